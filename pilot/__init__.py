@@ -1,0 +1,1 @@
+"""Pilot builds an app from a description, one reviewed and checked task at a time."""

@@ -1,0 +1,17 @@
+"""Failures that Pilot expects. Each reads as one line: the cause, then the remedy."""
+
+
+class PilotError(Exception):
+    """Something failed, and the message says what to do about it."""
+
+    exit_status = 1
+
+
+class UsageError(PilotError):
+    """The command line, a setting or an input file is wrong."""
+
+    exit_status = 2
+
+
+class Refused(PilotError):
+    """A model's reply, edit or tool call cannot be used. The message is written for the model to act on."""

@@ -1,0 +1,1 @@
+"""Project files: reading, editing, comparing and writing them without losing a byte."""

@@ -1,0 +1,35 @@
+"""Every setting, with its default. `pilot.configuration` reads them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+AgentKey = Literal["spec_writer", "architect", "developer", "hunk_reviewer", "task_reviewer", "debugger"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str | None = None
+    models: dict[AgentKey, str] = {}
+    base_url: str | None = None
+    key_variable: str | None = None
+    headers: dict[str, str] = {}
+    profile: Literal["full", "small"] | None = None
+    window: int | None = Field(default=None, ge=2048)
+    effort: Literal["low", "medium", "high"] | None = None
+    connect_timeout: PositiveFloat = 10
+    first_token_timeout: PositiveFloat = 600
+    idle_timeout: PositiveFloat = 120
+
+    max_cost: PositiveFloat = 20
+    max_tokens: PositiveInt = 5_000_000
+    max_calls: PositiveInt = 500
+
+    review: Literal["hunks", "tasks", "stuck"] = "tasks"
+    review_rounds: NonNegativeInt = 2
+    fix_attempts: PositiveInt = 6
+
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    network: bool = True
+    command_timeout: PositiveFloat = 300

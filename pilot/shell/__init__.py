@@ -1,0 +1,1 @@
+"""Other programs: commands, their sandbox, and git."""

@@ -1,0 +1,1 @@
+"""History: looking at it and moving through it."""
