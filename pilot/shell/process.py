@@ -1,0 +1,154 @@
+"""Pilot's end of a running command: starts its keeper, carries its input and output, and stops it."""
+
+import marshal
+import os
+import selectors
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pilot.shell.environment import base_python
+
+_CHUNK = 65536
+_STOP_SECONDS = 10
+_LONGEST_WAIT = 3600
+
+Sink = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command, made ready by a sandbox."""
+
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    cwd: Path
+    ruleset: int | None = None
+    """A Landlock ruleset to enter first."""
+    arguments: int | None = None
+    """The file that Bubblewrap reads its options from."""
+
+
+def script(name: str) -> list[str]:
+    """Runs one of this package's scripts, deaf to the environment and the current folder."""
+    return [str(base_python()), "-I", "-S", "-B", str(Path(__file__).with_name(name))]
+
+
+class Process:
+    def __init__(self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str]) -> None:
+        order = {
+            "argv": list(launch.argv),
+            "environment": dict(launch.environment),
+            "cwd": str(launch.cwd),
+            "ruleset": launch.ruleset,
+            "wrapped": launch.arguments is not None,
+            "after_kill": list(after_kill),
+        }
+        message = marshal.dumps(order)
+        self.lifeline, far_end = socket.socketpair()
+        with far_end:
+            # The keeper is outside the sandbox, so the command's variables (LD_PRELOAD, say) must not apply to it.
+            self._keeper = subprocess.Popen(
+                [*script("keeper.py"), str(far_end.fileno())],
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                env={"LC_ALL": "C.UTF-8"},
+                cwd="/",
+                pass_fds=[fd for fd in (far_end.fileno(), launch.ruleset, launch.arguments) if fd is not None],
+                start_new_session=True,
+            )
+        with suppress(ConnectionError):
+            self.lifeline.sendall(len(message).to_bytes(4) + message)
+
+    @property
+    def status(self) -> int | None:
+        code = self._keeper.poll()
+        return 128 - code if code is not None and code < 0 else code
+
+    def exchange(self, stdout: Sink, stderr: Sink, *, stdin: bytes = b"", timeout: float = float("inf")) -> bool:
+        """Moves bytes until the command ends, stopping it at the time limit. Tells whether it came to that."""
+        deadline, timed_out, unsent = time.monotonic() + timeout, False, memoryview(stdin)
+        sinks = {pipe.fileno(): sink for pipe, sink in self._outputs(stdout, stderr)}
+        with selectors.DefaultSelector() as selector:
+            for fd in (self.lifeline.fileno(), *sinks):
+                selector.register(fd, selectors.EVENT_READ)
+            if self._keeper.stdin:
+                os.set_blocking(self._keeper.stdin.fileno(), False)
+                selector.register(self._keeper.stdin, selectors.EVENT_WRITE)
+            while True:
+                ready = [key.fd for key, _ in selector.select(min(deadline - time.monotonic(), _LONGEST_WAIT))]
+                if self.lifeline.fileno() in ready:
+                    break
+                for fd in ready:
+                    if fd not in sinks:
+                        unsent = self._feed(unsent, selector)
+                    elif data := os.read(fd, _CHUNK):
+                        sinks[fd](data)
+                    else:
+                        selector.unregister(fd)
+                if time.monotonic() >= deadline:
+                    if timed_out:
+                        break
+                    timed_out, deadline = True, time.monotonic() + _STOP_SECONDS
+                    self._ask_to_stop()
+        for fd, sink in sinks.items():
+            drain(fd, sink)
+        return timed_out
+
+    def wait(self) -> None:
+        self._keeper.wait()
+
+    def stop(self) -> int:
+        """Returns the command's status, once all of its processes are gone."""
+        self._ask_to_stop()
+        try:
+            code = self._keeper.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._keeper.kill()
+            code = self._keeper.wait()
+        return code if code >= 0 else 128 - code
+
+    def close(self) -> None:
+        try:
+            self.stop()
+        finally:
+            for stream in (self._keeper.stdin, self._keeper.stdout, self._keeper.stderr, self.lifeline):
+                if stream:
+                    stream.close()
+
+    def _ask_to_stop(self) -> None:
+        with suppress(OSError):
+            self.lifeline.send(b".")
+
+    def _outputs(self, stdout: Sink, stderr: Sink) -> list[tuple[IO[bytes], Sink]]:
+        return [(pipe, sink) for pipe, sink in ((self._keeper.stdout, stdout), (self._keeper.stderr, stderr)) if pipe]
+
+    def _feed(self, unsent: memoryview, selector: selectors.BaseSelector) -> memoryview:
+        pipe = self._keeper.stdin
+        assert pipe
+        try:
+            unsent = unsent[os.write(pipe.fileno(), unsent[:_CHUNK]) :]
+        except BlockingIOError:
+            return unsent
+        except BrokenPipeError:
+            unsent = unsent[:0]
+        if not unsent:
+            selector.unregister(pipe)
+            pipe.close()
+        return unsent
+
+
+def drain(fd: int, sink: Sink) -> None:
+    """Takes what is already waiting, and no more than a pipe can hold: something may still have the other end."""
+    os.set_blocking(fd, False)
+    with suppress(OSError):
+        for _ in range(256):
+            if not (data := os.read(fd, _CHUNK)):
+                return
+            sink(data)

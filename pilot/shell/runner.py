@@ -1,0 +1,207 @@
+"""Runs commands for one project: sandboxed, limited in time and output, and leaving no process behind."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+from types import MappingProxyType
+
+from pydantic import BaseModel, ConfigDict
+
+from pilot.errors import Refused
+from pilot.shell.access import repository_and_record
+from pilot.shell.bytecode import drop_stale_bytecode
+from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
+from pilot.shell.folders import Folders, temporary_folder
+from pilot.shell.git_guard import guarding_git
+from pilot.shell.output import BoundedOutput
+from pilot.shell.process import Process, script
+from pilot.shell.sandbox import Sandbox
+from pilot.shell.terminal import lent_terminal
+
+TIMED_OUT = 124
+_NONE: Mapping[str, str] = MappingProxyType({})
+
+
+class Outcome(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    command: str
+    status: int
+    """124 after a timeout, and 128+n after signal n."""
+    timed_out: bool = False
+    stdout: str = ""
+    stderr: str = ""
+    seconds: float = 0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def output(self) -> str:
+        unfinished_line = self.stdout and self.stderr and not self.stdout.endswith("\n")
+        return self.stdout + ("\n" if unfinished_line else "") + self.stderr
+
+
+class Running:
+    """A server, for as long as `Shell.start` holds it."""
+
+    def __init__(self, process: Process, output: BoundedOutput, warnings: list[str]) -> None:
+        self._process, self._output, self._warnings = process, output, warnings
+
+    @property
+    def status(self) -> int | None:
+        return self._process.status
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Complete once the server has been stopped."""
+        return tuple(self._warnings)
+
+    def log(self) -> str:
+        return self._output.text()
+
+
+class Shell:
+    def __init__(self, root: Path, sandbox: Sandbox) -> None:
+        self.root = root.resolve()
+        self.sandbox = sandbox
+        self._folders = folders = Folders(self.root)
+        self._access = sandbox.access.plus(readable=[folders.programs], writable=[folders.home, folders.scratch])
+        self._search_path = search_path()
+        folders.supply_python(os.pathsep.join(map(str, self._search_path)))
+        folders.sweep_scratch()
+        if sandbox.kind != "none":
+            folders.link_into_home([*sandbox.access.readable, *sandbox.access.writable[1:], *sandbox.access.sockets])
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float,
+        cwd: Path | None = None,
+        variables: Mapping[str, str] = _NONE,
+        stdin: bytes | None = None,
+        on_output: Callable[[str], None] | None = None,
+        readable: Sequence[Path] = (),
+    ) -> Outcome:
+        """`on_output` hears whole lines as they come. `readable` opens further paths to this one command."""
+        stdout, stderr = BoundedOutput(on_output), BoundedOutput(on_output)
+        streams = (DEVNULL if stdin is None else PIPE, PIPE, PIPE)
+        warnings: list[str] = []
+        started = time.monotonic()
+        with self._spawn(_argv(command), streams, cwd, {**QUIET, **variables}, warnings, readable=readable) as process:
+            timed_out = process.exchange(stdout.add, stderr.add, stdin=stdin or b"", timeout=timeout)
+            status = process.stop()
+        return Outcome(
+            command=_json_safe(command if isinstance(command, str) else shlex.join(command)),
+            status=TIMED_OUT if timed_out else status,
+            timed_out=timed_out,
+            stdout=stdout.finish(),
+            stderr=stderr.finish(),
+            seconds=round(time.monotonic() - started, 3),
+            warnings=tuple(map(_json_safe, warnings)),
+        )
+
+    @contextmanager
+    def start(
+        self, command: str | Sequence[str], *, cwd: Path | None = None, variables: Mapping[str, str] = _NONE
+    ) -> Iterator[Running]:
+        log = BoundedOutput()
+        warnings: list[str] = []
+        with self._spawn(_argv(command), (DEVNULL, PIPE, STDOUT), cwd, {**QUIET, **variables}, warnings) as process:
+            reader = threading.Thread(target=process.exchange, args=(log.add, log.add), daemon=True)
+            reader.start()
+            try:
+                yield Running(process, log, warnings)
+            finally:
+                process.stop()
+                reader.join()
+
+    def attach(self, command: str | Sequence[str], variables: Mapping[str, str] = _NONE) -> int:
+        """Runs the app for the user, on their terminal and with no time limit. Warnings go to standard error."""
+        warnings: list[str] = []
+        try:
+            with lent_terminal() as terminal:
+                if terminal is None:
+                    with self._spawn(_argv(command), (None, None, None), None, variables, warnings) as process:
+                        process.wait()
+                        return process.stop()
+                argv = terminal.controlling(_argv(command))
+                device = [terminal.path] if self.sandbox.kind == "landlock" else []
+                with self._spawn(argv, terminal.streams, None, variables, warnings, writable=device) as process:
+                    terminal.relay(process)
+                    return process.stop()
+        finally:
+            for warning in warnings:
+                print("".join(each if each.isprintable() else "?" for each in warning), file=sys.stderr)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A fresh folder that Pilot and commands see at the same path."""
+        return temporary_folder(self._folders.scratch, f"{os.getpid()}-")
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(self.root / program if "/" in program else program, path=self._path())
+
+    def _path(self) -> str:
+        own = [folder for folder in (self.root / ".venv/bin", self.root / "node_modules/.bin") if folder.is_dir()]
+        return os.pathsep.join(map(str, [*own, *self._search_path, self._folders.programs]))
+
+    def _environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        for name, value in variables.items():
+            if not name or "=" in name or "\0" in name + value:
+                raise Refused(f"The variable {name!r} cannot be set: a name holds no '=', and nothing holds a NUL.")
+        environment = inherited(self.sandbox.grants.variables, self.sandbox.key_variable)
+        environment["HOME"] = str(Path.home() if self.sandbox.kind == "none" else self._folders.home)
+        environment["PATH"] = self._path()
+        if (self.root / ".venv/bin").is_dir():
+            environment["VIRTUAL_ENV"] = str(self.root / ".venv")
+        return environment | without_provider_keys(variables, self.sandbox.key_variable)
+
+    @contextmanager
+    def _spawn(
+        self,
+        argv: list[str],
+        streams: Sequence[int | None],
+        cwd: Path | None,
+        variables: Mapping[str, str],
+        warnings: list[str],
+        *,
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
+    ) -> Iterator[Process]:
+        cwd = Path(os.path.realpath(self.root / (cwd or "")))
+        environment = self._environment(variables)
+        drop_stale_bytecode(cwd if cwd.is_relative_to(self._folders.scratch) else self.root)
+        access = self._access.plus(readable=[*repository_and_record(self.root), *readable], writable=writable)
+        unprotected = self.sandbox.kind != "bubblewrap"
+        with ExitStack() as stack:
+            # Not in the cache folder: a socket's path must be short.
+            private = stack.enter_context(temporary_folder(None, "pilot-"))
+            temporary, baseline_file = private / "tmp", private / "git.json"
+            temporary.mkdir()
+            guard = guarding_git(self.root, self._folders.displaced, warnings, git_is_writable=unprotected)
+            baseline_file.write_text(json.dumps(stack.enter_context(guard)))
+            launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd, temporary))
+            after_kill = [*script("tidy.py"), str(private), str(baseline_file)]
+            yield stack.enter_context(closing(Process(launch, streams, after_kill)))
+
+
+def _argv(command: str | Sequence[str]) -> list[str]:
+    if isinstance(command, str):
+        return ["/bin/sh", "-c", command]
+    # The shell only looks the program up, inside the sandbox, and reports a missing one with status 127.
+    return ["/bin/sh", "-c", 'exec "$@"', "sh", *command]
+
+
+def _json_safe(text: str) -> str:
+    return text.encode(errors="replace").decode()
