@@ -6,7 +6,29 @@ from pydantic import Field
 
 from pilot.data import Data
 
-Match = Literal["exact", "contains", "pattern"]
+Match = Literal["exact", "contains", "pattern", "json"]
+
+Action = Literal[
+    "open",
+    "reload",
+    "fill",
+    "select",
+    "check",
+    "uncheck",
+    "click",
+    "hover",
+    "press",
+    "upload",
+    "download",
+    "expect_text",
+    "expect_no_text",
+    "expect_value",
+    "expect_checked",
+    "expect_unchecked",
+    "expect_visible",
+    "expect_count",
+    "expect_url",
+]
 
 
 class Fixture(Data):
@@ -35,4 +57,41 @@ class CommandExample(Data):
     runs: tuple[Invocation, ...]
 
 
-Example = CommandExample
+class Exchange(Data):
+    """One request to the app, and its response."""
+
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+    path: str = Field(description="Starts with /; may hold a query.")
+    headers: tuple[str, ...] = Field(default=(), description='Each is "Name: value".')
+    body: str = Field(default="", description="JSON, or a form as a=1&b=2.")
+    status: int
+    match: Match = Field(description="json allows further keys in objects; pattern is a Python regex, searched.")
+    output: str = Field(description="The expected body; for a 3xx status, the Location.")
+
+
+class HttpExample(Data):
+    """Requests to the app's server, in order, sharing cookies and data that starts empty."""
+
+    kind: Literal["http"] = "http"
+    exchanges: tuple[Exchange, ...]
+
+
+class Step(Data):
+    """One thing that a user does, or sees, in the browser."""
+
+    action: Action
+    target: str = Field(default="", description='A label or text, or a role and a name: button "Save".')
+    value: str = Field(default="", description="The path, text, option, key, file or number that the action takes.")
+    within: str = Field(default="", description="Look only in the row, item or section that holds this text.")
+
+
+class BrowserExample(Data):
+    """A visit to the app in a new browser, on data that starts empty."""
+
+    kind: Literal["browser"] = "browser"
+    signed_in: bool = Field(description="Whether the shared sign-in steps come first.")
+    files: tuple[Fixture, ...] = ()
+    steps: tuple[Step, ...]
+
+
+Example = CommandExample | HttpExample | BrowserExample

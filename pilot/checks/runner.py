@@ -1,0 +1,99 @@
+"""Runs checks, and believes only exit codes and what it sees."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Self
+
+from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.checks.commands import run_commands
+from pilot.checks.evidence import compose, ending, shorten, tidy
+from pilot.checks.remedies import install_remedy
+from pilot.checks.rig import FaultyExample, Finding, Rig, Unrunnable
+from pilot.checks.suites import run_suite
+from pilot.examples import CommandExample, Step
+from pilot.shell.runner import Shell
+
+
+class Checker:
+    def __init__(
+        self,
+        shell: Shell,
+        stack: Stack,
+        *,
+        timeout: float,
+        variables: Mapping[str, str] = {},
+        keep_image: Callable[[bytes], str],
+        browser: str | None = None,
+        network: bool = True,
+        sign_in: Sequence[Step] = (),
+    ) -> None:
+        self._shell = shell
+        self._stack = stack
+        self._timeout = timeout
+        self._variables = variables
+        self._keep_image = keep_image
+        self._browser = browser
+        self._network = network
+        self._sign_in = tuple(sign_in)
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def run(self, check: Check, only: Sequence[str] = ()) -> Result:
+        """`only` narrows a suite to these test ids or test files, where its runner allows."""
+        return self._result(check.id, check.title, lambda rig: self._examine(rig, check, only))
+
+    def install(self) -> Result:
+        return self._result("install", "Install the dependencies", _install)
+
+    def _examine(self, rig: Rig, check: Check, only: Sequence[str]) -> Finding:
+        how = check.how
+        if isinstance(how, ShellCheck | SuiteCheck):
+            if not how.command.strip():
+                return Finding(False, "the check has no command")
+            return run_suite(rig, how, only)
+        if not self._stack.run.strip():
+            return Finding(False, "the app has no run command")
+        if isinstance(how, CommandExample):
+            return run_commands(rig, how)
+        raise Unrunnable("Checks of a server cannot be run by this version.")
+
+    def _result(self, check: str, title: str, examine: Callable[[Rig], Finding]) -> Result:
+        started = time.monotonic()
+        with self._shell.scratch() as scratch:
+            rig = Rig(self._shell, self._stack, self._timeout, scratch, self._variables)
+            places = rig.places
+            try:
+                finding = examine(rig)
+            except Unrunnable as remedy:
+                return Result(check=check, title=title, status="not_run", summary="not run", remedy=str(remedy))
+            except FaultyExample as fault:
+                finding = Finding(False, f"The example is at fault: {fault}")
+        summary = tidy(finding.summary, places)
+        evidence = compose({name: tidy(text, places) for name, text in finding.sections.items()})
+        return Result(
+            check=check,
+            title=title,
+            status="passed" if finding.passed else "failed",
+            summary=shorten(summary.replace("\n", " "), 200),
+            evidence="" if finding.passed else evidence or summary,
+            tests=finding.tests,
+            remedy=tidy(finding.remedy, places),
+            screenshots=(self._keep_image(finding.screenshot),) if finding.screenshot else (),
+            seconds=round(time.monotonic() - started, 2),
+        )
+
+
+def _install(rig: Rig) -> Finding:
+    if not rig.stack.install.strip():
+        return Finding(True, "nothing to install")
+    outcome = rig.shell.run(rig.stack.install, timeout=rig.timeout, variables=rig.variables)
+    if outcome.ok:
+        return Finding(True, "installed")
+    sections = {"Ran": f"$ {rig.stack.install}", "Got": f"It {ending(outcome)}.", "Output": outcome.output}
+    return Finding(False, f"the install {ending(outcome)}", sections, remedy=install_remedy(outcome.output))

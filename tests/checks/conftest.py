@@ -1,0 +1,69 @@
+import shutil
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from pilot.checking import Check, Stack, SuiteCheck
+from pilot.checks.runner import Checker
+from pilot.data import digest
+from pilot.files.model import File
+from pilot.settings import Settings
+from pilot.shell.grants import Grants
+from pilot.shell.runner import Shell
+from pilot.shell.sandbox import Sandbox
+
+PYTHON = sys.executable
+PYTEST = f"{PYTHON} -m pytest"
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+
+
+def check_of(how):
+    return Check(id="c1", title="It works", how=SuiteCheck(command=how) if isinstance(how, str) else how, owner="model")
+
+
+class Project:
+    """A real folder, with a real sandbox that may use this interpreter's pytest."""
+
+    def __init__(self, root: Path):
+        self.root = root
+        self.images = {}
+
+    def write(self, files):
+        for path, text in files.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_text(dedent(text).lstrip("\n"))
+
+    def read(self, path):
+        return File((self.root / path).read_bytes()) if (self.root / path).is_file() else None
+
+    def paths(self):
+        return sorted(path.relative_to(self.root).as_posix() for path in self.root.rglob("*") if path.is_file())
+
+    def contents(self):
+        return {path: self.read(path) for path in self.paths()}
+
+    def shell(self, network=True):
+        return Shell(self.root, Sandbox.choose(self.root, Settings(network=network), Grants(paths=(sys.prefix,))))
+
+    def keep_image(self, image):
+        self.images[digest(image)] = image
+        return digest(image)
+
+    def checker(self, stack=None, *, timeout=60, network=True, variables=None, **options):
+        # Loading the plugins of this environment would take most of each run.
+        variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(variables or {})}
+        options |= {"timeout": timeout, "network": network, "variables": variables, "keep_image": self.keep_image}
+        return Checker(self.shell(network), stack or Stack(), **options)
+
+    def run(self, how, stack=None, only=(), **options):
+        with self.checker(stack, **options) as checker:
+            return checker.run(check_of(how), only)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "app").mkdir()
+    return Project(tmp_path / "app")

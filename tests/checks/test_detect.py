@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from pilot.checking import Stack
+from pilot.checks.detect import detect_stack, is_manifest, is_test_file, script_command
+from pilot.files.model import File
+
+PYTEST = {"tests/test_a.py": "def test_a(): pass"}
+UNITTEST = "import unittest\nclass A(unittest.TestCase): pass"
+
+
+def detect(files):
+    listed = [path for path in files if not path.startswith(".venv/")]
+    return detect_stack(lambda path: File(files[path].encode()) if path in files else None, listed)
+
+
+def package(**scripts):
+    return {"package.json": json.dumps({"scripts": scripts, "devDependencies": {"vite": "*"}})}
+
+
+@pytest.mark.parametrize(
+    ("files", "install", "test"),
+    [
+        (PYTEST, "", "python3 -m pytest"),
+        ({**PYTEST, "src/a/__init__.py": ""}, "", "PYTHONPATH=src python3 -m pytest"),
+        ({**PYTEST, "uv.lock": ""}, "uv sync", "uv run python -m pytest"),
+        ({**PYTEST, "poetry.lock": ""}, "poetry install", "poetry run python -m pytest"),
+        (
+            {**PYTEST, ".venv/pyvenv.cfg": "", "requirements.txt": ""},
+            ".venv/bin/python -m pip install -r requirements.txt",
+            ".venv/bin/python -m pytest",
+        ),
+        ({"tests/test_a.py": UNITTEST}, "", "python3 -m unittest discover -s tests"),
+        ({"test_a.py": UNITTEST, "pyproject.toml": "[broken"}, "", "python3 -m unittest discover"),
+        (package(test="vitest") | {"scripts/release.py": ""}, "npm install", "npm test"),
+        (package(test="jest") | {"pnpm-lock.yaml": ""}, "pnpm install", "pnpm test"),
+        (package(test="echo 'Error: no test specified'") | {"yarn.lock": ""}, "yarn install", ""),
+        ({"package.json": "[]", "a.test.js": ""}, "", "node --test"),
+        ({"Cargo.toml": ""}, "cargo fetch", "cargo test"),
+        ({"go.mod": ""}, "go mod download", "go test ./..."),
+        ({"Makefile": "all:\n\tcc a.c\ncheck: all\n\t./a.out"}, "", "make check"),
+    ],
+)
+def test_commands(files, install, test):
+    stack = detect(files)
+    assert (stack.install, stack.test) == (install, test)
+
+
+def test_servers():
+    vite = detect(package(dev="vite"))
+    assert (vite.run, vite.serves) == ("npm run dev -- --host 127.0.0.1 --port $PORT --strictPort", True)
+    assert detect({"index.html": ""}).serves
+
+
+def test_an_unknown_project_gets_an_empty_stack():
+    assert detect({"notes.txt": ""}) == Stack()
+
+
+def test_kinds_of_file():
+    assert all(map(is_test_file, ["test_a.py", "a/tests/x.json", "src/a.spec.tsx", "a_test.go", "conftest.py"]))
+    assert not any(map(is_test_file, ["contest.py", "latest/a.py", "src/testing.py", "protest.js"]))
+    assert all(map(is_manifest, ["requirements-dev.txt", "web/package-lock.json", "uv.lock", "go.sum"]))
+    assert not any(map(is_manifest, ["docs/requirements.md", "package.js"]))
+
+
+def test_script_commands():
+    assert script_command("my $(tool).py") == "python3 'my $(tool).py'"
+    assert script_command("-x.js") == "node ./-x.js"
+    assert script_command("notes.txt") is None
