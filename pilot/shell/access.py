@@ -106,7 +106,8 @@ def _installation(entry: Path, home: Path) -> Path:
     prefix = entry.parent
     if entry.name not in ("bin", "shims") or prefix == home / ".local" or _holds_home(prefix):
         return entry
-    return prefix if _existing([prefix / "lib", prefix / "libexec"]) else entry
+    is_another_project = entry.name == "bin" and _existing(_under(prefix, ".git .env"))
+    return prefix if _existing(_under(prefix, "lib libexec")) and not is_another_project else entry
 
 
 def _holds_home(path: Path) -> bool:

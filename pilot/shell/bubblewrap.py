@@ -44,10 +44,10 @@ def bars_abstract_sockets(program: str) -> bool:
 
 @contextmanager
 def launch(
-    program: str, access: Access, argv: Sequence[str], environment: Mapping[str, str], cwd: Path, temporary: Path
+    program: str, access: Access, argv: Sequence[str], environment: Mapping[str, str], cwd: Path
 ) -> Iterator[Launch]:
-    options = [*_isolation(access.network), *_KERNEL_FOLDERS, *_mounts(access, temporary), "--chdir", str(cwd)]
-    for name, value in {**environment, "TMPDIR": "/tmp"}.items():
+    options = [*_isolation(access.network), *_KERNEL_FOLDERS, *_mounts(access), "--chdir", str(cwd)]
+    for name, value in environment.items():
         options += ["--setenv", name, value]
     scope = landlock.abstract_socket_ruleset() if bars_abstract_sockets(program) else nullcontext()
     # In a file, because anyone can read a command line and granted variables may be secret.
@@ -61,11 +61,11 @@ def _isolation(network: bool) -> list[str]:
     return [*_ISOLATION, *(["--share-net"] if network else [])]
 
 
-def _mounts(access: Access, temporary: Path) -> list[str]:
+def _mounts(access: Access) -> list[str]:
     real = {str(path): os.path.realpath(path) for path in (*access.readable, *access.sockets, *access.writable)}
     writable = {real[str(path)] for path in access.writable}
     shown = set(real.values())
-    mounts = {"/tmp": ["--bind", str(temporary), "/tmp"]}
+    mounts = {"/tmp": ["--tmpfs", "/tmp"]}
     mounts |= {path: ["--bind-try" if path in writable else "--ro-bind-try", path, path] for path in shown}
     hidden = [str(path) for path in access.hidden if _is_within(str(path), shown) and os.access(path, os.F_OK)]
     for path in hidden:

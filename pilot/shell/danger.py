@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pilot.shell.danger_rules import harm_of, has_option, operands
 from pilot.shell.syntax import UNKNOWN, Simple, parse
@@ -41,12 +42,13 @@ _ROOT = "/\1/project"
 
 @dataclass
 class _Scope:
+    real_root: str | None
     folder: str = _ROOT
     variables: dict[str, str] = field(default_factory=lambda: {"HOME": "~", "TMPDIR": "/tmp"})
     found_processes: bool = False
 
     def inner(self) -> "_Scope":
-        return _Scope(self.folder, dict(self.variables), self.found_processes)
+        return _Scope(self.real_root, self.folder, dict(self.variables), self.found_processes)
 
     def expand(self, word: str) -> str:
         known = self.variables | {"PWD": self.folder}
@@ -54,13 +56,18 @@ class _Scope:
 
     def locate(self, word: str) -> str:
         path = self.expand(word)
-        return posixpath.normpath(f"/{path}" if path[:1] in ("~", UNKNOWN) else posixpath.join(self.folder, path))
+        path = posixpath.normpath(f"/{path}" if path[:1] in ("~", UNKNOWN) else posixpath.join(self.folder, path))
+        if self.real_root and f"{path}/".startswith(f"{self.real_root}/"):
+            return _ROOT + path.removeprefix(self.real_root)
+        if self.real_root and self.real_root.startswith(f"{path}/"):
+            return posixpath.dirname(_ROOT)
+        return path
 
 
-def why_destructive(command: str) -> str | None:
-    """One sentence naming the part that does harm, or None."""
+def why_destructive(command: str, root: Path | None = None) -> str | None:
+    """One sentence naming the part that does harm, or None. Without `root`, an absolute path counts as outside."""
     try:
-        return next(_reasons(parse(command), _Scope()), None)
+        return next(_reasons(parse(command), _Scope(str(root) if root else None)), None)
     except RecursionError:
         return "It is nested too deeply to be checked."
 
@@ -142,11 +149,9 @@ def _harm(words: list[str], command: Simple, scope: _Scope) -> str | None:
     if program in ("rm", "rimraf", "unlink", "find", "mv", "rsync", "chmod", "chown"):
         targets, recursive = _targets(program, arguments)
         if program == "rm" and upstream and "xargs" in command.words:
-            source, *given = _unwrap(upstream[-1].words) or [""]
-            if source == "find":
-                targets += _targets("find", [*given, "-delete"])[0]
-            elif source in ("ls", "echo") and len(upstream) == 1:
-                targets += operands(given) or ["*"]
+            targets += _listed(upstream[::-1]) or []
+        if UNKNOWN in targets and (listed := _listed(command.substitutions)):
+            targets = [*(target for target in targets if target != UNKNOWN), *listed]
         verb = {"mv": "moves", "chmod": "changes the mode of", "chown": "changes the owner of"}.get(program, "deletes")
         victim = next(filter(None, (_harm_of_removing(scope.locate(each), recursive) for each in targets)), None)
         return victim and f"{verb} {victim}"
@@ -184,6 +189,19 @@ def _targets(program: str, arguments: list[str]) -> tuple[list[str], bool]:
     if program in ("chmod", "chown"):
         return ([f"{path}/some" for path in named[1:]] if has_option(arguments, "R", "--recursive") else []), True
     return named, program == "rimraf" or has_option(arguments, "rR", "--recursive")
+
+
+def _listed(pipeline: list[Simple]) -> list[str] | None:
+    """Stands for the paths that a pipeline would print, where that can be told."""
+    source, *given = (_unwrap(pipeline[0].words) if pipeline else []) or [""]
+    narrowed = any(command.words for command in pipeline[1:])
+    if source == "find":
+        paths = _targets("find", [*given, "-delete"])[0]
+    elif source in ("ls", "echo"):
+        paths = operands(given) or ["*"]
+    else:
+        return None
+    return ["some" if path == "*" else f"{path}/some" for path in paths] if narrowed else paths
 
 
 def _harm_of_removing(path: str, recursive: bool) -> str | None:

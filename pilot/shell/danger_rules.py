@@ -106,8 +106,8 @@ def _harm_of_git(arguments: list[str]) -> str | None:
             return _DISCARDS
         case "reset" if "--" not in rest and re.search(r"[~^]|@\{|^[0-9a-f]{7,}$|^origin/|^(main|master)$", first):
             return _REWRITES
-        case "checkout" if has_option(rest, "fB", "--force") or (first and not has_option(rest, "b", "--orphan")):
-            return "can overwrite uncommitted work"
+        case "checkout" if has_option(rest, "fB", "--force") or _checks_out_files(rest):
+            return _DISCARDS
         case "switch" if has_option(rest, "fC", "--force", "--discard-changes", "--force-create"):
             return _DISCARDS
         case "restore" if has_option(rest, "W", "--worktree") or not has_option(rest, "S", "--staged"):
@@ -131,3 +131,11 @@ def _harm_of_git(arguments: list[str]) -> str | None:
         case "reflog" if first in ("expire", "delete", "drop"):
             return _REWRITES
     return None
+
+
+def _checks_out_files(arguments: list[str]) -> bool:
+    """A lone word is taken for a branch unless it looks like a path."""
+    if has_option(arguments, "bt", "--orphan", "--track", "--detach"):
+        return False
+    named = operands(arguments)
+    return "--" in arguments or len(named) > 1 or any(re.search(r"^[.:]|\*|/$|\.[A-Za-z]", word) for word in named)

@@ -14,10 +14,12 @@ PROVIDER_KEYS = (
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
     "GROQ_API_KEY",
+    "OPENAI_ADMIN_KEY",
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
     "PILOT_API_KEY",
     "YANDEX_API_KEY",
+    "YANDEX_CLOUD_API_KEY",
 )
 
 # Settings that name a file or folder, which the sandbox therefore has to show.

@@ -42,6 +42,8 @@ class Folders:
             with suppress(OSError, RuntimeError):
                 if link.parent.resolve() == link.parent:
                     link.parent.mkdir(parents=True, exist_ok=True)
+                    if link.exists() and not link.is_symlink():
+                        link.rename(link.with_name(f"{link.name}.replaced"))
                     link.symlink_to(path)
 
     def supply_python(self, search_path: str) -> None:

@@ -16,6 +16,7 @@ from pilot.shell.git_layout import GitLayout
 from pilot.shell.git_locks import clear_own_locks, run_locking
 from pilot.shell.git_program import GitFailed, GitProgram, require_git
 from pilot.shell.runner import Shell
+from pilot.shell.tidy import remove_tree
 
 __all__ = ["Commit", "GitFailed", "HookFailed", "Position", "Repository", "require_git"]
 
@@ -80,9 +81,11 @@ class Repository:
         root.mkdir(parents=True, exist_ok=True)
         if not os.path.lexists(root / ".git"):
             # Made aside and moved in, so that a kill leaves a whole repository or none.
-            with tempfile.TemporaryDirectory(dir=root, prefix=".git-") as draft:
-                GitProgram(root).run("init", "--quiet", "--initial-branch=main", draft)
-                Path(draft, ".git").rename(root / ".git")
+            draft = root / ".git-draft-by-pilot"
+            remove_tree(str(draft))
+            GitProgram(root).run("init", "--quiet", "--initial-branch=main", str(draft))
+            (draft / ".git").rename(root / ".git")
+            draft.rmdir()
         repository = cls.open(root)
         if repository is None or repository._layout.top != root:
             raise GitFailed(f"{root / '.git'} is not a git repository. Mend it, or move it away.")

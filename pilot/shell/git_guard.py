@@ -1,6 +1,8 @@
 """Watches git's settings and hooks while commands run, since whatever they name later runs outside the sandbox."""
 
+import json
 import os
+import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pilot.shell.git_layout import find_layout
+from pilot.shell.sandbox import Sandbox
 from pilot.shell.tidy import Baseline, put_back, take_baseline, take_unreported
 
 # Commands that overlap share one baseline, or the second would take the first one's changes for the user's.
@@ -17,16 +20,23 @@ _watchers: Counter[Path] = Counter()
 
 
 @contextmanager
-def guarding_git(root: Path, displaced: Path, warnings: list[str], *, git_is_writable: bool) -> Iterator[Baseline]:
-    """Where `.git` is read-only, all that is left to watch is that none appears in place of it."""
+def guarding_git(root: Path, sandbox: Sandbox, displaced: Path, warnings: list[str]) -> Iterator[Path]:
+    """Gives a file with the baseline, for the keeper to use if Pilot is killed.
+
+    Where git's folders are read-only, all that is left to watch is that no `.git` appears.
+    """
     with _lock:
         warnings += take_unreported(displaced)
         if not _watchers[root]:
-            _baselines[root] = take_baseline(root / ".git", _git_folders(root) if git_is_writable else [], displaced)
+            exposed = [folder for folder in _git_folders(root) if sandbox.exposes(folder)]
+            _baselines[root] = take_baseline(root / ".git", exposed, displaced)
         _watchers[root] += 1
         baseline = _baselines[root]
     try:
-        yield baseline
+        with tempfile.NamedTemporaryFile("w", prefix="pilot-", suffix=".json") as file:
+            file.write(json.dumps(baseline))
+            file.flush()
+            yield Path(file.name)
     finally:
         with _lock:
             _watchers[root] -= 1

@@ -51,8 +51,9 @@ class Keeper:
                 break
             self._reap()
         self._end_everything()
-        if select.select([self.lifeline], [], [], 0)[0] and not os.read(self.lifeline, 1):
-            os.execv(self.after_kill[0], self.after_kill)
+        while select.select([self.lifeline], [], [], 0)[0]:
+            if not os.read(self.lifeline, 4096):
+                os.execv(self.after_kill[0], self.after_kill)
         return 128 + signal.SIGKILL if self.status is None else self.status
 
     def _receive(self, size: int) -> bytes:

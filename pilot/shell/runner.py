@@ -1,6 +1,5 @@
 """Runs commands for one project: sandboxed, limited in time and output, and leaving no process behind."""
 
-import json
 import os
 import shlex
 import shutil
@@ -129,6 +128,9 @@ class Shell:
 
     def attach(self, command: str | Sequence[str], variables: Mapping[str, str] = _NONE) -> int:
         """Runs the app for the user, on their terminal and with no time limit. Warnings go to standard error."""
+        if isinstance(command, str):
+            # Left to itself, the shell would die of a Ctrl-C that the app handles.
+            command = f"trap 'exit $?' INT; {command}"
         warnings: list[str] = []
         try:
             with lent_terminal() as terminal:
@@ -182,17 +184,16 @@ class Shell:
         cwd = Path(os.path.realpath(self.root / (cwd or "")))
         environment = self._environment(variables)
         drop_stale_bytecode(cwd if cwd.is_relative_to(self._folders.scratch) else self.root)
-        access = self._access.plus(readable=[*repository_and_record(self.root), *readable], writable=writable)
-        unprotected = self.sandbox.kind != "bubblewrap"
         with ExitStack() as stack:
             # Not in the cache folder: a socket's path must be short.
-            private = stack.enter_context(temporary_folder(None, "pilot-"))
-            temporary, baseline_file = private / "tmp", private / "git.json"
-            temporary.mkdir()
-            guard = guarding_git(self.root, self._folders.displaced, warnings, git_is_writable=unprotected)
-            baseline_file.write_text(json.dumps(stack.enter_context(guard)))
-            launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd, temporary))
-            after_kill = [*script("tidy.py"), str(private), str(baseline_file)]
+            temporary = stack.enter_context(temporary_folder(None, "pilot-"))
+            environment["TMPDIR"] = str(temporary)
+            access = self._access.plus(
+                readable=[*repository_and_record(self.root), *readable], writable=[temporary, *writable]
+            )
+            baseline = stack.enter_context(guarding_git(self.root, self.sandbox, self._folders.displaced, warnings))
+            launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd))
+            after_kill = [*script("tidy.py"), str(temporary), str(baseline)]
             yield stack.enter_context(closing(Process(launch, streams, after_kill)))
 
 

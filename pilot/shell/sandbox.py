@@ -50,18 +50,21 @@ class Sandbox:
 
     @contextmanager
     def launch(
-        self, access: Access, argv: Sequence[str], environment: Mapping[str, str], cwd: Path, temporary: Path
+        self, access: Access, argv: Sequence[str], environment: Mapping[str, str], cwd: Path
     ) -> Iterator[Launch]:
         if self.kind == "bubblewrap":
-            with bubblewrap.launch(self.program, access, argv, environment, cwd, temporary) as launch:
+            with bubblewrap.launch(self.program, access, argv, environment, cwd) as launch:
                 yield launch
-            return
-        environment = {**environment, "TMPDIR": str(temporary)}
-        if self.kind == "landlock":
-            with landlock.ruleset(access.plus(writable=[temporary])) as ruleset:
+        elif self.kind == "landlock":
+            with landlock.ruleset(access) as ruleset:
                 yield Launch(argv, environment, cwd, ruleset)
         else:
             yield Launch(argv, environment, cwd)
+
+    def exposes(self, git_folder: Path) -> bool:
+        """Whether commands can write to one of git's folders."""
+        granted = any(git_folder.is_relative_to(path.resolve()) for path in self.access.writable)
+        return self.kind == "none" or (self.kind == "landlock" and granted)
 
     def _describe_bubblewrap(self) -> str:
         if not self.access.network:

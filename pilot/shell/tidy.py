@@ -41,7 +41,8 @@ def put_back(baseline: Baseline) -> list[str]:
     """Restores what differs, and says so. What it replaces is kept, as the change may have been the user's."""
     entry, folders = Path(baseline["entry"]), [Path(name) for name in baseline["git_folders"]]
     before, now = baseline["contents"], _survey(entry, folders)
-    changed = [Path(name) for name in sorted({*before, *now}) if tuple(before.get(name, ())) != now.get(name, ())]
+    differing = {Path(name) for name in (*before, *now) if tuple(before.get(name, ())) != now.get(name, ())}
+    changed = sorted(path for path in differing if differing.isdisjoint(path.parents))
     if not changed:
         return []
     try:
@@ -50,11 +51,13 @@ def put_back(baseline: Baseline) -> list[str]:
         if entry in changed and stat.S_ISDIR(before.get(str(entry), (0, ""))[0]):
             _displace(entry, kept)
             return [f"The command removed or replaced {entry}. Pilot cannot bring git's history back."]
-        for path in changed:
-            _restore(path, before.get(str(path)), kept)
+        for top in changed:
+            _clear(top, kept)
+            for name in sorted(name for name in before if Path(name).is_relative_to(top)):
+                _recreate(Path(name), *before[name])
     except OSError as error:
         return [f"The command changed git's settings or hooks, and they could not be put back ({error}). Check them."]
-    names = ", ".join(os.path.relpath(path, entry.parent) for path in changed if path.parent not in changed)
+    names = ", ".join(os.path.relpath(path, entry.parent) for path in changed)
     return [f"{names} changed while the command ran. Pilot put that back, and kept the changed version in {kept}."]
 
 
@@ -74,11 +77,10 @@ def remove_tree(folder: str) -> None:
         if not Path(folder).is_dir() or Path(folder).is_symlink():
             Path(folder).unlink()
             return
-        Path(folder).chmod(0o700)
+        _unlock(Path(folder))
         for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
-                if not path.is_symlink():
-                    path.chmod(0o700)
+            for name in names:
+                _unlock(Path(parent, name))
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -107,36 +109,44 @@ def _read(path: Path) -> tuple[int, str] | None:
         if stat.S_ISREG(mode):
             with path.open("rb") as file:
                 return mode, file.read(_LARGEST_FILE).decode("latin-1")
-    return stat.S_IFMT(mode), ""
+    # A hooks folder that cannot be listed still runs what is in it, so its mode counts.
+    return stat.S_IFMT(mode) if path.name == ".git" else mode, ""
 
 
-def _restore(path: Path, content: tuple[int, str] | None, kept: Path) -> None:
-    # Pilot is not sandboxed: a parent that has become a link must not steer these writes.
+def _clear(path: Path, kept: Path) -> None:
+    # Pilot is not sandboxed: a parent that has become a link must not steer its writes.
     for parent in reversed(path.parents):
         if parent.is_symlink():
             _displace(parent, kept)
-    _displace(path, kept)
-    if content is None:
-        return
-    mode, data = content[0], content[1].encode("latin-1")
     path.parent.mkdir(parents=True, exist_ok=True)
+    _unlock(path.parent)
+    _displace(path, kept)
+
+
+def _recreate(path: Path, mode: int, content: str) -> None:
     if stat.S_ISDIR(mode):
         path.mkdir()
+        path.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)
     elif stat.S_ISLNK(mode):
-        path.symlink_to(os.fsdecode(data))
+        path.symlink_to(os.fsdecode(content.encode("latin-1")))
     else:
         with path.open("xb") as file:
-            file.write(data)
+            file.write(content.encode("latin-1"))
             os.fchmod(file.fileno(), stat.S_IMODE(mode))
 
 
 def _displace(path: Path, kept: Path) -> None:
-    if not os.path.lexists(path):
-        return
     if path.is_symlink() or path.is_file() or path.is_dir():
+        _unlock(path)
         shutil.move(path, kept / f"{len(list(kept.iterdir())) + 1}-{path.name}")
     else:
-        path.unlink()
+        path.unlink(missing_ok=True)
+
+
+def _unlock(folder: Path) -> None:
+    mode = folder.lstat().st_mode
+    if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
+        folder.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)
 
 
 def _after_kill(temporary: str, baseline_file: str) -> None:
@@ -145,6 +155,7 @@ def _after_kill(temporary: str, baseline_file: str) -> None:
         with Path(baseline["displaced"], _UNREPORTED).open("a", errors="replace") as file:
             file.write(warning + "\n")
     remove_tree(temporary)
+    Path(baseline_file).unlink()
 
 
 if __name__ == "__main__":
