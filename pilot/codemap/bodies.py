@@ -6,6 +6,7 @@ from pilot.codemap.source import Source, indent_of
 
 def replace_body(source: Source, header_start: int, span: tuple[int, int], body: str) -> str:
     start, end = span
+    end -= source.data.endswith(b"\r", start, end)  # The parser counts it into a closing comment.
     newline = "\r\n" if source.lines[source.line_at(header_start) - 1].endswith("\r") else "\n"
     outer = indent_of(source.lines[source.line_at(header_start) - 1])
     old = source.between(start, end)

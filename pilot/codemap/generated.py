@@ -1,26 +1,37 @@
 """Tells the files that a tool wrote from those that a person maintains."""
 
 import re
+from functools import lru_cache
 
-_GENERATED_PATH = re.compile(
+from pilot.codemap.source import suffix_of
+
+_GENERATED_FOLDER = re.compile(
     r"""
     (?:^|/)(?:
-        (?: node_modules | bower_components | site-packages | __pycache__ | __generated__ | __snapshots__ | htmlcov
-          | \.(?:git|pilot|venv|tox|nox|next|nuxt|svelte-kit|turbo|parcel-cache|(?:mypy|pytest|ruff)_cache)
-          | dist | _build | target/(?:debug|release|classes) | coverage/lcov-report | [^/]+\.(?:egg|dist)-info
-        )/
-      | (?: package-lock\.json | npm-shrinkwrap\.json | packages\.lock\.json | pnpm-lock\.ya?ml | go\.sum
-          | pylock\.(?:[^/]+\.)?toml | Package\.resolved | \.pnp\.c?js
-        )$
-    )
+        node_modules | bower_components | site-packages | __pycache__ | __generated__ | __snapshots__ | htmlcov
+      | \.(?:git|pilot|venv|tox|nox|next|nuxt|svelte-kit|turbo|parcel-cache|(?:mypy|pytest|ruff)_cache)
+      | dist | _build | target/(?:debug|release|classes) | coverage/lcov-report | [^/]+\.(?:egg|dist)-info
+    )(?:/|$)
     # Deeper down, or holding other things, folders of these names are often source.
     | ^(?:build|out)/(?:lib|bdist|temp|static|assets|classes|generated|_next)\b
-    | ^(?:build|out)/.*\.(?:html|css|js|o|class)$
-    | ^venv/
-    | \.(?: lock | lockb | lockfile | pyc | tsbuildinfo | pb\.(?:go|cc|h) | g\.dart | generated\.\w+ )$
-    | [.-](?:min|bundle|chunk)\.(?:[cm]?js|css)$
-    | \.(?:[cm]?[jt]s|css)\.map$
-    | _pb2(?:_grpc)?\.pyi?$
+    | ^venv(?:/|$)
+    """,
+    re.VERBOSE,
+)
+_BUILT = re.compile(r"(?:build|out)/(?!.*\.conf(?:ig)?\.).*\.(?:html|css|js|o|class)$")
+_LOCK_FILE = re.compile(
+    r"package-lock\.json|npm-shrinkwrap\.json|packages\.lock\.json|pnpm-lock\.ya?ml|go\.sum|Package\.resolved"
+    r"|pylock\.(?:.+\.)?toml|\.pnp\.c?js"
+)
+_GENERATED_ENDING = re.compile(
+    r"""
+    [._-](?:
+        (?<=\.)(?: lock | lockb | lockfile | pyc | tsbuildinfo | pb\.(?:go|cc|h) | g\.dart | generated\.\w+ )
+      | (?<=\.)(?:[cm]?[jt]s|css)\.map
+      | (?<=\.)(?:bundle|chunk)\.(?:[cm]?js|css)
+      | (?<!_)min\.(?:[cm]?js|css)
+      | pb2(?:_grpc)?\.pyi?
+    )$
     """,
     re.VERBOSE,
 )
@@ -35,21 +46,29 @@ _MINIFIED_LINE = 500
 
 def is_generated(path: str, text: str | None = None) -> bool:
     """Whether this is a lock file, a bundle, a source map or other output. The text, if given, is judged too."""
-    if _GENERATED_PATH.search(path):
+    folder, _, name = path.rpartition("/")
+    if _is_generated_folder(folder) or _LOCK_FILE.fullmatch(name) or _GENERATED_ENDING.search(name):
+        return True
+    if _BUILT.match(path):
         return True
     return text is not None and (_says_so(path, text) or _is_minified(path, text))
+
+
+@lru_cache(maxsize=4096)
+def _is_generated_folder(folder: str) -> bool:
+    return _GENERATED_FOLDER.search(folder) is not None
 
 
 def _says_so(path: str, text: str) -> bool:
     header = "\n".join(text[:2000].split("\n")[:_HEADER_LINES])
     comments = " ".join(_COMMENT.findall(header))
-    if path.endswith(".md"):  # There `#` and `*` begin prose.
+    if suffix_of(path) == ".md":  # There `#` and `*` begin prose.
         comments = " ".join(re.findall(r"<!--.*", header))
     return bool(_MARK.search(comments) or (_GENERATED.search(comments) and _HANDS_OFF.search(comments)))
 
 
 def _is_minified(path: str, text: str) -> bool:
-    if not path.endswith(_MINIFIABLE):
+    if suffix_of(path) not in _MINIFIABLE:
         return False
     # Counting statements spares a source file that merely holds a long string or an inlined image.
     packed = sum(len(line) for line in text.split("\n") if len(line) > _MINIFIED_LINE and _is_dense(line))

@@ -43,7 +43,8 @@ def _python_references(text: str) -> Iterator[str]:
 
 
 def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
+    lowered = path.lower()
+    return ("test" in lowered or "spec" in lowered) and _TEST.search(path) is not None
 
 
 def module_of(path: str) -> str:
@@ -65,40 +66,41 @@ class Modules:
     """Finds the file that a reference means, without knowing the project's source roots or aliases."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_ending: defaultdict[str, list[str]] = defaultdict(list)
         for path in paths:
-            self._by_name[name_of(path)].append(path)
-
-    def called(self, name: str) -> list[str]:
-        return self._by_name.get(name, [])
+            self._by_ending[_ending(module_of(path))].append(path)
 
     def resolve(self, importer: str, reference: str) -> str | None:
-        folder = posixpath.dirname(importer)
+        folder = importer.rpartition("/")[0]
         is_relative = reference.startswith(".")
         target = posixpath.normpath(posixpath.join(folder, reference)) if is_relative else reference.lstrip("@~/")
         # TypeScript imports `./cart.js` to mean `cart.ts`, so the suffix is tried both as given and dropped.
         for module in (target, module_of(target)):
-            found = [
-                path
-                for path in self.called(module.rpartition("/")[2])
-                if path != importer and _reaches(importer, module, path, is_relative)
-            ]
-            if found:
+            if is_relative:
+                found = self._at(module)
+            elif "/" in module:
+                found = [path for path in self._like(module) if f"/{module_of(path)}".endswith(f"/{module}")]
+            else:  # A bare `json` or `react` is a library, unless it lies beside the importer or in a source root.
+                found = [path for root in (folder, "", "src", "lib") for path in self._at(posixpath.join(root, module))]
+            if found := [path for path in found if _can_import(importer, path)]:
                 return min(found, key=lambda path: _distance(importer, target, path))
         return None
 
+    def _like(self, module: str) -> list[str]:
+        return self._by_ending.get(_ending(module), [])
 
-def _reaches(importer: str, module: str, path: str, is_relative: bool) -> bool:
-    candidate = module_of(path)
-    if importer.endswith(".py") and not path.endswith((".py", ".pyi")):
-        return False
-    if candidate == module or is_relative or not candidate.endswith(f"/{module}"):
-        return candidate == module
-    # A bare `json` or `react` is a library, unless a file of that name lies beside the importer or in a source root.
-    root = candidate.removesuffix(module).rstrip("/")
-    return "/" in module or root in (posixpath.dirname(importer), "src", "lib")
+    def _at(self, module: str) -> list[str]:
+        return [path for path in self._like(module) if module_of(path) == module]
+
+
+def _ending(module: str) -> str:
+    return "/".join(module.rsplit("/", 2)[-2:])
+
+
+def _can_import(importer: str, path: str) -> bool:
+    return path != importer and (not importer.endswith(".py") or path.endswith((".py", ".pyi")))
 
 
 def _distance(importer: str, target: str, path: str) -> tuple[bool, bool, int, int, str]:
-    shared = len(posixpath.commonpath([importer, path]))
+    shared = len(posixpath.commonprefix([importer, path]))
     return not path.endswith(target), suffix_of(path) != suffix_of(importer), -shared, len(path), path

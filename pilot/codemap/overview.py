@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from pilot.codemap.symbols import Symbol, symbols_of
 
-_SHARE_FOR_SIGNATURES = 0.6
+_SHARE_FOR_SIGNATURES = 0.5
 _SHARE_FOR_FOLDERS = 0.15
+_FILES_WITH_SIGNATURES = 12
 _LEAST_PER_FILE = 300
 _LONGEST_TEXT = 400_000
 _DEEPEST_FOLDER = 4
@@ -16,14 +17,13 @@ _FOLDERS_TITLE = "Other files, by folder:\n"
 def describe(paths: Sequence[str], text_of: Callable[[str], str | None], characters: int) -> str:
     """`paths` is the whole project, most important first."""
     all_paths = sum(len(path) + 1 for path in paths)
-    room_for_folders = 0 if all_paths <= characters else int(characters * _SHARE_FOR_FOLDERS)
-    room = characters - room_for_folders
-    room_for_signatures = max(room - all_paths, int(characters * _SHARE_FOR_SIGNATURES))
     if all_paths <= characters * (1 - _SHARE_FOR_FOLDERS):  # Knowing every file is worth more than a few signatures.
-        room_for_signatures = room - all_paths
-    elif not room_for_folders:
-        room_for_signatures, room_for_folders = 0, 0
-    per_file = max(_LEAST_PER_FILE, room_for_signatures // min(len(paths) or 1, 12))
+        room_for_folders, room_for_signatures = 0, characters - all_paths
+    else:
+        room_for_folders = int(characters * _SHARE_FOR_FOLDERS)
+        room_for_signatures = int(characters * _SHARE_FOR_SIGNATURES)
+    room = characters - room_for_folders
+    per_file = max(_LEAST_PER_FILE, room_for_signatures // min(len(paths) or 1, _FILES_WITH_SIGNATURES))
 
     entries = []
     for path in paths:
@@ -56,6 +56,7 @@ def _main_signatures(path: str, text: str | None, room: int) -> str:
 
 
 def _importance(symbol: Symbol) -> tuple[bool, bool, int, int]:
+    """Public before private, code before constants, outer before inner, long before short."""
     is_private = symbol.name.startswith(("_", "#")) and symbol.name != "__init__"
     return is_private, symbol.kind == "variable", symbol.depth, symbol.first_line - symbol.last_line
 

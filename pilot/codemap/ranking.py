@@ -8,7 +8,7 @@ from functools import cache
 
 from pilot.codemap.digests import Digest, code_of
 from pilot.codemap.imports import Modules, is_test, module_of, name_of, tested_name
-from pilot.codemap.words import query_terms, rarity, saturated, terms_of
+from pilot.codemap.words import each_term, query_terms, rarity, saturated
 
 # What a term is worth in each place, where its count in the text is worth up to one.
 _IN_DEFINED_NAME = 0.3
@@ -18,19 +18,24 @@ _IN_FOLDER_NAME = 0.3
 # What a file's neighbours gain, where the best match by words scores one.
 _BESIDE_NAMED = 0.6
 _BESIDE_MATCH = 0.1
+_NAMED_THAT_SPREAD = 20
 _MATCHES_THAT_SPREAD = 5
 
 _SUPPORTING = 0.6
 """Tests, prose and translations repeat the code's words, but are seldom the first thing to change."""
 _PROSE_OR_DATA = (".md", ".rst", ".txt", ".po", ".pot", ".csv", ".tsv", ".svg", ".log")
 _MOST_NAMESAKES = 3
+_SHORTEST_INNER_TERM = 4
 
 
 def rank_files(digests: Mapping[str, Digest], query: str, named: Sequence[str]) -> list[str]:
     first = list(dict.fromkeys([*(path for path in named if path in digests), *_mentioned(digests, query)]))
     scores = _word_scores(digests, query)
     matches = [path for path in _best_first(scores)[:_MATCHES_THAT_SPREAD] if path not in first]
-    seeds = {**dict.fromkeys(first, _BESIDE_NAMED), **{path: _BESIDE_MATCH * scores[path] for path in matches}}
+    seeds = {
+        **dict.fromkeys(first[:_NAMED_THAT_SPREAD], _BESIDE_NAMED),
+        **{path: _BESIDE_MATCH * scores[path] for path in matches},
+    }
     for path, gain in _gains(digests, seeds).items():
         scores[path] = scores.get(path, 0.0) + gain
     for path in first:
@@ -61,14 +66,18 @@ def _mentioned(digests: Mapping[str, Digest], query: str) -> Iterator[str]:
 
 def _word_scores(digests: Mapping[str, Digest], query: str) -> dict[str, float]:
     """BM25 over the text, with more for a term in a defined name or the path. The best file scores one."""
-    wanted = frozenset(code_of(term) for term in query_terms(query))
+    terms = query_terms(query)
+    wanted = frozenset(map(code_of, terms))
+    # File names often run words together, as in `linkcheck.py`.
+    long_terms = "|".join(sorted((term for term in terms if len(term) >= _SHORTEST_INNER_TERM), key=len, reverse=True))
+    inner_term = re.compile(long_terms or "(?!)")
     average = sum(digest.length for digest in digests.values()) / (len(digests) or 1) or 1
     # Arrays, since a long query meets a large project millions of times.
     holders = {code: (array("I"), array("f")) for code in sorted(wanted)}
 
     @cache
     def wanted_in(name: str) -> frozenset[int]:
-        return wanted.intersection(map(code_of, terms_of(name)))
+        return wanted.intersection(map(code_of, [*each_term(name), *inner_term.findall(name.lower())]))
 
     for index, (path, digest) in enumerate(digests.items()):
         length = digest.length / average
@@ -104,16 +113,22 @@ def _gains(digests: Mapping[str, Digest], seeds: Mapping[str, float]) -> Mapping
         return gains
     modules = Modules(digests)
     importers = _importers(digests, modules, seeds)
-    tests = [(tested_name(path), path) for path in digests if is_test(path)]
+    subjects = {seed: _subject(seed) for seed in seeds}
+    wanted = {name for name, _ in subjects.values()}
+    namesakes = [(path, subject) for path in digests if (subject := _subject(path))[0] in wanted]
     for seed, strength in seeds.items():
         imported = {modules.resolve(seed, reference) for reference in digests[seed].references.split()}
-        by_name = {path for name, path in tests if name == name_of(seed)}
-        if is_test(seed):
-            by_name = {path for path in modules.called(tested_name(seed)) if not is_test(path)}
+        name, seed_is_test = subjects[seed]
+        by_name = {path for path, subject in namesakes if subject == (name, not seed_is_test)}
         for group in ({path for path in imported if path}, importers[seed], by_name):
             for path in group:
                 gains[path] += strength / len(group) ** 0.5  # Being one of many neighbours says little.
     return gains
+
+
+def _subject(path: str) -> tuple[str, bool]:
+    """`cart.py` and `test_cart.py` have one subject; the flag tells which is the test."""
+    return (tested_name(path), True) if is_test(path) else (name_of(path), False)
 
 
 def _importers(digests: Mapping[str, Digest], modules: Modules, seeds: Mapping[str, float]) -> dict[str, set[str]]:

@@ -12,7 +12,7 @@ from pilot.errors import Refused
 
 _TITLED = ("suite", "test", "heading")
 _RUNNABLE = ("function", "method", "test")
-_STRING_OR_COMMENT = re.compile(r"""(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//.*|(?<!\S)#.*""")
+_STRING_OR_COMMENT = re.compile(r"""(?s:/\*.*?(?:\*/|\Z))|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//.*|(?<!\S)#.*""")
 _NAMES_IN_A_REFUSAL = 20
 
 

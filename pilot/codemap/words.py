@@ -7,15 +7,19 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _IDENTIFIER = re.compile(r"\w{2,80}")
+_WORD = re.compile(r"[^\W_]{2,80}")
 _IDEOGRAPH = r"\u3040-\u30ff\u4e00-\u9fff"
 _PART = re.compile(rf"[A-Z]{{2,}}s?(?![a-z])|[{_IDEOGRAPH}]+|[A-Z]?[^\W\dA-Z_{_IDEOGRAPH}]+|\d{{3,}}")
 _IDEOGRAPHS = re.compile(f"[{_IDEOGRAPH}]{{2}}")
+_BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ing$|ite)|is(?=e[sdr]?$|ing$|ations?$))")
 _FILLER = """
     about after also an and any are as at be been being but by can could did do does each for from had has have how if
     in instead into is it its just let like me more my no not of on only or our please rather self should so some such
     than that the their them then there these they this those to too us very want was we were what when where which
     while who why will with would you your
 """
+_SATURATION = 3.0
+_LENGTH_PENALTY = 0.75
 _STOP_WORDS = frozenset(_FILLER.split())
 
 
@@ -27,9 +31,15 @@ def terms_of(text: str) -> Counter[str]:
     return terms
 
 
+def each_term(name: str) -> list[str]:
+    """The terms of a short text, uncounted, which is quicker."""
+    return [term for word in _WORD.findall(name) for term in _split(word)]
+
+
 def query_terms(query: str) -> list[str]:
     """The distinct terms of a query, in a fixed order, so that sums over them repeat to the last bit."""
-    return sorted(terms_of(query))
+    joined = " ".join(word.replace("-", "") for word in re.findall(r"\b\w+(?:-\w+)+", query))  # to-do, e-mail
+    return sorted(terms_of(f"{query} {joined}"))
 
 
 def rarity(holders: int, total: int) -> float:
@@ -39,7 +49,7 @@ def rarity(holders: int, total: int) -> float:
 
 def saturated(count: float, relative_length: float) -> float:
     """BM25's worth, below one, of a term's count in a document of this length beside the average."""
-    return count / (count + 1.5 * (0.25 + 0.75 * relative_length))
+    return count / (count + _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative_length))
 
 
 def relevance(texts: Iterable[str], query: str) -> list[float]:
@@ -62,10 +72,15 @@ def _split(identifier: str) -> tuple[str, ...]:
 
     parts = [part.lower() for part in _PART.findall(identifier)]
     words = [word for part in parts for word in _words(part) if len(word) > 1 and word not in _STOP_WORDS]
+    words = [_BRITISH.sub(_american, word) for word in words]
     if len(parts) > 1:
         words.append("".join(parts))  # Whoever names the very identifier finds it before its parts.
     # A stemmer holds state, so threads cannot share one.
     return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
+
+
+def _american(ending: re.Match[str]) -> str:
+    return "or" if ending[0] == "our" else "iz"
 
 
 def _words(part: str) -> list[str]:
