@@ -80,7 +80,7 @@ class Step(Data):
     """One thing that a user does, or sees, in the browser."""
 
     action: Action
-    target: str = Field(default="", description='A label or text, or a role and a name: button "Save".')
+    target: str = Field(description='A label or text, or a role and a name: button "Save". Empty for the page.')
     value: str = Field(default="", description="The path, text, option, key, file or number that the action takes.")
     within: str = Field(default="", description="Look only in the row, item or section that holds this text.")
 

@@ -81,11 +81,11 @@ def bounded(text: str, limit: int) -> str:
 def compose(sections: Mapping[str, str]) -> str:
     """Titled sections within the limit. Short ones stay whole, and the long ones share what is left."""
     texts = {title: text.strip("\n") for title, text in sections.items() if text.strip()}
-    room = LIMIT - sum(len(title) + 10 for title in texts)
+    room = LIMIT - sum(len(title) + 10 for title in texts if title)
     for index, title in enumerate(sorted(texts, key=lambda title: len(texts[title]))):
         texts[title] = bounded(texts[title], room // (len(texts) - index))
         room -= len(texts[title])
-    return "\n\n".join(f"{title}:\n{text}" for title, text in texts.items())
+    return "\n\n".join(f"{title}:\n{text}" if title else text for title, text in texts.items())
 
 
 def ending(outcome: Outcome) -> str:

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from typing import Self
 
 from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.checks.chromium import Chromium
 from pilot.checks.commands import run_commands
+from pilot.checks.enclosure import run_enclosed
 from pilot.checks.evidence import compose, ending, shorten, tidy
 from pilot.checks.remedies import install_remedy
 from pilot.checks.rig import FaultyExample, Finding, Rig, Unrunnable
+from pilot.checks.server import is_cut_off
 from pilot.checks.suites import run_suite
+from pilot.checks.web import run_served
 from pilot.examples import CommandExample, Step
 from pilot.shell.runner import Shell
 
@@ -34,15 +37,14 @@ class Checker:
         self._variables = variables
         self._keep_image = keep_image
         self._browser = browser
-        self._network = network
         self._sign_in = tuple(sign_in)
-        self._resources = ExitStack()
+        self._chromium = Chromium(browser, network=network)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._resources.close()
+        self._chromium.close()
 
     def run(self, check: Check, only: Sequence[str] = ()) -> Result:
         """`only` narrows a suite to these test ids or test files, where its runner allows."""
@@ -61,7 +63,9 @@ class Checker:
             return Finding(False, "the app has no run command")
         if isinstance(how, CommandExample):
             return run_commands(rig, how)
-        raise Unrunnable("Checks of a server cannot be run by this version.")
+        if is_cut_off(self._shell):
+            return run_enclosed(rig, check, self._browser, self._sign_in)
+        return run_served(rig, how, self._chromium, self._sign_in)
 
     def _result(self, check: str, title: str, examine: Callable[[Rig], Finding]) -> Result:
         started = time.monotonic()

@@ -67,3 +67,12 @@ class Project:
 def project(tmp_path):
     (tmp_path / "app").mkdir()
     return Project(tmp_path / "app")
+
+
+SHOP = Stack(run=f"{PYTHON} -S shop.py", serves=True, data_variable="SHOP_DATA")
+
+
+@pytest.fixture
+def shop(project):
+    shutil.copy(Path(__file__).with_name("shop.py"), project.root)
+    return project

@@ -1,0 +1,94 @@
+"""Starts the app's server on a free port, and always stops it."""
+
+import re
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pilot.checking import Stack
+from pilot.checks.evidence import timeless
+from pilot.errors import PilotError
+from pilot.shell.runner import Running, Shell
+
+HOST = "127.0.0.1"
+STARTUP_SECONDS = 60.0
+
+
+class NotServing(PilotError):
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    process: Running
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    def log(self) -> str:
+        return self.process.log()
+
+    def log_since(self, position: int = 0) -> str:
+        """The log as evidence, without its port and its clock."""
+        return timeless(re.sub(rf"\b{self.port}\b", "PORT", self.settled_log(0.1)[position:]))
+
+    def settled_log(self, pause: float = 0.025) -> str:
+        """The log once it has stopped growing, as a server may write just after it answers."""
+        log = self.log()
+        for _ in range(10):
+            time.sleep(pause)
+            log, earlier = self.log(), log
+            if log == earlier:
+                break
+        return log
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+def is_cut_off(shell: Shell) -> bool:
+    """Whether the sandbox keeps Pilot from reaching a server inside it."""
+    return shell.sandbox.kind != "none" and not shell.sandbox.access.network
+
+
+@contextmanager
+def serving(
+    shell: Shell,
+    stack: Stack,
+    *,
+    cwd: Path | None = None,
+    variables: Mapping[str, str] = {},
+    timeout: float = STARTUP_SECONDS,
+) -> Iterator[Server]:
+    """Yields once the server accepts connections, or raises `NotServing`."""
+    if is_cut_off(shell):
+        raise NotServing("With the network off, the app's server cannot be reached. Switch the `network` setting on.")
+    port = free_port()
+    variables = {**variables, "HOST": HOST, "PORT": str(port), "BROWSER": "none"}
+    with shell.start(stack.run, cwd=cwd, variables=variables) as process:
+        server = Server(port, process)
+        deadline = time.monotonic() + timeout
+        while not _accepts(port):
+            if process.status is not None:
+                raise NotServing(f"The server exited with status {process.status} at its start.", server.log_since())
+            if time.monotonic() > deadline:
+                raise NotServing(f"The server does not listen on {HOST} at the port in $PORT.", server.log_since())
+            time.sleep(0.02)
+        yield server
+
+
+def _accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        # A socket that is given this very port as its own connects to itself.
+        return probe.connect_ex((HOST, port)) == 0 and probe.getsockname()[1] != port
