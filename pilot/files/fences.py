@@ -1,14 +1,20 @@
 """Finds where a fenced block ends, even when it holds fences of the same length."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from pilot.errors import Refused
 from pilot.files.elisions import PROSE_SUFFIXES
-from pilot.files.labels import path_line
+from pilot.files.labels import is_usual_file, path_line
+
+# Bounds the look-ahead, which keeps parsing linear.
+_MAX_FENCES_AHEAD = 5
 
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*)")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "cmd", "output")
+_SCRIPTS = ("python", "py", "javascript", "js", "typescript", "ts")
+_PRODUCT = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Express)\.js")
 
 
 class Fence(NamedTuple):
@@ -20,9 +26,15 @@ class Fence(NamedTuple):
     def language(self) -> str:
         return re.split(r"[\s:]", self.info, maxsplit=1)[0].lower()
 
-    def shows_commands_for(self, path: str) -> bool:
-        """A shell block under the name of a Python file says how to run it."""
-        return self.language in _SHELLS and bool(re.search(r"\.(?:py|[cm]?[jt]sx?|html|css|json|go|rs|rb|md)$", path))
+    def illustrates(self, name: str, *, is_given: bool) -> bool:
+        """Whether the block is about `name`, not its text: how to run `app.py`, or how to call `json.loads`."""
+        if self.language in _SHELLS and re.search(r"\.(?:py|[cm]?[jt]sx?|html|css|json|go|rs|rb|md)$", name):
+            return True
+        if is_given or name in self.info:
+            return False
+        if self.language in _SCRIPTS:
+            return bool(re.fullmatch(r"\w+(?:\.\w+)*\.\w{4,}", name)) and not is_usual_file(name)
+        return bool(_PRODUCT.fullmatch(name))
 
 
 def fence_of(line: str) -> Fence | None:
@@ -70,7 +82,8 @@ def _rival(line: str, opening: Fence) -> Fence | None:
 
 def _opens_example(lines: list[str], index: int, opening: Fence, is_prose: bool, in_string: bool) -> bool:
     """A bare fence either ends the file or starts an example in it. The text around it and the next one tells."""
-    following = next((i for i in range(index + 1, len(lines)) if _rival(lines[i], opening)), None)
+    fences = (i for i in range(index + 1, len(lines)) if fence_of(lines[i]))
+    following = next((i for i in islice(fences, _MAX_FENCES_AHEAD) if _rival(lines[i], opening)), None)
     here = _looks_opening(lines, index)
     if following is None:
         return is_prose and here == 2

@@ -16,6 +16,7 @@ __all__ = ["Hunk", "edited", "hunks_of", "keep", "line_origins", "patch", "split
 
 _NO_NEWLINE = "\\ No newline at end of file"
 _CR = "␍"
+_SLACK = f" \t\n{_CR}"
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -58,11 +59,10 @@ class Hunk:
     @property
     def text(self) -> str:
         """The lines under the header, with control characters escaped."""
-        # Otherwise a change of line ends would look like no change.
-        mark_cr = len({end_of(row.line) for row in self.rows} - {""}) > 1
+        mark_cr = _has_mixed_ends(self)
         lines = [_visible(self.note)] if self.note else []
         for sign, line in self.rows:
-            lines.append(sign + _shown(line) + (_CR if mark_cr and "\r" in end_of(line) else ""))
+            lines.append(sign + _shown(line, mark_cr))
             if not end_of(line):
                 lines.append(_NO_NEWLINE)
         return "".join(line + "\n" for line in lines)
@@ -108,25 +108,30 @@ def edited(hunk: Hunk, text: str) -> Hunk:
     if hunk.kind in ("binary", "mode") or hunk.note:
         raise Refused("This change cannot be edited by lines. Accept or reject it whole.")
     typed = _typed_rows(text)
+    if typed == _typed_rows(hunk.text):
+        return hunk
     old = [row.line for row in hunk.rows if row.sign != "+"]
     typed_old = [row.line for row in typed if row.sign != "+"]
     # Editors trim trailing spaces, and may add or drop blank lines at the end.
     while len(typed_old) > len(old) and typed[-1] == Row(" ", "\n"):
         typed.pop()
         typed_old.pop()
-    if [line.rstrip() for line in typed_old] != [_shown(line).removesuffix(_CR).rstrip() for line in old]:
+    if [line.rstrip(_SLACK) for line in typed_old] != [_shown(line).rstrip(_SLACK) for line in old]:
         raise Refused(
             "The edited hunk no longer fits the file. Change only '+' lines; to keep a '-' line, "
             "turn its '-' into a space."
         )
-    usual_end = next((end for row in hunk.rows if (end := end_of(row.line))), "\n")
-    proposed = {_shown(row.line): row.line for row in hunk.rows if row.sign == "+"}
+    mark_cr = _has_mixed_ends(hunk)
+    usual_end = "\n" if mark_cr else next((end for row in hunk.rows if (end := end_of(row.line))), "\n")
+    unescaped = {_shown(row.line): without_end(row.line) for row in hunk.rows}
     old_lines = iter(old)
     rows = []
     for sign, line in typed:
         if sign == "+":
-            exact = proposed.get(without_end(line), without_end(line))
-            rows.append(Row(sign, without_end(exact) + ((end_of(exact) or usual_end) if end_of(line) else "")))
+            shown = without_end(line)
+            body = shown.rstrip(_CR) if mark_cr else shown
+            end = "\r" * (len(shown) - len(body)) + usual_end if end_of(line) else ""
+            rows.append(Row(sign, unescaped.get(body, body) + end))
         else:
             rows.append(Row(sign, next(old_lines)))
     return replace(hunk, rows=tuple(rows))
@@ -239,7 +244,7 @@ def _typed_rows(text: str) -> list[Row]:
         if line.startswith("\\") and rows:
             rows[-1] = Row(rows[-1].sign, without_end(rows[-1].line))
         elif line[:1] in ("", " ", "-", "+"):
-            rows.append(Row(line[:1] or " ", line[1:].removesuffix(_CR) + "\n"))
+            rows.append(Row(line[:1] or " ", line[1:] + "\n"))
         elif not line.startswith(("#", "@@")):
             raise Refused(f"Line {number} of the edited hunk must start with '+', '-' or a space.")
     return rows
@@ -249,8 +254,14 @@ def _readable_lines(file: File | None) -> list[str]:
     return split_lines(readable(file) or "")
 
 
-def _shown(line: str) -> str:
-    return _visible(without_end(line))
+def _has_mixed_ends(hunk: Hunk) -> bool:
+    """Then CRs are shown, or a change of line ends would look like no change."""
+    ends = {end_of(row.line) for row in hunk.rows} - {""}
+    return len(ends) > 1 and "\r" not in ends
+
+
+def _shown(line: str, mark_cr: bool = False) -> str:
+    return _visible(without_end(line)) + (_CR * end_of(line).count("\r") if mark_cr else "")
 
 
 def _visible(text: str) -> str:

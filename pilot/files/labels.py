@@ -11,7 +11,7 @@ _BARE_NAME = re.compile(
 )
 _USUAL_SUFFIX = re.compile(
     r"\.(?:pyi?|[cm]?[jt]sx?|json|html?|s?css|md|rst|txt|toml|ya?ml|ini|cfg|conf|sh|sql|go|rs|rb|php|java|kt|swift"
-    r"|[ch](?:pp)?|cs|vue|svelte|xml|svg|csv|lua|dart|exs?|jinja|j2|example|mod|gitignore)$"
+    r"|[ch](?:pp)?|cs|vue|svelte|xml|svg|csv|lua|dart|exs?|jinja|j2|example|ipynb|wsgi|astro|mod|gitignore)$"
 )
 _NAME = re.compile(r"[^\s`*\"'<>|?:;,=#!&]+")
 _SUFFIX = re.compile(r"\.(?=\d*[^\W\d])[\w-]{1,16}$")

@@ -51,8 +51,8 @@ class _Parser:
                 index = self._read_fence(index, fence)
             else:
                 index = self._read_prose(index)
-        if self.wrapper:
-            raise Refused("The reply is cut off: its last code block is never closed. Send the edits again, whole.")
+        if self.wrapper or self.above.lstrip().startswith("<<<"):
+            raise Refused("The reply is cut off: its last block is never closed. Send the edits again, whole.")
         return self.edits
 
     def _read_prose(self, index: int) -> int:
@@ -111,7 +111,7 @@ class _Parser:
             if fence.language in ("", "text", "plaintext"):
                 directives = [_directive(line) for line in body if line.strip()]
                 self.edits += filter(None, directives if all(directives) else [])
-        elif not fence.shows_commands_for(path):
+        elif not fence.illustrates(path, is_given=bool(self.default_path)):
             _refuse_other_formats(path, body, fence)
             self.edits.append(Write(clean_path(path), dedented(body, fence.indent)))
             self.block_path = path
@@ -126,7 +126,7 @@ class _Parser:
                 f"The SEARCH block on line {start + 1} names no file. Put the path alone on the line above it."
             )
         body = self.lines[start + 1 : end]
-        search, replacement = _halves(body, len(marker[2]), start)
+        search, replacement = _halves(path, body, len(marker[2]), start)
         indent = len(marker[1]) if all(not line[: len(marker[1])].strip() for line in body) else 0
         self.edits.append(Replace(clean_path(path), dedented(search, indent), dedented(replacement, indent)))
         self.block_path, self.above = path, ""
@@ -145,13 +145,12 @@ class _Parser:
         )
 
 
-def _halves(body: list[str], marker_length: int, start: int) -> tuple[list[str], list[str]]:
+def _halves(path: str, body: list[str], marker_length: int, start: int) -> tuple[list[str], list[str]]:
     """Divides a block at its `=======`, which an underlined heading or a conflict marker can resemble."""
     found = {index: len(match[1]) for index, line in enumerate(body) if (match := _DIVIDER.fullmatch(line))}
     dividers = [index for index, length in found.items() if length == marker_length] or list(found)
-    if len(dividers) > 1:
-        dividers = [i for i in dividers if i == 0 or len(body[i - 1].strip()) != found[i]] or dividers
-    if len(dividers) == 2 and dividers[1] == len(body) - 1:  # models often repeat it before the last marker
+    # Models often repeat it before the last marker.
+    if len(dividers) == 2 and dividers[1] == len(body) - 1 and not path.lower().endswith(PROSE_SUFFIXES):
         body, dividers = body[:-1], dividers[:1]
     if not dividers:
         raise Refused(f"The SEARCH block on line {start + 1} has no '=======' between the old and the new lines.")
@@ -168,16 +167,16 @@ def _directive(line: str) -> Delete | Rename | None:
     if match is None:
         return None
     names = [match[2]] if match[1] == "DELETE" else _ARROW.split(match[2])
-    paths = [path for name in names if (path := _operand(name))]
+    paths = [path for name in names if (path := _operand(name, is_definition=f"{match[1]}:" in line))]
     if match[1] == "DELETE":
         return Delete(clean_path(paths[0])) if paths else None
     return Rename(clean_path(paths[0]), clean_path(paths[1])) if len(paths) == len(names) == 2 else None
 
 
-def _operand(text: str) -> str | None:
-    """Takes "DELETE /api/users/1" and "DELETE FROM users" for prose."""
+def _operand(text: str, *, is_definition: bool) -> str | None:
+    """Takes "DELETE /api/users/1", "DELETE FROM users" and "DELETE: removes" for prose."""
     name = text.strip("`* ")
-    if name.startswith("/"):
+    if name.startswith("/") or is_definition:
         return path_line(name)
     return path_line(text) or path_line(f"File: {name}")
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from pilot.files.envfile import assignments
 from pilot.files.model import File
-from pilot.files.secret_shapes import is_dummy, looks_random, private_key_lines, url_passwords
+from pilot.files.secret_shapes import is_unfilled, looks_random, private_key_lines, url_passwords
 from pilot.files.text import readable
 
 _ENV_FILE = re.compile(r"\.env(?:[._-].*|rc|~)?|.+\.env|\.flaskenv|\.dev\.vars")
@@ -65,6 +65,9 @@ def _pairs(name: str, data: bytes, text: str) -> Iterator[tuple[str, str]]:
         yield from (("password", value) for value in re.findall(r"\bpassword\s+(\S+)", text))
     elif name in (".pgpass", ".htpasswd"):
         yield from (("password", line.rpartition(":")[2]) for line in text.split("\n") if ":" in line)
+    elif name.endswith(".csv"):
+        names, *rows = (line.replace('"', "").split(",") for line in text.split("\n"))
+        yield from (pair for row in rows for pair in zip(names, row, strict=False))
     elif name == ".git-credentials":
         yield from (("URL", line) for line in text.split())
     elif re.fullmatch(r"[^\s:=]+=*", text.strip()):
@@ -75,7 +78,7 @@ def _pairs(name: str, data: bytes, text: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if not value.strip() or "://" in value or is_dummy(value):
+    if not value.strip() or "://" in value or is_unfilled(value):
         return False
     if re.search("public|publishable", name, re.IGNORECASE) or name == "PWD":
         return False

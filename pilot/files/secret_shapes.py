@@ -15,11 +15,14 @@ class Found(NamedTuple):
     blocks_commit: bool = True
 
 
+# Follows a three-letter prefix that must start a word, as it does after an escape, a colour code or "%20".
+_STARTS_WORD = r"(?:(?<![A-Za-z0-9]...)|(?<=\\[nrt]...)|(?<=[\d\[]m...)|(?<=%\w\w...))"
+
 # Each starts with a literal, which lets the search skip through ordinary text.
 _TOKENS = [
     (description, re.compile(pattern, re.ASCII))
     for description, pattern in (
-        ("an API key", r"sk-(?<![A-Za-z0-9_-]...)[\w-]{20,}"),
+        ("an API key", "sk-" + _STARTS_WORD + r"[\w-]{20,}"),
         ("a Stripe key", r"sk_(?:live|test)_[A-Za-z0-9]{16,}"),
         ("a Stripe key", r"rk_(?:live|test)_[A-Za-z0-9]{16,}"),
         ("a webhook secret", r"whsec_[A-Za-z0-9+/=]{24,}"),
@@ -39,7 +42,7 @@ _TOKENS = [
         ("an npm token", r"npm_[A-Za-z0-9]{36,}"),
         ("a PyPI token", r"pypi-Ag[\w-]{50,}"),
         ("a SendGrid key", r"SG\.[\w-]{20,24}\.[\w-]{39,}"),
-        ("a signed token", r"eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"),
+        ("a signed token", "eyJ" + _STARTS_WORD + r"[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"),
     )
 ]
 _AUTHORIZATION = re.compile(r"B(?:earer|asic) ([A-Za-z0-9._~+/-]{20,}+=*)")
@@ -48,11 +51,14 @@ _ASSIGNED = re.compile(
     r"([a-z0-9+/_-]{20,}+=*+)(?![.(\[])",
     re.IGNORECASE | re.ASCII,
 )
-_URL_PASSWORD = re.compile(r"""://([^\s:/@"'`]{0,128}+):([^\s/"'`]{1,256})@([\w.-]{1,253}|\[)""")
+_URL_PASSWORD = re.compile(r"""://([^\s:/@"'`]{0,128}+):(?!\d+[?#])([^\s/"'`]{1,256})@([\w.-]{1,253}|\[)""")
 _LOCAL_HOST = re.compile(r"[^.]*|127\.[\d.]+|0\.0\.0\.0|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid|local|localhost)")
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?<![\\A-Za-z0-9+/])(?:\\[nr])*([A-Za-z0-9+/]{40,}+=*)|\\n([A-Za-z0-9+/]{40,}+=*)")
-_KEY_TAIL = re.compile(r"(?:\\n|(?<![\\A-Za-z0-9+/]))([A-Za-z0-9+/]{2,39}+=*)(?:\\[nr]|[^A-Za-z]){1,24}?-----END")
+_KEY_TAIL = re.compile(
+    r"(?:\\n|(?<![\\A-Za-z0-9+/]))([A-Za-z0-9+/]{2,39}+=*+)"
+    r"(?:(?:\\[nr]|[^A-Za-z0-9\n]){0,8}+\n[^\n]{0,120}?|(?:\\[nr]| )++)-----END"
+)
 _MAX_KEY_GAP = 160
 
 _DUMMY = re.compile(
@@ -62,6 +68,7 @@ _DUMMY = re.compile(
 )
 _FILLER = re.compile(r"x{6}|X{6}|0{12}|\*{3}|\.{3}|EXAMPLE|0?123456789|(?i:abcdefgh)")
 _TEMPLATE = re.compile(r"\$\{.*|\$\(.*|\$[A-Za-z_]+|.*\{.*\}.*|<.*>|\[.*\]|%s|%\(.*\)s|%\w+%")
+_UNFILLED = re.compile(r"[A-Za-z_ .*-]+|\$\{.*\}|\$\(.*\)|\$[A-Z_]+|<[\w -]+>")
 _DEFAULTS = re.compile(
     r"(?:db_?|user_?)?(?:pass(?:word|wd)?|pwd?)(?:123)?|secret|token|key|admin|root|user|guest|postgres|mysql|redis"
     r"|mongo|true|false|none|null|yes|no|on|off|ollama|empty|lm-studio|not-needed|no-key|unused|local",
@@ -74,6 +81,11 @@ def is_dummy(value: str) -> bool:
     if _DEFAULTS.fullmatch(value) or _TEMPLATE.fullmatch(value[:200]) or _FILLER.search(value):
         return True
     return bool(_DUMMY.search(value)) and not looks_random(value)
+
+
+def is_unfilled(value: str) -> bool:
+    """Like `is_dummy`, but for a value in a secret file, where "my-pass-2024" is probably real."""
+    return is_dummy(value) and bool(_DEFAULTS.fullmatch(value) or _UNFILLED.fullmatch(value))
 
 
 def looks_random(value: str) -> bool:
@@ -117,14 +129,15 @@ def private_key_lines(text: str) -> Iterator[Found]:
     """Line by line, so that line numbers hold and a key that is cut off, quoted or indented is still covered."""
     position = 0
     while header := _KEY_HEADER.search(text, position):
-        position = header.end()
+        start = position = header.end()
         while (line := _KEY_LINE.search(text, position, position + 2 * _MAX_KEY_GAP)) and _continues(line, position):
             line = _KEY_LINE.match(text, line.start()) or line
             start, position = line.span(1 if line[1] else 2)
             if not _FILLER.match(text, start):
                 yield Found(start, position, fingerprint(text[start:position]), "a private key")
-        if position > header.end() and (tail := _KEY_TAIL.search(text, position, position + _MAX_KEY_GAP)):
-            yield Found(*tail.span(1), f"end_{fingerprint(text[header.end() : position])}", "a private key", False)
+        tail = _KEY_TAIL.search(text, position, position + 2 * _MAX_KEY_GAP) if position > start else None
+        if tail and _continues(tail, position):
+            yield Found(*tail.span(1), f"end_{fingerprint(text[start:position])}", "a private key", False)
 
 
 def _continues(line: re.Match[str], position: int) -> bool:

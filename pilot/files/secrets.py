@@ -177,7 +177,7 @@ def _written_forms(value: str) -> list[str]:
 
 
 def _unused_label(name: str, taken: set[str]) -> str:
-    label = stem = re.sub(r"\W", "_", name, flags=re.ASCII)[:60]
+    label = stem = re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "SECRET"
     number = 1
     while label in taken:
         number += 1

@@ -63,7 +63,7 @@ class Text:
 def decode(data: bytes) -> Text:
     text = decode_leniently(data)
     if text is None:
-        raise NotText("The file is binary, so it cannot be read or edited as text.")
+        raise NotText("The file is binary (it holds NUL or control bytes), so it cannot be read or edited as text.")
     if text.encoding == UNKNOWN:
         raise NotText(
             f"The file is not UTF-8 ({_first_odd_byte(text)}) and its encoding is uncertain, so an edit could "
@@ -113,7 +113,9 @@ def decode_document(data: bytes, name: str) -> str:
             raise UsageError(f"{name} is {format_name}, not plain text. Save it as plain text in UTF-8.")
     text = decode_leniently(data)
     if text is None:
-        cause = "is damaged or cut off" if data.startswith(tuple(bom for bom, _ in _MARKS)) else "holds binary data"
+        cause = "holds binary data (NUL or control bytes)"
+        if data.startswith(tuple(bom for bom, _ in _MARKS)):
+            cause = "is damaged or cut off"
         raise UsageError(f"{name} {cause}. Save it as plain text in UTF-8.")
     if text.encoding == UNKNOWN:
         raise UsageError(
@@ -159,7 +161,7 @@ def _unmarked_wide_text(data: bytes) -> Text | None:
         sample = content[:2000]
         plain = sum(character.isascii() for character in sample)
         printable = all(c.isprintable() or c.isspace() or c in "\u200c\u200d\u200e\u200f" for c in sample)
-        if printable and (plain == len(sample) or " " in sample or "\n" in sample):
+        if printable and (plain == len(sample) or re.search("[ \r\n]", sample)):
             candidates.append((plain, encoding, content))
     if not candidates:
         return None
