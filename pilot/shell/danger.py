@@ -139,17 +139,16 @@ def _inner_commands(words: list[str], command: Simple) -> Iterator[list[Simple]]
 
 def _harm(words: list[str], command: Simple, scope: _Scope) -> str | None:
     program, *arguments = words
-    upstream = _upstream(command)
     if _runs_download(program, arguments, command):
         return "runs code straight from the network"
     if program == "kill" and "-0" not in arguments and "-l" not in arguments:
         looked_up = scope.found_processes and any(UNKNOWN in scope.expand(word) for word in arguments)
-        if looked_up or _programs(upstream) & _PROCESS_FINDERS or "-1" in arguments[1:]:
+        if looked_up or _programs(_upstream(command)) & _PROCESS_FINDERS or "-1" in arguments[1:]:
             return "ends processes that it did not start"
     if program in ("rm", "rimraf", "unlink", "find", "mv", "rsync", "chmod", "chown"):
         targets, recursive = _targets(program, arguments)
-        if program == "rm" and upstream and "xargs" in command.words:
-            targets += _listed(upstream[::-1]) or []
+        if program == "rm" and "xargs" in command.words:
+            targets += _listed(_upstream(command)[::-1]) or []
         if UNKNOWN in targets and (listed := _listed(command.substitutions)):
             targets = [*(target for target in targets if target != UNKNOWN), *listed]
         verb = {"mv": "moves", "chmod": "changes the mode of", "chown": "changes the owner of"}.get(program, "deletes")

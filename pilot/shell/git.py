@@ -127,6 +127,7 @@ class Repository:
         return self._from_root(record[3:] for record in records if not record.endswith("/"))
 
     def find_step_commit(self, step: int, since: str | None) -> str | None:
+        clear_own_locks(self._layout)
         head = self._git.commit_named("HEAD")
         if head is None:
             return None

@@ -55,10 +55,10 @@ class GitProgram:
         *arguments: str,
         stdin: bytes = b"",
         variables: Mapping[str, str] | None = None,
-        detached: bool = False,
+        holding: int | None = None,
         finding_hooks: bool = False,
     ) -> Result:
-        """`detached` lets git finish, and so release its locks, even if Pilot's whole process group is killed."""
+        """A git `holding` a file is detached, so it finishes its write even if Pilot's process group is killed."""
         settings = _SETTINGS if finding_hooks else (*_SETTINGS, f"core.hooksPath={os.devnull}")
         given = {"PATH": self._path, **_FIXED, **(variables or {})}
         # GitPython always passes the whole environment on. It can blank a variable, and `env` then removes it.
@@ -76,14 +76,13 @@ class GitProgram:
                 with_exceptions=False,
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
-                start_new_session=detached,
+                start_new_session=holding is not None,
+                pass_fds=() if holding is None else (holding,),
             )
         return Result(*result)
 
-    def run(
-        self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None, detached: bool = False
-    ) -> bytes:
-        result = self.attempt(*arguments, stdin=stdin, variables=variables, detached=detached)
+    def run(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
+        result = self.attempt(*arguments, stdin=stdin, variables=variables)
         if result.status:
             raise GitFailed(f"git {arguments[0]} failed: {' '.join(result.stderr.split())}")
         return result.stdout

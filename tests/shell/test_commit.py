@@ -175,6 +175,13 @@ def test_a_kill_of_pilot_and_git_is_recovered_from(repository, root, tmp_path, b
     assert not list(root.rglob("*.lock"))
 
 
+def test_a_git_that_outlives_pilot_is_waited_for(repository, root, tmp_path):
+    start = repository.position().head
+    linger = 'case "$*" in *update-ref*) kill -9 $PPID; sleep 0.3;; esac'
+    subprocess.run(pilot_script(root, "none", COMMIT), env=spy_on_git(tmp_path, linger), check=False)
+    assert repository.find_step_commit(7, start) == git(root, "rev-parse", "HEAD") != start
+
+
 def test_no_git_ever_has_a_key_or_a_stray_git_variable(repository, root, tmp_path):
     environment = spy_on_git(tmp_path, f"env >> {tmp_path / 'seen'}")
     decoys = {"ANTHROPIC_API_KEY": "decoy", "MY_GATEWAY": "decoy", "GIT_DIR": "/decoy", "GIT_INDEX_FILE": "/decoy"}
