@@ -43,7 +43,7 @@ class Check(Data):
     owner: Literal["user", "model"]
     requirements: tuple[str, ...] = ()
     task: int | None = None
-    """The task that must make it pass. It runs again for every later one."""
+    """The task that must make it pass. It runs again for every later one; 0 stands for an earlier job's."""
     withdrawn: str = ""
     """Why it no longer counts."""
 
@@ -66,3 +66,14 @@ class Result(Data):
     screenshots: tuple[str, ...] = ()
     """Hashes of stored PNG images."""
     seconds: float = 0
+
+
+class Suspect(Data):
+    """A function that may hold the fault."""
+
+    path: str
+    first_line: int
+    last_line: int
+    name: str
+    score: float
+    why: str

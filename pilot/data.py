@@ -1,6 +1,7 @@
 """The base of every value that is stored as JSON."""
 
 import hashlib
+import json
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -25,3 +26,36 @@ def digest(content: str | bytes) -> str:
     """The name under which content is stored: 128 bits of its SHA-256."""
     data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def to_json(value: object) -> str:
+    """Compact JSON that stays readable in any script, and also carries file names that are not valid Unicode."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_fields)
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _fields(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")
+
+
+def well_formed(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()
+
+
+def clipped(text: str, characters: int) -> str:
+    """The text, or its head and tail with a note of what lies between."""
+    if len(text) <= characters:
+        return text
+    half = max(characters // 2 - 25, 0)
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[len(text) - half :]}"
+
+
+def one_line(text: str, characters: int = 72) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= characters else line[: characters - 1].rstrip() + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("x", "ch")) else "s")

@@ -29,7 +29,17 @@ class Settings(BaseModel):
     review: Literal["hunks", "tasks", "stuck"] = "tasks"
     review_rounds: NonNegativeInt = 2
     fix_attempts: PositiveInt = 6
+    backtracks: NonNegativeInt = 2
+    slow_suite: PositiveFloat = 30
+    full_suite: Literal["commit", "end"] = "commit"
+
+    search: Literal["off", "searxng", "brave", "ddgs"] = "off"
+    search_url: str | None = None
+    search_after: PositiveInt = 2
+    search_pages: int = Field(default=3, ge=1, le=10)
 
     sandbox: Literal["auto", "required", "off"] = "auto"
     network: bool = True
     command_timeout: PositiveFloat = 300
+    example_timeout: PositiveFloat = 30
+    browser: str | None = None

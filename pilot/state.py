@@ -2,17 +2,25 @@
 
 from typing import Literal
 
-from pilot.checking import Check, Result, Stack
+from pilot.checking import Check, Result, Stack, Suspect
 from pilot.data import Data, Entry
+from pilot.examples import Step
 
 
 class Job(Data):
     """What the user asked for by one command. Spending caps cover a job, across resumes and forks."""
 
-    id: int
+    id: int = 0
     kind: Literal["new", "init", "change", "fix", "apply", "chat", "ask"]
     text: str = ""
     commits: bool = True
+    tree: str = ""
+    """The files as the job found them. Tests among them are the user's."""
+    git_branch: str | None = None
+    interrupts: int | None = None
+    """The step at which an unfinished build waits for this job to end."""
+    failure: str = ""
+    """Why it ended without success."""
 
 
 class Answered(Data):
@@ -32,6 +40,23 @@ class Spec(Data):
     summary: str = ""
     interface: str = ""
     requirements: tuple[Requirement, ...] = ()
+    sign_in: tuple[Step, ...] = ()
+
+
+class SpecChange(Data):
+    """A new or amended spec that the human has yet to approve."""
+
+    spec: Spec
+    checks: tuple[Check, ...] = ()
+    obsolete: tuple[str, ...] = ()
+    """Ids of requirements and checks."""
+
+
+class Unclear(Data):
+    """A multiple-choice question."""
+
+    question: str
+    options: tuple[str, ...]
 
 
 class Decision(Data):
@@ -41,6 +66,14 @@ class Decision(Data):
     chosen: str
     why: str = ""
     others: tuple[str, ...] = ()
+
+
+class Reopened(Data):
+    """A decision that a rewind has come back to."""
+
+    decision: Decision
+    kind: str
+    instead: str = ""
 
 
 class Task(Data):
@@ -60,7 +93,9 @@ class Request(Data):
     id: int
     kind: Literal["bug", "change", "feature", "question"]
     text: str
-    status: Literal["open", "handled"] = "open"
+    replans: bool = False
+    """Whether it alters the spec, the stack or the plan."""
+    status: Literal["open", "active", "handled"] = "open"
 
 
 class Proposed(Data):
@@ -106,34 +141,69 @@ class Dispute(Data):
     why: str
 
 
+class Fact(Data):
+    """Something that the Debugger has looked up. It holds for as long as its file is unchanged."""
+
+    call: str
+    text: str
+    path: str = ""
+    blob: str = ""
+
+
+class Debugging(Data):
+    episode: int
+    """The step that began it; its alternatives are stored under this."""
+    signature: str = ""
+    """Of the failure that the untried alternatives are meant for."""
+    hypothesis: str = ""
+    discarded: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    suspects: tuple[Suspect, ...] = ()
+    recent: tuple[str, ...] = ()
+    tried: int = 0
+    cycles: int = 0
+    retreats: int = 0
+    """How often it has gone back a state since the last fix was tried."""
+    searched: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    picked: int | None = None
+
+
 class Work(Data):
     """Progress on the task at hand."""
 
     task: int = 0
-    author: Literal["developer", "debugger", "user"] = "developer"
+    repairing: bool = False
+    """Whether the Debugger wrote the proposal, whose cure must then be confirmed by a run of its own."""
     account: Account = Account()
     proposal: tuple[Proposed, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     feedback: tuple[str, ...] = ()
     """What the author must address next."""
     hints: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()
+    """What the human asked for at review; it now belongs to the task."""
+    report: str = ""
+    """A fault that the human saw and no check shows."""
     hunk_rounds: int = 0
     task_rounds: int = 0
-    samples: int = 0
-    fixes_tried: int = 0
-    episode: int | None = None
-    """The step that began the current round of debugging; its alternatives are stored under it."""
-    hypothesis: str = ""
-    facts: tuple[str, ...] = ()
+    debugging: Debugging | None = None
     disputes: tuple[Dispute, ...] = ()
     results: tuple[Result, ...] = ()
     checked: str = ""
     """The tree that `results` describe."""
+    weakened: tuple[str, ...] = ()
+    """Changes that made model-written tests weaker, for the Task Reviewer to judge."""
+    reviewed: bool = False
     assessment: str = ""
+    approved: str = ""
+    """The fingerprint of the changes that the human approved."""
     objections: tuple[Objection, ...] = ()
     """What the reviewers still object to when their rounds are used up."""
     notes: tuple[str, ...] = ()
     """Whatever else the human should know at review."""
+    hunks_seen: str = ""
+    """The fingerprint of the changes that the human has been through hunk by hunk."""
     stuck: str = ""
 
 
@@ -142,14 +212,22 @@ class State(Data):
     job: Job
     description: str = ""
     """The user's own words for the app; empty for a project that Pilot adopted."""
+    wish: str = ""
+    """The words that are being split, specified or planned."""
     answers: tuple[Answered, ...] = ()
     amendments: tuple[str, ...] = ()
     """What the human has asked to change in the spec or plan that is being written."""
+    unclear: tuple[Unclear, ...] = ()
+    """Questions still to be put to the human."""
     spec: Spec = Spec()
+    spec_change: SpecChange | None = None
     checks: tuple[Check, ...] = ()
     stack: Stack = Stack()
     decisions: tuple[Decision, ...] = ()
     ignore: tuple[str, ...] = ()
+    spec_file: Entry | None = None
+    """SPEC.md as Pilot last wrote it, so that the user's edits to it can be told apart."""
+    reopened: Reopened | None = None
     tasks: tuple[Task, ...] = ()
     requests: tuple[Request, ...] = ()
     work: Work = Work()
@@ -171,6 +249,19 @@ class State(Data):
     @property
     def live_checks(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if not check.withdrawn)
+
+    @property
+    def next_check_id(self) -> str:
+        return f"C{max((int(check.id[1:]) for check in self.checks), default=0) + 1}"
+
+    def with_spec_change(self) -> "State":
+        change = self.spec_change
+        if change is None:
+            return self
+        kept = [each for each in self.spec.requirements if each.id not in change.obsolete]
+        checks = [each.but(withdrawn="obsolete") if each.id in change.obsolete else each for each in self.checks]
+        spec = change.spec.but(requirements=(*kept, *change.spec.requirements))
+        return self.but(spec=spec, checks=(*checks, *change.checks), spec_change=None)
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))

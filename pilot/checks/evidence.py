@@ -22,7 +22,7 @@ _NOISE = [
         (r"/[^\s\"'(]{0,200}/lib/python3\.\d+/(site-packages/)?", r"<python>/\1"),
         (r"^(Ran \d+ tests?|.*\b(?:passed|failed|errors?|skipped|deselected|ran)\b.*) in [\d.]+s( \([\d:]+\))?", r"\1"),
         (r"^={3,} (.*) ={3,}$", r"=== \1 ==="),
-        (r" \([\d.]+ ?m?s\)| (?:finished|ready|built) in [\d.]+ ?m?s\b", ""),
+        (r" \([\d.]+ ?m?s\)| (?:finished|ready|built|target\(s\)) in [\d.]+ ?m?s\b", ""),
         (r"^([ ]*[✓×❯↓] .*) \d+ms$", r"\1"),
         (r"^.{0,4}(?:duration_ms|Start at|Duration  |Time:  ).*\n?", ""),
         (r"^(?:-+ )?generated xml file: .*\n?|^(?:JSON report|Test results) written to.*\n?", ""),

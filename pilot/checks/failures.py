@@ -11,6 +11,7 @@ from pilot.data import digest
 Comparison = Literal["cured", "better", "same", "worse"]
 
 _POSITIONS = re.compile(r"(?<=\bline )\d+|(?<=[a-z]):\d+(?::\d+)?|\b[0-9a-f]{8}-[0-9a-f-]{27}\b")
+_JEST_VALUES = re.compile(r"^ +(?:Expected|Received)[\w ]*: .*", re.MULTILINE)
 _LOAD_ERROR = re.compile(r"(?:(?!::).)*(?:\.(?:py|[cm]?[jt]sx?)|\._FailedTest\..*|\.setUp(?:Class|Module))")
 _DOES_NOT_COMPILE = re.compile(
     r"^[E ]*(?:SyntaxError|IndentationError|TabError|ModuleNotFoundError|ImportError)\b"
@@ -25,7 +26,7 @@ def signature(results: Sequence[Result]) -> str:
     parts = []
     for result in sorted(results, key=lambda result: result.check):
         if result.status == "failed":
-            errors = sorted(set(error_lines(result.evidence))) or [result.evidence]
+            errors = sorted({*error_lines(result.evidence), *_JEST_VALUES.findall(result.evidence)}) or [result.evidence]
             stage = str(_stage(result))
             parts += [result.check, stage, *sorted(_failed_tests(result)), _POSITIONS.sub("", "\n".join(errors))]
     return digest(timeless("\n".join(parts))) if parts else ""

@@ -61,7 +61,8 @@ class Watcher:
     def _on_error(self, event: WebError) -> None:
         error = event.error
         self.faults.append(f"uncaught {error.name or 'error'}: {error.message}")
-        self.console.append(f"Uncaught {error.stack or error.message}".replace(f"{self._origin}/", ""))
+        stack = [line for line in (error.stack or error.message).split("\n") if "/node_modules/" not in line]
+        self.console.append("Uncaught " + "\n".join(stack).replace(f"{self._origin}/", ""))
 
     def _on_request(self, request: Request) -> None:
         if self._is_own(request) and request.resource_type not in ("eventsource", "media"):

@@ -16,6 +16,7 @@ from pilot.llm.remote import RemoteAdapter
 from pilot.llm.servers import ServerFacts, facts_about
 
 if TYPE_CHECKING:
+    import httpx2
     import openai
     from openai.types.chat import ChatCompletionChunk
 
@@ -34,6 +35,8 @@ _STOPS: dict[str, Stop] = {
 
 class ChatAdapter(RemoteAdapter):
     lacks = frozenset({Feature.STRICT_TOOLS})
+    holds_back_calls = False
+    """The server is silent while the model writes a tool call."""
 
     def window(self) -> int | None:
         return self._facts.window
@@ -48,17 +51,18 @@ class ChatAdapter(RemoteAdapter):
     def stream(self, request: Request, lacking: Features, observer: Observer) -> Reply:
         import openai
 
-        from pilot.llm.transport import attempt, require_stream
+        from pilot.llm.transport import attempt
 
         arrival = _ChatArrival(observer)
         with attempt(openai, self.endpoint, arrival) as watchdog:
             chunks = self._client.chat.completions.create(stream=True, **self._body(request, lacking))
             with watchdog.watching(chunks.response):
-                require_stream(chunks.response)
-                for chunk in chunks:
+                for chunk in self._unstreamed(chunks.response) or chunks:
                     if arrival.take(chunk):
                         watchdog.heard()
-        return arrival.finish(self.name)
+                        if request.tools and self.holds_back_calls:
+                            watchdog.thinking()
+        return arrival.finish(self.name if request.tools else None)
 
     @property
     def served_as(self) -> str:
@@ -74,6 +78,23 @@ class ChatAdapter(RemoteAdapter):
         from pilot.llm.openai_client import open_client
 
         return open_client(self.endpoint)
+
+    def _unstreamed(self, response: "httpx2.Response") -> "list[ChatCompletionChunk]":
+        """Some gateways ignore `stream`, and answer all at once."""
+        from openai.types.chat import ChatCompletionChunk
+
+        from pilot.llm.transport import failure_from, require_stream
+
+        if not response.headers.get("content-type", "").startswith("application/json"):
+            require_stream(response)
+            return []
+        if not response.read().lstrip().startswith(b"{"):
+            return []
+        whole = response.json()
+        if not whole.get("choices"):
+            raise failure_from(whole, self.endpoint, None if whole.get("error") else 406)
+        choices = [{**choice, "delta": choice.get("message")} for choice in whole["choices"]]
+        return [ChatCompletionChunk.construct(**whole | {"choices": choices})]
 
     def _body(self, request: Request, lacking: Features) -> Json:
         # Ollama ignores the newer name, whereas a server that wants it says so.
@@ -163,7 +184,7 @@ class _PartialCall:
 class _ChatArrival(Arrival):
     partial_calls: list[_PartialCall] = field(default_factory=list)
     returned: Json = field(default_factory=dict)
-    """Reasoning that must accompany the calls when they are sent back: DeepSeek's text, OpenRouter's details."""
+    """Reasoning that must be sent back while tools are in use: DeepSeek's text, OpenRouter's details."""
     refused: bool = False
 
     def take(self, chunk: "ChatCompletionChunk") -> bool:
@@ -191,10 +212,11 @@ class _ChatArrival(Arrival):
             self.stop = "refused" if self.refused else _STOPS.get(choice.finish_reason, "done")
         return any(value for key, value in delta.items() if key != "role")
 
-    def finish(self, model_name: str) -> Reply:
+    def finish(self, model_name: str | None) -> Reply:
+        """With a `model_name`, keep the reasoning for that model's next turn."""
         self.calls = [ToolCall(id=call.id, name=call.name, arguments=call.arguments) for call in self.partial_calls]
         extras: list[Any] = [call.extras for call in self.partial_calls]
-        if self.calls and (self.returned or any(extras)):
+        if model_name and (self.returned or any(extras)):
             self.native = Native(model=model_name, items=[{"message": self.returned, "calls": extras}])
         return self.reply()
 

@@ -7,9 +7,12 @@ from pydantic import JsonValue
 
 from pilot.llm.jsontext import read_json
 from pilot.llm.messages import Message, ToolCall
+from pilot.llm.thinking import FENCED_BLOCK
 from pilot.templates import render
 
-_CALL = re.compile(r"(?:^|(?<=[.:>]))[ \t]*<tool_call>\s*(?:```\w*\s*)?(?=\{)", re.MULTILINE)
+_CALL = r"(?:^```(?:xml|json)\s*|^|(?<=[.:>]))[ \t]*<tool_call>\s*(?:```\w*\s*)?(?=\{)"
+_CALL_OR_BLOCK = re.compile(f"(?P<call>{_CALL})|{FENCED_BLOCK}", re.MULTILINE | re.DOTALL)
+_CLOSERS = re.compile(r"(?:\s*(?:```(?!\w)|</tool_call>))*")
 _NAME = re.compile(r"""["']name["']\s*:\s*["']([^"']+)""")
 _BEFORE_ARGUMENTS = re.compile(r"""^.*?["']arguments["']\s*:\s*""", re.DOTALL)
 
@@ -27,7 +30,7 @@ def as_text(message: Message, tool_names: dict[str, str]) -> Message:
 
 def read_calls(text: str) -> tuple[str, list[ToolCall]]:
     """Return the prose before the first call, and the calls, still without ids."""
-    first = opening = _CALL.search(text)
+    first = opening = _next_call(text, 0)
     calls = []
     while opening:
         found = read_json(text, opening.end())
@@ -38,7 +41,7 @@ def read_calls(text: str) -> tuple[str, list[ToolCall]]:
         else:
             calls.append(_call(found.value))
             end = found.end
-        opening = _CALL.search(text, end)
+        opening = _next_call(text, closers.end() if (closers := _CLOSERS.match(text, end)) else end)
         # A model that goes on to imagine a result bases its next call on nothing.
         if opening and "<tool_result" in text[end : opening.start()]:
             break
@@ -49,6 +52,11 @@ def arguments_object(call: ToolCall) -> dict[str, JsonValue]:
     """Servers parse the calls in a conversation's history, and reject it if one is not a JSON object."""
     value = read_json(call.arguments, 0).value if call.arguments.lstrip().startswith("{") else None
     return value if isinstance(value, dict) else {}
+
+
+def _next_call(text: str, start: int) -> re.Match[str] | None:
+    """A call that is quoted in a code block is not made."""
+    return next((match for match in _CALL_OR_BLOCK.finditer(text, start) if match["call"]), None)
 
 
 def _call(value: JsonValue) -> ToolCall:

@@ -164,7 +164,8 @@ def _ollama_address(host: str) -> str:
         place, slash, path = host.partition("/")
         port = "" if re.search(r":\d+$", place) else f":{_OLLAMA_PORT}"
         host = f"http://{place}{port}{slash}{path}"
-    return re.sub(r"://(0\.0\.0\.0|\[::\])?(?=:\d|/|$)", "://127.0.0.1", host, count=1)
+    host = re.sub(r"://(0\.0\.0\.0|\[::\])?(?=:\d|/|$)", "://127.0.0.1", host, count=1)
+    return host.rstrip("/").removesuffix("/v1") + "/v1"
 
 
 def _is_loopback(host: str) -> bool:

@@ -10,13 +10,14 @@ _NO_MONEY = re.compile(
 )
 _OVERFLOW = re.compile(
     r"context.(length|size|window|limit)|prompt is too long|input is too long|too many (input )?tokens"
-    r"|input token count|request.too.large|reduce the length|sequence length is greater|would exceed .* on its own"
+    r"|input token count|request.too.large|reduce the length|sequence length is greater"
 )
 _LIMIT = re.compile(
     r"(?:\blimit:?|context (?:length|size|window)(?: is| of)?(?: only)?|tokens >|\d \+ \d+ >"
     r"|tokens allowed|greater than) \(?(\d[\d,]{3,})"
 )
 _ASKED_OF_ALLOWANCE = re.compile(r"limit:? (\d+).*requested:? ~?(\d+)")
+_INPUT_ALLOWANCE = re.compile(r"(\d[\d,]*) (?:input )?tokens per minute")
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|output_|new_)?tokens|maxoutputtokens")
 _TOO_LARGE = re.compile(r"too large|at most|less than|range|maximum|exceed|\d > \d|<=")
 _UNKNOWN_MODEL = re.compile(
@@ -47,7 +48,9 @@ _TEMPLATE_FAULT = re.compile("grammar|schema|jinja|template|roles must alternate
 def lasting_error(failure: Failure, name: str, adapter: Adapter) -> ModelError | None:
     """The error to stop with, where no other request would fare better."""
     words, status = _words(failure), failure.status
-    if status == 402 or _NO_MONEY.search(words):
+    # Gemini says the same of a per-minute limit, but adds when to come back.
+    over_quota = "exceeded your current quota" in words and failure.retry_after is None
+    if status == 402 or over_quota or _NO_MONEY.search(words):
         return ModelError(f"The quota for {name} is used up ({failure}). Add credit or change --model, then resume.")
     if status == 401 or _BAD_KEY.search(words):
         # Not in the endpoint's words, which often quote part of the key.
@@ -82,16 +85,21 @@ def is_passing(failure: Failure) -> bool:
     return failure.status in (408, 409, 425, 429, 498, 499) or (failure.status >= 500 and failure.status != 501)
 
 
-def is_overflow(failure: Failure) -> bool:
+def is_overflow(failure: Failure, prompt_tokens: int) -> bool:
+    """Whether the request alone is more than the window or a whole minute's allowance, so that no wait helps."""
     words = _words(failure)
-    if failure.status == 429 and (asked := _ASKED_OF_ALLOWANCE.search(words)):
+    if failure.status != 429:
+        return failure.status == 413 or bool(_OVERFLOW.search(words))
+    if asked := _ASKED_OF_ALLOWANCE.search(words):
         return int(asked[2]) > int(asked[1])
-    return failure.status == 413 or bool(_OVERFLOW.search(words))
+    if allowance := _INPUT_ALLOWANCE.search(words):
+        return prompt_tokens > int(allowance[1].replace(",", ""))
+    return bool(re.search("request.too.large", words))
 
 
 def stated_limit(failure: Failure) -> int | None:
     """The window or the per-minute allowance that an overflow names."""
-    found = _LIMIT.search(_words(failure))
+    found = _LIMIT.search(_words(failure)) or _INPUT_ALLOWANCE.search(_words(failure))
     return failure.window or (int(found[1].replace(",", "")) if found else None)
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pilot.llm import schemas, weights
 from pilot.llm.adapter import Adapter, Arrival, Failure, Feature, Features
 from pilot.llm.errors import ModelError
-from pilot.llm.messages import Reply, Request, Usage
+from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.llm.observer import Observer
 from pilot.llm.quantised import first_shard
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _USUAL_WINDOW = 8_192
 # Each cached prefix keeps the attention state of a whole call.
 _CACHED_PREFIXES = 2
+# The engine reuses a cached prefix only if some of the prompt is new, so repeated samples must end differently.
+_ENDINGS = ("", "\n", " ", " \n")
 
 _engine_lock = threading.Lock()
 _runners: dict[Path, "mistralrs.Runner"] = {}
@@ -50,6 +52,8 @@ class LocalAdapter(Adapter):
         self._model = model
         self._path = weights.path_named(model)
         self._runner: mistralrs.Runner | None = None
+        self._last_prompt: tuple[Message, ...] = ()
+        self._repeats = 0
 
     def window(self) -> int | None:
         trained = self._runner.max_sequence_length() if self._runner else None
@@ -76,7 +80,7 @@ class LocalAdapter(Adapter):
         arrival = Arrival(observer)
         call = mistralrs.ChatCompletionRequest(
             model="default",
-            messages=[{"role": message.role, "content": message.text} for message in request.messages],
+            messages=self._turns(request.messages),
             max_tokens=request.max_output_tokens,
             temperature=request.temperature,
             stream=True,
@@ -95,6 +99,13 @@ class LocalAdapter(Adapter):
                 # The engine generates for as long as the iterator lives, and a traceback would keep it alive.
                 del chunks
         return arrival.reply()
+
+    def _turns(self, messages: tuple[Message, ...]) -> list[dict[str, str]]:
+        self._repeats = self._repeats + 1 if messages == self._last_prompt else 0
+        self._last_prompt = messages
+        turns = [{"role": message.role, "content": message.text} for message in messages]
+        turns[-1]["content"] += _ENDINGS[self._repeats % len(_ENDINGS)]
+        return turns
 
 
 def _grammar(request: Request, lacking: Features) -> dict[str, Any]:
@@ -139,13 +150,21 @@ def _load(name: str, source: Path, observer: Observer) -> "mistralrs.Runner":
         if shard:
             which = Which.Plain(model_id=str(source), from_uqff=str(shard))
         else:
-            which = Which.GGUF(quantized_model_id=str(source.parent), quantized_filename=source.name)
+            # The engine cannot rebuild every tokenizer from a GGUF file alone.
+            tokenizer = source.with_name("tokenizer.json")
+            which = Which.GGUF(
+                quantized_model_id=str(source.parent),
+                quantized_filename=source.name,
+                tokenizer_json=str(tokenizer) if tokenizer.exists() else None,
+            )
         try:
             return Runner(which=which, token_source="none", max_seqs=1, prefix_cache_n=_CACHED_PREFIXES)
         except (ValueError, RuntimeError) as error:
-            remedy = f"Delete {shard.parent} to prepare it afresh, or choose" if shard else "Choose"
+            remedy = f"Delete {shard.parent} to prepare it afresh" if shard else "Put its tokenizer.json beside it"
             cause = str(error).strip().partition("\n")[0]
-            raise ModelError(f"The embedded engine cannot load {name} ({cause}). {remedy} another model.") from error
+            raise ModelError(
+                f"The embedded engine cannot load {name} ({cause}). {remedy}, or change --model."
+            ) from error
 
 
 @contextmanager

@@ -36,9 +36,7 @@ class Model:
     @property
     def stated_window(self) -> int | None:
         """The window, unless it can only be assumed."""
-        with self._lock:
-            stated = self._set_window or self._adapter.window() or published_window(self.name)
-            return min(filter(None, (stated, self._proven_window)), default=None)
+        return min(filter(None, (self._set_window or self._served_window(), self._proven_window)), default=None)
 
     @property
     def window(self) -> int:
@@ -76,6 +74,10 @@ class Model:
             self._remember(given_up, reply, observer)
             return replies.with_usage(reply, sent)
 
+    def _served_window(self) -> int | None:
+        with self._lock:
+            return self._adapter.window() or published_window(self.name)
+
     def _must_state_schema(self, lacking: Features) -> bool:
         # A grammar constrains a model without telling it anything; but the small profile's prompts name the fields.
         return Feature.SCHEMA in lacking or not (self._adapter.faithful or self.profile == SMALL)
@@ -98,10 +100,11 @@ class Model:
         culprit, must_wait = None, False
         if error := failures.lasting_error(failure, self.name, self._adapter):
             raise error from None
-        if failures.is_overflow(failure):
+        output_limit = failures.lower_output_limit(failure, sent.max_output_tokens)
+        if output_limit and not failures.stated_limit(failure):
+            self._output_limit = output_limit
+        elif failures.is_overflow(failure, estimate_request(sent)):
             self._learn_from_overflow(failure, sent)
-        elif limit := failures.lower_output_limit(failure, sent.max_output_tokens):
-            self._output_limit = limit
         else:
             culprit = failures.named_culprit(failure, used) or failures.likely_culprit(failure, used)
             must_wait = culprit is None
@@ -128,7 +131,7 @@ class Model:
         if self._adapter.faithful:
             return None
         read, spent = reply.usage.input, replies.with_usage(reply, sent).usage
-        if replies.was_truncated(sent, reply.usage):
+        if replies.was_truncated(sent, reply.usage, window_known=self._served_window() is not None):
             self._proven_window = read
             raise self._truncated(sent, spent, observer)
         in_doubt = used - {Feature.TOOLS} if self._has_called_tools else used

@@ -17,6 +17,8 @@ _OLLAMA_DEFAULT_WINDOW = 4096
 class OllamaAdapter(ChatAdapter):
     """Sets the window in the way that Ollama documents: by an alias of the model, which shares its weights."""
 
+    holds_back_calls = True
+
     def __init__(self, endpoint: Endpoint, model: str, wanted_window: int) -> None:
         super().__init__(endpoint, model)
         self.model_remedy = f"Run `ollama pull {model}`, or choose one from `ollama list`."

@@ -53,7 +53,7 @@ PRESETS = {
     "deepseek": Preset(
         address="https://api.deepseek.com/v1",
         key_variables=("DEEPSEEK_API_KEY",),
-        default_model="deepseek-chat",
+        default_model="deepseek-flash",
         price_list="deepseek",
     ),
     "groq": Preset(

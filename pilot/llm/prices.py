@@ -1,5 +1,6 @@
 """What is published about hosted models: prices and windows. Nothing here uses the network."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from pilot.llm.messages import Usage
@@ -18,6 +19,7 @@ def cost_of(model_name: str, usage: Usage) -> float | None:
     return float(listing.total_price) if listing else None
 
 
+@cache
 def published_window(model_name: str) -> int | None:
     listing = _look_up(model_name, Usage())
     return listing.model.context_window if listing else None

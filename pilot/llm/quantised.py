@@ -1,6 +1,7 @@
 """Quantises a model once, and keeps the result so that later starts take seconds."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -18,7 +19,7 @@ from pilot.llm.errors import ModelError
 from pilot.llm.observer import Observer
 from pilot.places import cache_folder
 
-_LEVEL = "Q4K"
+_Q4K_BLOCK = 256
 _FIRST_SHARD = "model-0.uqff"
 _DRAFT_PREFIX = "draft-"
 
@@ -40,9 +41,18 @@ def first_shard(name: str, source: Path, observer: Observer) -> Path:
     return target / _FIRST_SHARD
 
 
+def _level(source: Path) -> str:
+    """Where Q4K's blocks do not divide a model's width, the engine uses a format that reads five times slower."""
+    try:
+        width = json.loads((source / "config.json").read_bytes()).get("hidden_size", 0)
+    except ValueError as error:
+        raise ModelError(f"{source / 'config.json'} is not JSON. Download the model again.") from error
+    return "Q8_0" if width % _Q4K_BLOCK else "Q4K"
+
+
 def _fingerprint(source: Path) -> str:
     files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(source.glob("*.safetensors"))]
-    return hashlib.sha256(repr((str(source), files, _LEVEL, version("mistralrs"))).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((str(source), files, _level(source), version("mistralrs"))).encode()).hexdigest()[:12]
 
 
 def _build(name: str, source: Path, target: Path) -> None:
@@ -71,7 +81,7 @@ def _quantise(source: str, output: str) -> None:
 
     Path(output).parent.mkdir()
     which: Any = Which.Plain(model_id=source, write_uqff=output)
-    Runner(which=which, in_situ_quant=_LEVEL, token_source="none")
+    Runner(which=which, in_situ_quant=_level(Path(source)), token_source="none")
 
 
 if __name__ == "__main__":

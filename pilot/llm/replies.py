@@ -47,10 +47,11 @@ def with_usage(reply: Reply, sent: Request) -> Reply:
     return reply.model_copy(update={"usage": filled})
 
 
-def was_truncated(sent: Request, usage: Usage) -> bool:
+def was_truncated(sent: Request, usage: Usage, *, window_known: bool) -> bool:
     if usage.input < _SMALLEST_WINDOW:
         return False
-    fills_a_window = usage.input.bit_count() == 1 and usage.input * 1.5 < estimate_request(sent)
+    # A small loss shows only in that the count is exactly a usual window, a power of two.
+    fills_a_window = not window_known and usage.input.bit_count() == 1 and usage.input * 1.25 < estimate_request(sent)
     return fills_a_window or usage.input < _fewest_in_messages(sent)
 
 

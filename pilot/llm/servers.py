@@ -22,7 +22,7 @@ def facts_about(endpoint: Endpoint, model: str) -> ServerFacts:
     own_listing = endpoint.ask(f"{endpoint.root}/api/v0/models") if endpoint.provider == "lmstudio" else None
     listed = records(own_listing or endpoint.ask(f"{endpoint.address}/models"), "data")
     listed = [entry for entry in listed if "embed" not in str(entry.get("id"))]
-    entry = next((entry for entry in listed if entry.get("id") == model), None)
+    entry = next((entry for entry in listed if entry.get("id") in (model, f"{model}:latest")), None)
     if entry is None and listed and (model == "default" or listed[0].get("owned_by") == "llamacpp"):
         entry = listed[0]
     if entry is None:

@@ -67,12 +67,17 @@ def _is_complete(folder: Path) -> bool:
 
 def _download(model: str, observer: Observer) -> Path:
     import httpx2
-    from huggingface_hub import HfApi, constants, hf_hub_download
+    from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         listed = HfApi().model_info(model, files_metadata=True, timeout=15).siblings or []
-        sizes = {file.rfilename: file.size or 0 for file in listed if _WANTED.fullmatch(file.rfilename)}
+        # A mirror of the hub may list no sizes.
+        sizes = {
+            file.rfilename: file.size or get_hf_file_metadata(hf_hub_url(model, file.rfilename)).size or 0
+            for file in listed
+            if _WANTED.fullmatch(file.rfilename)
+        }
         if not any(name.endswith(".safetensors") for name in sizes) or not {"config.json", "tokenizer.json"} <= {
             *sizes
         }:

@@ -1,0 +1,77 @@
+"""Puts questions to the human. An answer is committed the moment that it is given."""
+
+from sqlalchemy import select
+
+from pilot.context.journal import Journal
+from pilot.errors import UsageError
+from pilot.events import Replied
+from pilot.files.disk import read_file
+from pilot.files.model import Change, File
+from pilot.files.secrets import with_variable
+from pilot.questions import Answer, Question
+from pilot.store.tables import Effect
+
+_OWNER_ONLY = 0o600
+
+
+def ask(journal: Journal, question: Question, about: str = "", *, routine: bool = False) -> Answer:
+    """`about` names what was shown, so that an answer counts for that alone.
+
+    A routine question is skipped for users who asked to hear only when Pilot is stuck.
+    """
+    effect = journal.begin("question", [question, about])
+    if not effect.finished:
+        earlier = journal.reusable(effect)
+        shown = _posed(journal, effect, question)
+        if earlier:
+            answer = Answer.model_validate(earlier.result)
+        else:
+            answer = journal.session.answer(shown, effect.request_hash, routine=routine)
+        journal.finish(effect, answer.but(text=journal.session.redact(answer.text)))
+        answer = Answer.model_validate(effect.result)
+        journal.emit(Replied(question=shown.id, asked=shown.text, text=answer.spoken(shown), by=answer.by))
+    return Answer.model_validate(effect.result)
+
+
+def ask_secret(journal: Journal, name: str, why: str) -> bool:
+    """Have the human put a secret in `.env`. Its value never enters the record."""
+    question = Question(kind="secret", text=f"The app needs {name}. Enter it for .env, or nothing to skip.", detail=why)
+    effect = journal.begin("question", question)
+    if not effect.finished:
+        session = journal.session
+        if not session.app_variables((name,)):
+            shown = _posed(journal, effect, question)
+            if value := session.answer(shown, effect.request_hash, routine=False).text.strip():
+                _write_secret(journal, name, value)
+        journal.finish(effect, Answer(text="(hidden)" if session.app_variables((name,)) else ""))
+    return bool(effect.result["text"])
+
+
+def _write_secret(journal: Journal, name: str, value: str) -> None:
+    project = journal.session.project
+    before = read_file(project.root / ".env")
+    if before and before.mode == "link":
+        raise UsageError(f".env is a symbolic link, so Pilot does not write to it. Add {name} yourself, then resume.")
+    after = File(with_variable(before.data if before else None, name, value), before.mode if before else _OWNER_ONLY)
+    project.worktree.write([Change(".env", before, after)])
+
+
+def _posed(journal: Journal, effect: Effect, question: Question) -> Question:
+    step = journal.step
+    shown = question.but(
+        id=f"q{step.id}.{effect.position}",
+        text=journal.session.redact(question.text),
+        detail=journal.session.redact(question.detail),
+        earlier=_answer_before_rewind(journal, effect, question),
+    )
+    journal.intend(effect, shown)
+    return shown
+
+
+def _answer_before_rewind(journal: Journal, effect: Effect, question: Question) -> str | None:
+    parent = journal.step.parent_id
+    if parent is None or journal.record.history.step(parent).name != "rewind":
+        return None
+    same = select(Effect).where(Effect.request_hash == effect.request_hash, Effect.finished)
+    earlier = journal.record.session.scalars(same.order_by(Effect.id.desc())).first()
+    return Answer.model_validate(earlier.result).spoken(question) if earlier else None

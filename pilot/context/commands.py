@@ -1,0 +1,154 @@
+"""Runs commands, once the human has allowed them."""
+
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from pilot.checking import Stack
+from pilot.checks.detect import is_manifest
+from pilot.checks.server import free_port
+from pilot.context.asking import ask
+from pilot.context.files import Files
+from pilot.context.journal import Journal
+from pilot.data import clipped
+from pilot.errors import Refused
+from pilot.events import CommandRan, Note
+from pilot.files.model import Change
+from pilot.questions import Question, choose
+from pilot.session import Session
+from pilot.shell.danger import why_destructive
+from pilot.shell.grants import load_grants, save_grants
+from pilot.shell.runner import Outcome
+from pilot.trying import try_app
+
+_SHOWN_CHARACTERS = 2000
+
+
+def grant_commands(session: Session, commands: Iterable[str]) -> None:
+    root = session.project.root
+    grants = load_grants(root)
+    if added := [command for command in commands if command and command not in grants.commands]:
+        save_grants(root, grants.model_copy(update={"commands": (*grants.commands, *added)}))
+
+
+class Commands:
+    def __init__(self, journal: Journal, files: Files) -> None:
+        self._journal = journal
+        self._session = journal.session
+        self._files = files
+
+    def allow(self, commands: Iterable[str], *, always: bool) -> None:
+        """Take note of commands that the human has just been shown and has approved."""
+        listed = [command for command in commands if command]
+
+        def note() -> None:
+            self._journal.require_own_consent()
+            self._session.allowed.update(listed)
+            if always:
+                grant_commands(self._session, listed)
+
+        self._journal.once("grant", listed, note, None)
+
+    def permitted(self, command: str, *, declared: bool = False) -> str:
+        """The command as it may run, which the human may have edited. A declared one belongs to the project."""
+        allowed, caution = self._journal.once(
+            "permission", command, lambda: self._standing(command, declared), tuple[bool, str]
+        )
+        if allowed:
+            return command
+        question = choose(
+            f"Run this command? {caution}".strip(),
+            detail=command,
+            once="Run it once",
+            always="Always allow it in this project",
+            **({} if declared else {"edit": "Edit it"}),
+            decline="Do not run it",
+        )
+        answer = ask(self._journal, question.but(recommended="decline") if caution else question, routine=not caution)
+        if answer.choice == "edit":
+            return ask(self._journal, Question(kind="text", text="Edit the command.", draft=command)).text.strip()
+        if answer.choice not in ("once", "always"):
+            reason = answer.text or (caution if answer.by == "default" else "") or "The user declined it."
+            raise Refused(f"The command was not run. {reason}")
+        if declared or answer.choice == "always":
+            self.allow([command], always=answer.choice == "always")
+        return command
+
+    def _standing(self, command: str, declared: bool) -> tuple[bool, str]:
+        """Whether it is allowed already, and otherwise any reason why --yes must not allow it."""
+        session = self._session
+        if command in session.allowed or command in load_grants(session.project.root).commands:
+            return True, ""
+        unconfined = not declared and session.shell.sandbox.kind == "none"
+        return False, why_destructive(command) or ("No sandbox would confine it." if unconfined else "")
+
+    def run(self, command: str, stack: Stack) -> Outcome:
+        """Run an agent's command on scratch data."""
+        command = self.permitted(command)
+        journal, session = self._journal, self._session
+        while True:
+            effect = journal.begin("command", command)
+            if not effect.finished and effect.id is not None:
+                self._files.attribute(lambda change: self._made_by(command, change))
+                journal.finish(effect, None)
+            elif not effect.finished:
+                journal.require_own_consent()
+                self._files.catch_up()
+                journal.intend(effect, command)
+                session.passes.clear()
+                outcome = self._execute(command, stack)
+                self._files.attribute(lambda change: self._made_by(command, change))
+                journal.finish(effect, journal.redacted(outcome.model_dump(mode="json")))
+            if effect.result is not None:
+                return self._reported(Outcome.model_validate(effect.result))
+            again = choose(
+                "This command was interrupted, and may have done part of its work. Run it again?",
+                detail=command,
+                takes_text=False,
+                no="No: tell the model that it was interrupted",
+                yes="Run it again",
+            )
+            if ask(journal, again).choice == "no":
+                raise Refused("The command was interrupted, and may have done part of its work. It was not run again.")
+
+    def _execute(self, command: str, stack: Stack) -> Outcome:
+        session = self._session
+        session.human.busy(f"running {command}")
+        with session.shell.scratch() as data:
+            variables = session.app_variables(stack.secrets)
+            if stack.data_variable:
+                variables[stack.data_variable] = str(data)
+            if stack.serves:
+                variables["PORT"] = str(free_port())
+            outcome = session.shell.run(command, timeout=session.settings.command_timeout, variables=variables)
+        relative = {
+            stream: getattr(outcome, stream).replace(f"{session.shell.root}/", "").replace(str(data), "<data>")
+            for stream in ("stdout", "stderr")
+        }
+        return outcome.model_copy(update=relative)
+
+    def _made_by(self, command: str, change: Change) -> bool:
+        return (
+            change.before is None
+            or is_manifest(change.path)
+            or PurePosixPath(change.path).name in command
+            or any(own.path == change.path for own in self._files.pending())
+        )
+
+    def _reported(self, outcome: Outcome) -> Outcome:
+        output = clipped(outcome.output, _SHOWN_CHARACTERS)
+        self._journal.emit(CommandRan(command=outcome.command, status=outcome.status, output=output))
+        for warning in outcome.warnings:
+            self._journal.emit(Note(text=warning, warning=True))
+        return outcome
+
+    def try_app(self, stack: Stack, command: str) -> str:
+        """Let the human use the app. Returns what it logged, where that can be had."""
+        self.permitted(stack.run, declared=True)
+
+        def attend() -> str:
+            self._journal.require_own_consent()
+            log = try_app(self._session, stack, command)
+            self._files.catch_up()
+            return self._session.redact(log)
+
+        return self._journal.once("try", command, attend, str)

@@ -1,0 +1,155 @@
+"""A conversation with a model. It fits the window, and asks again until a reply can be used."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from pilot.context.models import Models
+from pilot.data import clipped, one_line
+from pilot.errors import Refused
+from pilot.llm.decisions import parse_decision, schema_of
+from pilot.llm.errors import ModelError, PromptTooLong
+from pilot.llm.messages import Image, Message, Request, Schema
+from pilot.llm.tokens import estimate_request
+from pilot.templates import render
+
+T = TypeVar("T")
+D = TypeVar("D", bound=BaseModel)
+
+TRIES = 3
+_CHARACTERS_PER_TOKEN = 3
+_LEAST_BUDGET = 400
+_FAULTS = {
+    "length": "its reply met the token limit",
+    "cut": "its reply broke off",
+    "refused": "it declined the request",
+    "invalid": "its reply broke the schema",
+    "done": "its reply was empty",
+}
+
+
+class NoUsableReply(ModelError):
+    pass
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A part of a prompt that can be made to fit a number of characters."""
+
+    within: Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A template, with the system prompt of its folder."""
+
+    template: str
+    values: dict[str, object] = field(default_factory=dict)
+    system: str = "system"
+    images: tuple[Image, ...] = ()
+
+    def messages(self, budget: int) -> tuple[Message, Message]:
+        values = {name: each.within(budget) if isinstance(each, Fitted) else each for name, each in self.values.items()}
+        system = render(f"{self.template.rpartition('/')[0]}/{self.system}", **values)
+        user = render(self.template, **values)
+        return Message(role="system", text=system), Message(role="user", text=user, images=self.images)
+
+
+class Conversation:
+    def __init__(self, models: Models, prompt: Prompt, *, patient: bool = True) -> None:
+        """A patient conversation gives a resumed build new tries. One whose failure is caught must not be patient."""
+        self._models = models
+        self._prompt = prompt
+        self._patient = patient
+        self._room = models.window - min(models.profile.output_tokens, models.window // 4)
+        self._budget = min(models.profile.context_tokens, self._room // 2) * _CHARACTERS_PER_TOKEN
+        self._opening = prompt.messages(self._budget)
+        self._turns: list[Message] = []
+        self._compacted: list[Message] = []
+
+    def add(self, message: Message) -> None:
+        self._turns.append(message)
+
+    def tell(self, template: str, **values: object) -> None:
+        self.add(Message(role="user", text=render(template, **values)))
+
+    def decide(self, kind: type[D], check: Callable[[D], object] = lambda _: None) -> D:
+        """A typed decision. `check` raises Refused for one that fits the schema and still will not do."""
+
+        def read(message: Message) -> D:
+            decision = parse_decision(message.text, kind)
+            check(decision)
+            return decision
+
+        return self.until(read, decision=schema_of(kind))
+
+    def turn(self, tools: Sequence[Schema]) -> Message:
+        return self.until(lambda message: message, tools=tuple(tools))
+
+    def until(self, read: Callable[[Message], T], tries: int = TRIES, **options: Any) -> T:
+        failures, fault = 0, ""
+        while failures < tries:
+            live_before = self._models.live_calls
+            message, stop = self._send(options)
+            if stop == "done" and (message.text.strip() or message.tool_calls):
+                self.add(message)
+                try:
+                    return read(message)
+                except Refused as refusal:
+                    fault = one_line(str(refusal), 200)
+                    self.tell("conversation/refused", reason=str(refusal))
+            else:
+                fault = _FAULTS[stop]
+                if stop != "cut":
+                    self.tell("conversation/unusable", stop=stop)
+            failures += self._models.live_calls > live_before or not self._patient
+        raise NoUsableReply(
+            f"The model gave no usable reply in {tries} tries ({fault.rstrip('.')}). "
+            "Run `pilot resume` to ask again, or add --model to try another."
+        )
+
+    def _send(self, options: dict[str, Any]) -> tuple[Message, str]:
+        options = {"max_output_tokens": self._models.profile.output_tokens, **options}
+        while True:
+            request = Request(messages=(*self._opening, *self._turns), **options)
+            size = estimate_request(request)
+            if size <= self._room:
+                try:
+                    reply = self._models.call(request)
+                except PromptTooLong as error:
+                    self._room = min(size, error.allowed_tokens or size) * 3 // 4
+                else:
+                    return reply.message, reply.stop
+            self._shrink(size)
+
+    def _shrink(self, size: int) -> None:
+        """Start a new, smaller conversation: the opening as things stand now, and a log of what was done since."""
+        if not self._turns:
+            self._budget //= 2
+        if self._budget < _LEAST_BUDGET:
+            raise ModelError(
+                f"Even at its shortest, this prompt needs about {size:,} tokens, and the model takes {self._room:,}. "
+                "Use a model with a larger window (or set `window`), then run `pilot resume`."
+            )
+        self._compacted += self._turns
+        self._turns = []
+        system, user = self._prompt.messages(self._budget)
+        if self._compacted:
+            log = clipped("\n".join(map(_log_line, self._compacted)), self._budget // 3)
+            latest = clipped("\n\n".join(_since_last_reply(self._compacted)), self._budget // 2)
+            text = render("conversation/compacted", opening=user.text, log=log, latest=latest)
+            user = user.model_copy(update={"text": text})
+        self._opening = system, user
+
+
+def _log_line(message: Message) -> str:
+    calls = "".join(f"\n  {call.name} {one_line(call.arguments, 100)}" for call in message.tool_calls)
+    speaker = {"assistant": "You", "tool": "  Result"}.get(message.role, "You were told")
+    return f"{speaker}: {one_line(message.text, 100 if message.role == 'tool' else 400)}{calls}"
+
+
+def _since_last_reply(messages: Sequence[Message]) -> list[str]:
+    last = max((index for index, message in enumerate(messages) if message.role == "assistant"), default=-1)
+    return [message.text for message in messages[last + 1 :]]

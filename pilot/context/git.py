@@ -1,0 +1,91 @@
+"""Commits Pilot's work, and none of the user's."""
+
+from collections.abc import Sequence
+
+from pilot.committing import on_head
+from pilot.context.asking import ask
+from pilot.context.files import Files
+from pilot.context.journal import Journal
+from pilot.errors import Refused
+from pilot.events import Committed, Note
+from pilot.files.model import Change, File
+from pilot.questions import choose
+from pilot.shell.git import HookFailed, Repository
+from pilot.state import State
+
+
+class Git:
+    def __init__(self, journal: Journal, files: Files) -> None:
+        self._journal = journal
+        self._project = journal.session.project
+        self._files = files
+        self.commit_made: str | None = None
+
+    def guard(self, state: State) -> State:
+        """Ask before going on in the middle of a merge, or on another branch than the job began on."""
+        step, job = self._journal.step, state.job
+        if step.git_operation:
+            text = f"Git is in the middle of a {step.git_operation}. Pilot writes nothing until you say so."
+        elif job.git_branch not in (None, step.git_branch):
+            text = f"This work began on the git branch {job.git_branch}, and now {step.git_branch or 'no branch'} is out."
+        else:
+            return state
+        question = choose(text, takes_text=False, stop="Stop, so that I can put that right", here="Go on here")
+        ask(self._journal, question)
+        return state.but(job=job.but(git_branch=step.git_branch))
+
+    def commit(self, message: str) -> str | None:
+        """Raises Refused when a secret or a hook stands in the way."""
+        repository = self._project.repository
+        if repository is None:
+            return None
+        journal, changes = self._journal, self._files.pending()
+        leaks = journal.once("read", "leaks", lambda: self._leaks(changes), list[str])
+        if leaks:
+            raise Refused("The commit is blocked, because it would add a secret:\n" + "\n".join(leaks))
+        entangled = journal.once("read", "entangled", lambda: on_head(repository, changes)[1], list[str])
+        whole = entangled if entangled and self._may_include(entangled) else []
+        effect = journal.begin("commit", message)
+        if not effect.finished:
+            journal.require_own_consent()
+            made = repository.find_step_commit(journal.step.id, effect.request) if effect.id is not None else None
+            if made:
+                repository.settle(made)
+                journal.finish(effect, {"commit": made})
+            else:
+                journal.intend(effect, repository.position().head)
+                files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in whole}
+                journal.finish(effect, self._commit(repository, files, message))
+        if "refused" in effect.result:
+            raise Refused(effect.result["refused"])
+        self.commit_made = effect.result["commit"]
+        if self.commit_made:
+            journal.emit(Committed(commit=self.commit_made, subject=message.partition("\n")[0]))
+        if entangled and not whole:
+            text = f"Left uncommitted, since your own uncommitted work is in the same lines: {', '.join(entangled)}"
+            journal.emit(Note(text=text, warning=True))
+        return self.commit_made
+
+    def _leaks(self, changes: Sequence[Change]) -> list[str]:
+        secrets = self._journal.session.secrets
+        return [leak for change in changes for leak in secrets.leaks(change)]
+
+    def _may_include(self, paths: Sequence[str]) -> bool:
+        question = choose(
+            "Pilot's changes to these files build on work of yours that is not committed.",
+            detail="\n".join(paths),
+            takes_text=False,
+            leave="Leave these files uncommitted",
+            include="Commit them whole, with my work",
+        )
+        return ask(self._journal, question, routine=True).choice == "include"
+
+    def _commit(self, repository: Repository, files: dict[str, File | None], message: str) -> dict[str, str | None]:
+        session = self._journal.session
+        try:
+            made = repository.commit(files, message, self._journal.step.id, session.shell)
+        except HookFailed as failure:
+            return {"refused": session.redact(f"{failure}\n{failure.output}")}
+        for warning in repository.warnings:
+            self._journal.emit(Note(text=warning, warning=True))
+        return {"commit": made}

@@ -1,0 +1,103 @@
+"""What a build has learned. It is kept outside the state, so that no rewind makes Pilot try the same thing again."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import select
+
+from pilot.context.journal import Journal
+from pilot.data import Data
+from pilot.state import Decision
+from pilot.store.tables import Alternative, Lesson
+
+FixOutcome = Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"]
+
+
+class Fix(Data):
+    """One alternative, with what came of it."""
+
+    id: int = 0
+    kind: Literal["fix", "sample"] = "fix"
+    by: str = "Debugger"
+    title: str
+    plan: str = ""
+    hypothesis: str = ""
+    outcome: FixOutcome = "untried"
+    result: str = ""
+    diff: str = ""
+    fingerprint: str = ""
+    signature: str = ""
+
+
+class Turning(Data):
+    """A marker behind the present step."""
+
+    name: str
+    kind: str
+    by: str
+    decision: Decision
+    past_human: bool
+    """Whether going back to it would undo something that the human decided."""
+
+
+class Memory:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._database = journal.record.session
+
+    def fixes(self, episode: int) -> list[Fix]:
+        def read() -> list[Fix]:
+            rows = self._database.scalars(select(Alternative).filter_by(episode_id=episode).order_by(Alternative.id))
+            return [Fix.model_validate(row, from_attributes=True) for row in rows]
+
+        return self._journal.once("read", ["fixes", episode], read, list[Fix])
+
+    def add_fixes(self, episode: int, fixes: Sequence[Fix]) -> None:
+        def add() -> None:
+            known = {fix.title for fix in self._database.scalars(select(Alternative).filter_by(episode_id=episode))}
+            new = [fix for fix in fixes if fix.title not in known]
+            self._database.add_all(Alternative(episode_id=episode, **fix.model_dump(exclude={"id"})) for fix in new)
+
+        self._journal.once("note", ["add fixes", episode, [fix.title for fix in fixes]], add, None)
+
+    def settle(self, fix: Fix) -> None:
+        def store() -> None:
+            row = self._database.get_one(Alternative, fix.id)
+            row.tried_in = self._journal.step.id
+            for name in ("outcome", "result", "diff", "fingerprint", "signature"):
+                setattr(row, name, self._journal.redacted(getattr(fix, name)))
+
+        self._journal.once("note", ["settle", fix.id, fix.outcome], store, None)
+
+    def lessons(self) -> list[str]:
+        of_job = select(Lesson.text).filter_by(job_id=self._journal.step.job_id).order_by(Lesson.id)
+        return self._journal.once("read", "lessons", lambda: list(self._database.scalars(of_job)), list[str])
+
+    def learn(self, text: str) -> None:
+        step = self._journal.step
+        lesson = Lesson(job_id=step.job_id, step_id=step.id, text=text)
+        self._journal.once("note", ["lesson", text], lambda: self._database.add(lesson), None)
+
+    def turnings(self) -> list[Turning]:
+        """This job's decisions on the way here, oldest first."""
+        return self._journal.once("read", "markers", self._turnings, list[Turning])
+
+    def _turnings(self) -> list[Turning]:
+        history, here = self._journal.record.history, self._journal.step
+        markers = history.markers()
+        found: list[Turning] = []
+        past_human = False
+        for step in history.line(here):
+            if step.job_id != here.job_id:
+                break
+            past_human |= any(
+                effect.kind == "question" and effect.finished and effect.result["by"] == "human"
+                for effect in history.effects(step.id)
+            )
+            for marker in markers:
+                if marker.step_id == step.id and marker.kind in ("answer", "choice", "fix"):
+                    decision = Decision.model_validate(marker, from_attributes=True)
+                    found.append(
+                        Turning(name=marker.name, kind=marker.kind, by=marker.by, decision=decision, past_human=past_human)
+                    )
+        return found[::-1]

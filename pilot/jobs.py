@@ -1,0 +1,155 @@
+"""The entrances to the step machine. Each starts a job: one thing that the user asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pilot.checking import Check, ShellCheck, Stack
+from pilot.checks.detect import detect_stack
+from pilot.context.checks import INSTALLED, dependencies_stamp
+from pilot.context.commands import grant_commands
+from pilot.data import one_line
+from pilot.errors import UsageError
+from pilot.events import Note
+from pilot.questions import Question
+from pilot.session import Session
+from pilot.state import Job, State
+from pilot.store.history import FIRST_BRANCH, Trees
+from pilot.store.tables import JobRow, Step
+from pilot.timeline import moves, present
+
+_SIDE_JOBS = ("fix", "apply", "chat", "ask")
+
+
+def begin(
+    session: Session,
+    job: Job,
+    first_step: str | None,
+    *,
+    checks: Sequence[str] = (),
+    caps: Mapping[str, object] = {},
+    prepare: Callable[[State], State] = lambda state: state,
+) -> None:
+    """Put the job on record. `orchestrator.run` then works through it."""
+    project = session.project
+    record, history = project.record, project.record.history
+    adopting = history.is_empty
+    if not adopting:
+        moves.finish_interrupted(session)
+        present.record_present(project, session.human)
+        job = job.but(interrupts=_interrupted_step(session, job))
+    grant_commands(session, checks)
+    with record.transaction() as database:
+        tree = project.worktree.snapshot(near=None) if adopting else history.head.tree
+        row = JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps))
+        database.add(row)
+        database.flush()
+        position = project.git_position()
+        job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
+        state = _adopted(session, job) if adopting else _carried_over(session, job)
+        state = prepare(_with_user_checks(state, checks))
+        step = Step(
+            parent_id=None if adopting else history.head.id,
+            job_id=job.id,
+            name=job.kind,
+            agent="You",
+            status="done",
+            title=one_line(job.text),
+            next=first_step,
+            state=record.content.put_state(state),
+            git_branch=position.branch,
+            git_head=position.head,
+            git_operation=position.operation,
+        )
+        Trees(disk=tree, base=tree).store_in(step)
+        history.add(step)
+        if adopting:
+            history.add_branch(FIRST_BRANCH, step)
+        history.branch.step_id, history.branch.open_id = step.id, None
+
+
+def _interrupted_step(session: Session, job: Job) -> int | None:
+    project = session.project
+    history = project.record.history
+    if history.head.next is None:
+        return None
+    state = project.record.content.state(history.head.state)
+    if state.job.kind in _SIDE_JOBS:
+        # Whoever starts something else has given that job up; a build that it interrupted still waits.
+        present.abandon_open_step(project)
+        if state.job.interrupts is None:
+            return None
+        with project.record.transaction():
+            present.return_to_interrupted(project, state)
+        state = project.record.content.state(history.head.state)
+    if job.kind in _SIDE_JOBS:
+        present.abandon_open_step(project)
+        return history.branch.open_id or history.head.id
+    if history.head.tree != history.head.base_tree or (state.job.kind == "new" and not state.passed):
+        raise UsageError(
+            "A build is unfinished here. Go on with `pilot resume`, where you can ask for changes at any question, "
+            "or take back its last task with `pilot undo`."
+        )
+    present.abandon_open_step(project)
+    session.human.show(Note(text=f"The unfinished request is set aside; `pilot rewind {history.head.id}` returns to it."))
+    return None
+
+
+def _adopted(session: Session, job: Job) -> State:
+    if job.kind == "new":
+        return State(job=job, description=job.text, wish=job.text)
+    return State(job=job, wish=job.text, stack=_detected(session, job))
+
+
+def _detected(session: Session, job: Job) -> Stack:
+    project = session.project
+    tree = project.record.content.tree(job.tree)
+    stack = detect_stack(project.worktree.reader(job.tree), tree)
+    # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
+    project.record.history.set_fact(INSTALLED, dependencies_stamp(stack, tree))
+    return stack
+
+
+def _carried_over(session: Session, job: Job) -> State:
+    record = session.project.record
+    state = record.content.state(record.history.head.state)
+    done = {task.id for task in state.tasks if task.status == "done"}
+    unbuilt = {each for task in state.tasks for each in task.requirements}
+    unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
+    spec = state.spec.but(requirements=[each for each in state.spec.requirements if each.id not in unbuilt])
+    checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
+    stack = state.stack if state.stack.test or state.description else _detected(session, job)
+    kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
+    requests = [request for request in state.requests if request.status == "open"]
+    return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, **kept)
+
+
+def _with_user_checks(state: State, commands: Sequence[str]) -> State:
+    for command in commands:
+        how = ShellCheck(command=command)
+        if all(check.how != how for check in state.live_checks):
+            check = Check(id=state.next_check_id, title=one_line(command), how=how, owner="user")
+            state = state.but(checks=(*state.checks, check))
+    return state
+
+
+def set_caps(session: Session, caps: Mapping[str, object]) -> None:
+    record = session.project.record
+    with record.transaction() as database:
+        job = database.get_one(JobRow, record.history.head.job_id)
+        job.caps = {**job.caps, **caps}
+
+
+def prepare_answer(session: Session, typed: str, question_id: str | None) -> None:
+    effect = session.project.record.history.pending_question()
+    if effect is None:
+        raise UsageError("No question is waiting, so there is nothing to answer. Run `pilot resume` without --answer.")
+    question = Question.model_validate(effect.request)
+    if question_id not in (None, question.id):
+        raise UsageError(f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}")
+    session.prepared[effect.request_hash] = question.read(typed)
+
+
+def retry_if_stuck(session: Session) -> None:
+    """To resume a stuck build unattended is to ask for another try."""
+    effect = session.project.record.history.pending_question()
+    if effect and (question := Question.model_validate(effect.request)).stuck:
+        session.prepared[effect.request_hash] = question.recommendation()

@@ -1,0 +1,87 @@
+"""Runs steps, one transaction each, until the job ends or waits."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from pilot.context import Context
+from pilot.context.journal import Diverged
+from pilot.events import StepStarted
+from pilot.session import Session
+from pilot.state import State
+from pilot.steps import End, GoBack, Outcome, Role
+from pilot.store.database import RecordError
+from pilot.store.tables import Step
+from pilot.timeline import moves, present
+
+
+def run(session: Session) -> State:
+    """Returns the state in which the job ended. Raises Waiting at a question that nobody answers."""
+    team: Mapping[str, Role] = import_module("pilot.agents").TEAM
+    project = session.project
+    history, content = project.record.history, project.record.content
+    moves.finish_interrupted(session)
+    state = content.state(history.head.state)
+    while (name := history.head.next) is not None:
+        if name not in team:
+            raise RecordError(f"The record asks for a step named {name!r}, which this Pilot lacks. Upgrade Pilot.")
+        role = team[name]
+        step = _opened(session, name, role.agent)
+        context = Context(session, step)
+        try:
+            outcome = _perform(role, content.state(step.state), context)
+        except Diverged:
+            present.abandon_open_step(project)
+            continue
+        _close(session, context, outcome)
+        state = outcome.state
+        if isinstance(outcome, End):
+            break
+        if isinstance(outcome, GoBack):
+            moves.backtrack(session, outcome.marker, outcome.instead)
+    return state
+
+
+def _opened(session: Session, name: str, agent: str) -> Step:
+    """The step that was under way, or else a new one, after whatever the user has changed is on record."""
+    project = session.project
+    history = project.record.history
+    step = history.unfinished
+    if step is not None and step.status == "open":
+        if not present.git_has_moved(project, step):
+            return step
+        present.abandon_open_step(project)
+    present.record_present(project, session.human)
+    with project.record.transaction():
+        step = history.child_of(history.head, name, agent, status="open")
+        step.task = project.record.content.state(step.state).work.task or None
+        step.replaces_id, history.branch.open_id = history.branch.open_id, step.id
+    return step
+
+
+def _perform(role: Role, state: State, context: Context) -> Outcome:
+    step = context.journal.step
+    place = next((number for number, task in enumerate(state.tasks, 1) if task.id == state.work.task), None)
+    context.emit(
+        StepStarted(step=step.id, name=step.name, agent=role.agent, doing=role.doing, task=place, tasks=len(state.tasks))
+    )
+    state = context.git.guard(state)
+    if context.files.on_trial:
+        context.files.lift_trial()
+    return role.run(state, context)
+
+
+def _close(session: Session, context: Context, outcome: Outcome) -> None:
+    project, step = session.project, context.journal.step
+    history = project.record.history
+    with project.record.transaction():
+        step.status, step.title = "done", session.redact(outcome.title)
+        step.state = project.record.content.put_state(outcome.state)
+        step.next = None if isinstance(outcome, End) else "stuck" if isinstance(outcome, GoBack) else outcome.step
+        context.journal.trees.store_in(step)
+        if commit := context.git.commit_made:
+            step.git_commit = step.git_head = commit
+        for name, kind, by, decision in context.markers:
+            history.add_marker(name, step, kind, by, decision)
+        history.branch.step_id, history.branch.open_id = step.id, None
+        if isinstance(outcome, End):
+            present.return_to_interrupted(project, outcome.state)

@@ -1,0 +1,83 @@
+"""A folder that Pilot works in, with its record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pilot.errors import UsageError
+from pilot.places import RECORD_FOLDER, record_file
+from pilot.store.lock import locked
+from pilot.store.record import Record
+
+if TYPE_CHECKING:
+    from pilot.shell.git import Position, Repository
+    from pilot.worktree import Worktree
+
+
+class Project:
+    """Its files and its repository are opened on first use: most commands only read the record."""
+
+    def __init__(self, root: Path, record: Record) -> None:
+        self.root = root
+        self.record = record
+
+    @cached_property
+    def worktree(self) -> "Worktree":
+        from pilot.worktree import Worktree
+
+        return Worktree(self.root, self.record)
+
+    @cached_property
+    def repository(self) -> "Repository | None":
+        from pilot.shell.git import Repository
+
+        return Repository.open(self.root)
+
+    def create_repository(self) -> None:
+        from pilot.shell.git import Repository
+
+        self.repository = Repository.create(self.root)
+
+    def git_position(self) -> "Position":
+        from pilot.shell.git import Position
+
+        return self.repository.position() if self.repository else Position(branch=None, head=None, operation=None)
+
+
+def enclosing_project(start: Path) -> Path | None:
+    return next((folder for folder in (start, *start.parents) if record_file(folder).is_file()), None)
+
+
+def project_root(start: Path) -> Path:
+    root = enclosing_project(start)
+    if root is None:
+        raise UsageError(f"{start} is not in a Pilot project. Use `pilot new` or `pilot init`, or name one with -C.")
+    return root
+
+
+@contextmanager
+def reading(root: Path) -> Iterator[Project]:
+    with Record(record_file(root)) as record:
+        yield Project(root, _begun(record))
+
+
+@contextmanager
+def writing(root: Path, *, create: bool = False) -> Iterator[Project]:
+    folder = root / RECORD_FOLDER
+    if folder.is_symlink():
+        raise UsageError(f"{folder} is a symbolic link, and Pilot writes only inside the project. Move it away.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        if not (folder / ".gitignore").is_file():
+            (folder / ".gitignore").unlink(missing_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        with Record(record_file(root), create=create) as record:
+            yield Project(root, record if create else _begun(record))
+
+
+def _begun(record: Record) -> Record:
+    if record.history.is_empty:
+        raise UsageError(f"{record.file} holds no build yet. Run `pilot new` or `pilot init` again.")
+    return record

@@ -1,0 +1,105 @@
+"""One run of Pilot: a project, its settings, the human, and the services that steps use."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pilot.checking import Result
+from pilot.codemap.index import CodeMap
+from pilot.data import digest, well_formed
+from pilot.errors import UsageError
+from pilot.events import Human, Note
+from pilot.files.disk import read_file
+from pilot.files.secret_files import secret_values
+from pilot.files.secrets import Secrets, variables
+from pilot.llm.model import Model
+from pilot.llm.providers import known_keys, open_model
+from pilot.places import cache_folder
+from pilot.project import Project
+from pilot.questions import Answer, Question, Waiting
+from pilot.settings import Settings
+from pilot.shell.grants import load_grants
+from pilot.shell.runner import Shell
+from pilot.shell.sandbox import Sandbox
+
+
+def _no_model() -> str:
+    raise UsageError("No model is chosen. Pass --model.")
+
+
+@dataclass
+class Session:
+    project: Project
+    settings: Settings
+    human: Human
+    assume_yes: bool = False
+    choose_model: Callable[[], str] = _no_model
+    """Called when a step first needs a model and the settings name none."""
+    prepared: dict[str, Answer] = field(default_factory=dict)
+    """Answers given on the command line, by the hash of the question that each is meant for."""
+    allowed: set[str] = field(default_factory=set)
+    """Commands approved for this run only."""
+    passes: dict[str, Result] = field(default_factory=dict)
+    """Checks that have passed in this run, by what they ran on."""
+    _models: dict[str, Model] = field(default_factory=dict)
+    _secrets: tuple[object, Secrets] | None = None
+
+    def model(self, agent: str) -> Model:
+        by_agent: dict[str, str] = {str(key): name for key, name in self.settings.models.items()}
+        name = by_agent.get(agent.lower().replace(" ", "_")) or self._default_model
+        if name not in self._models:
+            self._models[name] = open_model(name, self.settings)
+        return self._models[name]
+
+    @cached_property
+    def _default_model(self) -> str:
+        return self.settings.model or self.choose_model()
+
+    @cached_property
+    def shell(self) -> Shell:
+        root = self.project.root
+        sandbox = Sandbox.choose(root, self.settings, load_grants(root))
+        self.human.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
+        return Shell(root, sandbox)
+
+    @cached_property
+    def code_map(self) -> CodeMap:
+        return CodeMap(cache_folder() / "code-maps" / f"{digest(str(self.project.root))}.db")
+
+    @property
+    def secrets(self) -> Secrets:
+        root = self.project.root
+        paths = sorted({".env", *self.project.worktree.last_scan.secret})
+        stamps = [(path, (root / path).stat().st_ctime_ns) for path in paths if (root / path).is_file()]
+        if self._secrets is None or self._secrets[0] != stamps:
+            granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)
+            known = [*known_keys(self.settings), *(value for _, value in secret_values(".env", os.fsencode(granted)))]
+            self._secrets = stamps, Secrets.gather(root, [path for path, _ in stamps], known)
+        return self._secrets[1]
+
+    def redact(self, text: str) -> str:
+        return self.secrets.redact(well_formed(text))
+
+    def app_variables(self, names: tuple[str, ...]) -> dict[str, str]:
+        """The values in `.env` that the app is declared to need."""
+        file = read_file(self.project.root / ".env")
+        values = variables(file.data) if file and file.mode != "link" else {}
+        return {name: values[name] for name in names if name in values}
+
+    def answer(self, question: Question, request_hash: str, *, routine: bool) -> Answer:
+        if request_hash in self.prepared:
+            answer = self.prepared.pop(request_hash)
+        elif not question.stuck and (self.assume_yes or (routine and self.settings.review == "stuck")):
+            answer = question.recommendation()
+        else:
+            if self.prepared:
+                self.prepared.clear()
+                self.human.show(Note(text="The question has changed, so your answer was not used.", warning=True))
+            given = None if self.assume_yes else self.human.ask(question)
+            if given is None:
+                raise Waiting(question)
+            answer = given
+        if answer.choice == "stop":
+            raise Waiting(question, by_choice=True)
+        return answer

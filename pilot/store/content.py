@@ -1,0 +1,165 @@
+"""What is stored once, by hash: file contents, snapshots and states."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from sqlalchemy import select
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.orm import Session
+
+from pilot.data import Entry, digest, to_json
+from pilot.files.model import Change, File
+from pilot.state import State
+from pilot.store.database import RecordError
+from pilot.store.tables import Blob, Document, TreeRow
+
+Tree: TypeAlias = Mapping[str, Entry]
+_INLINE_CHARACTERS = 100
+_LEAST_DRIFT = 64
+_CACHED_TREES = 6
+
+
+def differing(before: Tree, after: Tree) -> list[str]:
+    if before is after:
+        return []
+    changed = [path for path, entry in after.items() if before.get(path) != entry]
+    return sorted([*changed, *(before.keys() - after.keys())])
+
+
+class Content:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._trees: dict[str, Tree] = {}
+        self.file = lru_cache(maxsize=64)(self._load_file)
+
+    def put_blob(self, data: bytes) -> str:
+        name = digest(data)
+        self._session.execute(insert(Blob).on_conflict_do_nothing(), {"hash": name, "zlib": zlib.compress(data)})
+        return name
+
+    def blob(self, name: str) -> bytes:
+        data = _inflate(self._session.scalar(select(Blob.zlib).where(Blob.hash == name)))
+        if digest(data) != name:
+            raise _damaged()
+        return data
+
+    def put_file(self, file: File | None) -> Entry | None:
+        return file and Entry(file.mode, self.put_blob(file.data))
+
+    def _load_file(self, entry: Entry | None) -> File | None:
+        return entry and File(self.blob(entry.blob), entry.mode)
+
+    def put_tree(self, tree: Tree, near: str | None = None) -> str:
+        """Store a snapshot as its difference from `near`.
+
+        A full one follows once as many entries have changed as it holds, so size stays linear in what changed and
+        loading never costs more than two full snapshots.
+        """
+        changed = differing(self.tree(near), tree) if near else list(tree)
+        if near and not changed:
+            return near
+        name = _tree_hash(tree)
+        drift = len(changed) + (self._session.scalar(select(TreeRow.drift).where(TreeRow.hash == near)) or 0)
+        if near is None or drift > max(len(tree), _LEAST_DRIFT):
+            near, drift, changed = None, 0, sorted(tree)
+        packed = zlib.compress(to_json({path: tree.get(path) for path in changed}).encode())
+        row = {"hash": name, "base": near, "drift": drift, "zlib": packed}
+        self._session.execute(insert(TreeRow).on_conflict_do_nothing(), row)
+        return self._cache(name, tree)
+
+    def put_changed(self, name: str, files: Mapping[str, File | None]) -> str:
+        """Store the tree `name` with these files replaced."""
+        tree = dict(self.tree(name))
+        _overlay(tree, {path: self.put_file(file) for path, file in files.items()})
+        return self.put_tree(tree, near=name)
+
+    def tree(self, name: str) -> Tree:
+        layers: dict[str, Any] = {}
+        at: str | None = name
+        while at is not None and at not in self._trees:
+            row = self._session.execute(select(TreeRow.base, TreeRow.zlib).where(TreeRow.hash == at)).first()
+            if row is None or at in layers:
+                raise _damaged()
+            layers[at], at = json.loads(_inflate(row.zlib)), row.base
+        if not layers:
+            return self._trees[self._cache(name, self._trees[name])]
+        tree = dict(self._trees[at]) if at else {}
+        for layer in reversed(layers.values()):
+            _overlay(tree, {path: entry and Entry(*entry) for path, entry in layer.items()})
+        return self._trees[self._cache(name, tree)]
+
+    def _cache(self, name: str, tree: Tree) -> str:
+        self._trees.pop(name, None)
+        self._trees[name] = tree
+        if len(self._trees) > _CACHED_TREES:
+            del self._trees[next(iter(self._trees))]
+        return name
+
+    def changes(self, before: str, after: str) -> list[Change]:
+        old, new = self.tree(before), self.tree(after)
+        return [Change(path, self.file(old.get(path)), self.file(new.get(path))) for path in differing(old, new)]
+
+    def put_document(self, value: object) -> str:
+        text = to_json(value)
+        name = digest(text)
+        self._session.execute(insert(Document).on_conflict_do_nothing(), {"hash": name, "json": text})
+        return name
+
+    def document(self, name: str) -> Any:
+        text = self._session.scalar(select(Document.json).where(Document.hash == name))
+        if text is None:
+            raise _damaged()
+        return json.loads(text)
+
+    def put_state(self, state: State) -> str:
+        """Large fields become documents of their own, so that a step stores only the parts that it changed."""
+        work = self._split({name: value for name, value in state.work})
+        return self.put_document(self._split({**dict(state), "work": work}))
+
+    def state(self, name: str) -> State:
+        fields = self._joined(self.document(name))
+        return State.model_validate({**fields, "work": self._joined(fields["work"])})
+
+    def _split(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: value if len(to_json(value)) <= _INLINE_CHARACTERS else {"$document": self.put_document(value)}
+            for name, value in fields.items()
+            if value not in ("", ())
+        }
+
+    def _joined(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: self.document(value["$document"]) if isinstance(value, dict) and "$document" in value else value
+            for name, value in fields.items()
+        }
+
+
+def _tree_hash(tree: Tree) -> str:
+    return digest("".join([f"{path}\0{mode}\0{blob}\0" for path, (mode, blob) in sorted(tree.items())]))
+
+
+def _overlay(tree: dict[str, Entry], layer: Mapping[str, Entry | None]) -> None:
+    for path, entry in layer.items():
+        if entry is None:
+            tree.pop(path, None)
+        else:
+            tree[path] = entry
+
+
+def _inflate(packed: bytes | None) -> bytes:
+    limit = 256 * 1024 * 1024
+    inflater = zlib.decompressobj()
+    try:
+        data = inflater.decompress(packed or b"", limit)
+    except zlib.error as error:
+        raise _damaged() from error
+    if not inflater.eof:
+        raise _damaged()
+    return data
+
+
+def _damaged() -> RecordError:
+    return RecordError("The record is damaged: stored content is missing or altered. Restore it from a backup.")

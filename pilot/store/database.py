@@ -1,0 +1,64 @@
+"""Opens the SQLite file, and turns its failures into plain words."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy.engine import ExceptionContext
+
+from pilot.data import to_json
+from pilot.errors import PilotError
+from pilot.store.tables import FORMAT
+
+
+class RecordError(PilotError):
+    """The record cannot be read or written."""
+
+
+def open_database(file: Path, *, create: bool = False) -> Engine:
+    engine = connect(file)
+    found = _format_of(engine)
+    if found is None and not create:
+        raise RecordError(f"{file} is not a Pilot record, or it is damaged. Restore it from a backup, or move it away.")
+    if found is not None and found > FORMAT:
+        raise RecordError(f"{file} was written by a newer Pilot (format {found}; this reads {FORMAT}). Upgrade Pilot.")
+    if found != FORMAT:
+        from pilot.store.upgrade import upgrade
+
+        upgrade(engine, file, found)
+    return engine
+
+
+def connect(file: Path) -> Engine:
+    engine = create_engine(URL.create("sqlite", database=str(file)), json_serializer=to_json)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        # FULL, because an intent must be on disk before the write that it announces.
+        for pragma in ("foreign_keys = ON", "synchronous = FULL", "busy_timeout = 30000", "trusted_schema = OFF"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "handle_error")
+    def explain(context: ExceptionContext) -> None:
+        error = context.original_exception
+        if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.IntegrityError):
+            raise RecordError(_explanation(file, error)) from error
+
+    return engine
+
+
+def _format_of(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return None if found is None else str(found)
+
+
+def _explanation(file: Path, error: sqlite3.DatabaseError) -> str:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return f"Cannot write {file} ({error}). The disk may be full: free some space, then run `pilot resume`."
+    if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")):
+        return f"Cannot use {file} ({error}). Check its permissions, and that no other program holds it."
+    return f"{file} is damaged ({error}). Your files are untouched: restore it, or move it away and run `pilot init`."

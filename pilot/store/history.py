@@ -1,0 +1,151 @@
+"""The tree of steps, with its branches and markers."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pilot.data import Data, to_json
+from pilot.errors import UsageError
+from pilot.events import Event, HandEdited
+from pilot.state import Decision
+from pilot.store.tables import Branch, Effect, EventRow, Fact, Marker, Step
+
+FIRST_BRANCH = "main"
+
+
+class Trees(Data):
+    """The project's files, seen three ways. Hand edits are carried into all three."""
+
+    disk: str
+    base: str
+    """Without Pilot's uncommitted work."""
+    trial: str | None = None
+    """Without the draft that is on trial, while there is one."""
+    edited: tuple[str, ...] = ()
+    """What the user has changed by hand since the last commit."""
+
+    @staticmethod
+    def of(step: Step) -> "Trees":
+        return Trees(disk=step.tree, base=step.base_tree, trial=step.trial_tree, edited=step.edited)
+
+    def store_in(self, step: Step) -> None:
+        step.tree, step.base_tree, step.trial_tree, step.edited = self.disk, self.base, self.trial, self.edited
+
+
+class History:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def fact(self, name: str) -> str | None:
+        row = self._session.get(Fact, name)
+        return row.value if row else None
+
+    def set_fact(self, name: str, value: str) -> None:
+        self._session.merge(Fact(name=name, value=value))
+
+    @property
+    def branch(self) -> Branch:
+        return self._session.get_one(Branch, self.fact("branch") or FIRST_BRANCH)
+
+    @property
+    def head(self) -> Step:
+        return self.step(self.branch.step_id)
+
+    @property
+    def unfinished(self) -> Step | None:
+        open_id = self.branch.open_id
+        return self.step(open_id) if open_id else None
+
+    @property
+    def is_empty(self) -> bool:
+        return self._session.scalar(select(Branch.name).limit(1)) is None
+
+    def step(self, step_id: int) -> Step:
+        step = self._session.get(Step, step_id) if step_id < 2**63 else None
+        if step is None:
+            raise UsageError(f"There is no step {step_id}. `pilot log` lists them.")
+        return step
+
+    def steps(self) -> Sequence[Step]:
+        return self._session.scalars(select(Step).order_by(Step.id)).all()
+
+    def line(self, step: Step) -> Iterator[Step]:
+        """The step and its ancestors, newest first."""
+        yield step
+        # A parent is always older, which also ends the walk in a record that was tampered with.
+        while step.parent_id is not None and step.parent_id < step.id:
+            step = self.step(step.parent_id)
+            yield step
+
+    def child_of(self, parent: Step, name: str, agent: str, status: str = "done") -> Step:
+        """A new step that changes nothing yet."""
+        kept = ("job_id", "next", "state", "git_branch", "git_head", "git_operation")
+        step = Step(parent_id=parent.id, name=name, agent=agent, status=status, **{k: getattr(parent, k) for k in kept})
+        Trees.of(parent).store_in(step)
+        return self.add(step)
+
+    def add(self, step: Step) -> Step:
+        self._session.add(step)
+        self._session.flush()
+        return step
+
+    def effects(self, step_id: int) -> Sequence[Effect]:
+        return self._session.scalars(select(Effect).where(Effect.step_id == step_id).order_by(Effect.position)).all()
+
+    def pending_question(self) -> Effect | None:
+        effects = self.effects(self.branch.open_id) if self.branch.open_id else []
+        return next((effect for effect in effects if effect.kind == "question" and not effect.finished), None)
+
+    def events(self, step_id: int) -> Sequence[EventRow]:
+        return self._session.scalars(select(EventRow).where(EventRow.step_id == step_id).order_by(EventRow.id)).all()
+
+    def add_event(self, step: Step, event: Event) -> None:
+        self._session.add(EventRow(step_id=step.id, position=0, type=event.type, json=to_json(event)))
+
+    def hand_edits(self, step_id: int) -> list[HandEdited]:
+        rows = self.events(step_id)
+        return [HandEdited.model_validate(json.loads(row.json)) for row in rows if row.type == "hand_edit"]
+
+    def latest_trees(self) -> Trees:
+        """The files as Pilot last knew them."""
+        step = self.unfinished
+        if step is None or step.status != "open":
+            return Trees.of(self.head)
+        noted = [effect.trees for effect in self.effects(step.id) if effect.trees]
+        return Trees.model_validate(noted[-1]) if noted else Trees.of(step)
+
+    def branches(self) -> Sequence[Branch]:
+        return self._session.scalars(select(Branch).order_by(Branch.step_id, Branch.name)).all()
+
+    def named(self, name: str) -> Marker | Branch | None:
+        return self._session.get(Marker, name) or self._session.get(Branch, name)
+
+    def add_branch(self, name: str, step: Step) -> Branch:
+        branch = Branch(name=self.free_name(name), step_id=step.id)
+        self._session.add(branch)
+        self._session.flush()
+        return branch
+
+    def markers(self) -> Sequence[Marker]:
+        return self._session.scalars(select(Marker).order_by(Marker.step_id, Marker.name)).all()
+
+    def add_marker(self, name: str, step: Step, kind: str, by: str, decision: Decision) -> Marker:
+        marker = Marker(name=self.free_name(name), step_id=step.id, kind=kind, by=by, **dict(decision))
+        self._session.add(marker)
+        self._session.flush()
+        return marker
+
+    def free_name(self, wanted: str) -> str:
+        """Markers and branches share one namespace, in which no name is a number."""
+        stem = wanted if is_name(wanted) else "-".join(re.findall(r"\w+", wanted.casefold())[:3])[:32]
+        stem = stem if is_name(stem) else "marker"
+        candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(name for name in candidates if self.named(name) is None)
+
+
+def is_name(text: str) -> bool:
+    return re.fullmatch(r"\w[\w./-]{0,79}", text) is not None and not text.isdigit()

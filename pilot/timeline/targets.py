@@ -1,0 +1,26 @@
+"""Finds the step that a user means."""
+
+from difflib import get_close_matches
+
+from pilot.errors import UsageError
+from pilot.store.history import History
+from pilot.store.tables import Step
+
+_PASSIVE = ("hand_edit", "git_change", "interrupted", "return", "undo", "init", "ask", "answer_question")
+
+
+def resolve(history: History, target: str) -> Step:
+    """A step's id, or a marker's or a branch's name."""
+    if target.isascii() and target.isdigit():
+        return history.step(int(target[:30]))
+    if named := history.named(target):
+        return history.step(named.step_id)
+    names = [*(marker.name for marker in history.markers()), *(branch.name for branch in history.branches())]
+    close = get_close_matches(target, names, n=1)
+    hint = f"Did you mean {close[0]}?" if close else "`pilot log` lists them."
+    raise UsageError(f"No step, marker or branch is called {target!r}. {hint}")
+
+
+def is_passive(step: Step) -> bool:
+    """Whether `undo` looks past it."""
+    return step.name in _PASSIVE

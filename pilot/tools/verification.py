@@ -1,0 +1,93 @@
+"""Which checks a task must pass, and what their results mean for it."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from pilot.checking import Check, Result, ShellCheck, SuiteCheck
+from pilot.checks.detect import is_test_file
+from pilot.context import Context
+from pilot.data import counted
+from pilot.events import Checked
+from pilot.state import State
+
+TESTS = "tests"
+
+
+def suite_of(state: State) -> list[Check]:
+    command = state.stack.test
+    if not command or any(isinstance(c.how, ShellCheck) and c.how.command == command for c in state.live_checks):
+        return []
+    return [Check(id=TESTS, title="Tests", how=SuiteCheck(command=command), owner="user")]
+
+
+def checks_due(state: State) -> list[Check]:
+    built = {0, state.work.task, *(task.id for task in state.tasks if task.status == "done")}
+    due = [check for check in state.live_checks if check.task in built or isinstance(check.how, ShellCheck)]
+    if state.job.kind == "fix" and any(check.task is None for check in due):
+        return [check for check in due if check.task is None]
+    return [*suite_of(state), *due]
+
+
+def is_slow(state: State, context: Context) -> bool:
+    return state.baseline is not None and state.baseline.seconds > context.settings.slow_suite
+
+
+def verify(state: State, context: Context, *, again: bool = False, whole: bool = False) -> tuple[Result, ...]:
+    """Run what is due. Of a slow suite, only the failing and the affected tests, unless `whole`."""
+    only = _affected_tests(state, context) if is_slow(state, context) and not whole else []
+    results = context.checks.run(state, checks_due(state), only=only, again=again)
+    return reported(context, [_excused(state, result) for result in results])
+
+
+def reported(context: Context, results: Sequence[Result]) -> tuple[Result, ...]:
+    for result in results:
+        if result.seconds or result.status != "passed":
+            context.emit(Checked(result=result.but(tests={})))
+    return tuple(results)
+
+
+def failures(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if result.status == "failed"]
+
+
+def _excused(state: State, result: Result) -> Result:
+    """A failure that is not this task's fault does not count against it."""
+    if result.status != "failed":
+        return result
+    check = next((check for check in state.checks if check.id == result.check), None)
+    is_last = all(task.id == state.work.task for task in state.todo)
+    if check and check.task is None and not is_last and check.id not in state.passed:
+        return result.but(status="not_run", summary="need not pass before the last task", evidence="", remedy="")
+    before = state.baseline
+    if result.check != TESTS or before is None or before.status != "failed" or state.job.kind == "fix":
+        return result
+    failing, known = (_failed_tests(each) for each in (result, before))
+    if failing and failing <= known and "passed" in result.tests.values():
+        summary = f"{counted(len(failing), 'test')} failed before this change too; the rest pass"
+        return result.but(status="passed", summary=summary, evidence="", remedy="")
+    if known & failing:
+        listed = ", ".join(sorted(known & failing)[:20])
+        return result.but(evidence=f"These failed before this change, so leave them: {listed}\n\n{result.evidence}")
+    if not before.tests and not result.tests and result.evidence == before.evidence:
+        return result.but(status="not_run", summary="fails just as it did before this change", evidence="")
+    return result
+
+
+def _failed_tests(result: Result) -> set[str]:
+    return {name for name, status in result.tests.items() if status == "failed"}
+
+
+def _affected_tests(state: State, context: Context) -> list[str]:
+    """Tests that failed last time, test files that changed, and those that name a changed module."""
+    files = context.files
+    changed = [change.path for change in files.pending()]
+    stems = {PurePosixPath(path).stem.encode() for path in changed if not is_test_file(path)}
+    tests = [path for path in sorted(files.entries) if is_test_file(path) and "test" in PurePosixPath(path).name.lower()]
+    affected = [
+        path
+        for path in tests
+        if not path.endswith("conftest.py")
+        and (path in changed or ((file := files.read(path)) and any(stem in file.data for stem in stems)))
+    ]
+    failed = {name for result in state.work.results for name in _failed_tests(result)}
+    return [*affected, *sorted(name for name in failed if name.partition("::")[0] not in affected)]

@@ -1,0 +1,32 @@
+"""Starts the app for a person to use."""
+
+import shlex
+from contextlib import suppress
+
+from pilot.checking import Stack
+from pilot.checks.server import free_port
+from pilot.data import clipped
+from pilot.events import Note
+from pilot.session import Session
+
+_LOG_CHARACTERS = 6000
+
+
+def start_app(session: Session, stack: Stack, command: str) -> int:
+    """Run it with the terminal and its real data, until it ends."""
+    variables = session.app_variables(stack.secrets)
+    shell = session.shell
+    if stack.serves:
+        variables["PORT"] = str(free_port())
+        session.human.show(Note(text=f"The app is at http://127.0.0.1:{variables['PORT']}/ until you press Ctrl-C."))
+    session.human.busy("")
+    return shell.attach(command, variables)
+
+
+def try_app(session: Session, stack: Stack, command: str) -> str:
+    """As `start_app`, at a review: Ctrl-C ends only the app, and a server's log is kept for a bug report."""
+    with session.shell.scratch() as folder:
+        log = folder / "log"
+        with suppress(KeyboardInterrupt):
+            start_app(session, stack, f"({command}) 2>&1 | tee {shlex.quote(str(log))}" if stack.serves else command)
+        return clipped(log.read_text("utf-8", "replace"), _LOG_CHARACTERS) if log.is_file() else ""

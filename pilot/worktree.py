@@ -1,0 +1,133 @@
+"""The project's files on disk, as snapshots in the record."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pilot.data import well_formed
+from pilot.errors import Refused
+from pilot.files.disk import read_file, write_changes
+from pilot.files.ignore import Ignore
+from pilot.files.merge import Conflict, merge
+from pilot.files.model import Change, File, Reader
+from pilot.files.paths import locate
+from pilot.files.scan import Scan, Scanner
+from pilot.places import RECORD_FOLDER, git_ignore_files
+from pilot.state import Proposed
+from pilot.store.history import Trees
+from pilot.store.record import Record
+
+_MOST_NAMED = 500
+
+
+class Worktree:
+    def __init__(self, root: Path, record: Record) -> None:
+        self.root = root
+        self._record = record
+        self._content = record.content
+        self.inherited_rules = b"\n".join(file.read_bytes() for file in git_ignore_files(root) if file.is_file())
+        self.scanner = Scanner(root, record.content.put_file, self.inherited_rules)
+        self._stamps = root / RECORD_FOLDER / "stamps.json"
+        self._last: Scan | None = None
+
+    @property
+    def last_scan(self) -> Scan:
+        return self._last or self._scan(None)
+
+    def snapshot(self, near: str | None) -> str:
+        with self._record.transaction():
+            return self._content.put_tree(self._scan(near).tree, near)
+
+    def _scan(self, near: str | None) -> Scan:
+        if self._last is None and near:
+            self.scanner.load(self._stamps, self._content.tree(near))
+        try:
+            with self._record.transaction():
+                self._last = self.scanner.scan()
+        except BaseException:
+            self.scanner.forget()
+            raise
+        self.scanner.save(self._stamps)
+        return self._last
+
+    def reader(self, tree: str) -> Reader:
+        entries = self._content.tree(tree)
+        return lambda path: self._content.file(entries.get(path))
+
+    def ignore(self, tree: str) -> Ignore:
+        return Ignore(self.reader(tree), self.inherited_rules)
+
+    def exists(self, path: str) -> bool:
+        place = self.root / path
+        return place.is_symlink() or place.is_file()
+
+    def with_hand_edits(self, trees: Trees, disk: str) -> tuple[Trees, list[str]]:
+        """Take everything between `trees.disk` and `disk` as the user's, and name the files that they edited."""
+        if disk == trees.disk:
+            return trees, []
+        changes = self._content.changes(trees.disk, disk)
+        paths = self.edited_paths(changes)
+        return self.set_aside(trees, disk, changes, paths), paths
+
+    def edited_paths(self, changes: Sequence[Change]) -> list[str]:
+        """A file that has only become ignored, or too large, was not deleted."""
+        return [well_formed(change.path) for change in changes if change.after or not self.exists(change.path)]
+
+    def set_aside(self, trees: Trees, disk: str, changes: Sequence[Change], edited: Sequence[str] = ()) -> Trees:
+        """Move on to `disk`, keeping `changes` out of Pilot's own work, so that they are neither committed nor undone.
+
+        An edit to the very lines that Pilot wrote cannot be told from them: it joins the task's work, and a trial
+        leaves that file as the user left it.
+        """
+        with self._record.transaction():
+            base = self._carry(trees.base, changes, theirs_wins=False)
+            trial = trees.trial and self._carry(trees.trial, changes, theirs_wins=True)
+        return trees.but(disk=disk, base=base, trial=trial, edited=(*trees.edited, *edited[:_MOST_NAMED]))
+
+    def _carry(self, tree: str, changes: Sequence[Change], *, theirs_wins: bool) -> str:
+        read = self.reader(tree)
+        files: dict[str, File | None] = {}
+        for change in changes:
+            try:
+                files[change.path] = merge(change.before, read(change.path), change.after)
+            except Conflict:
+                files[change.path] = change.after if theirs_wins else read(change.path)
+        return self._content.put_changed(tree, files)
+
+    def rebased(self, changes: Sequence[Change], tree: str) -> tuple[list[Change], list[str]]:
+        """The changes as they apply to `tree`, and the paths where they clash with it."""
+        read = self.reader(tree)
+        fitted, clashes = [], []
+        for change in changes:
+            present = read(change.path)
+            try:
+                merged = merge(change.before, present, change.after)
+            except Conflict:
+                clashes.append(change.path)
+                continue
+            if present is None and merged is not None and self.exists(change.path):
+                clashes.append(change.path)
+            elif merged != present:
+                fitted.append(Change(change.path, present, merged))
+        return fitted, clashes
+
+    def write(self, changes: Sequence[Change]) -> None:
+        write_changes(self.root, changes)
+
+    def finish_writing(self, changes: Sequence[Change]) -> None:
+        """Complete a write that was interrupted. Where the user has been at the same lines since, theirs stay."""
+        left = []
+        for change in changes:
+            with suppress(Conflict, Refused):
+                present = read_file(locate(self.root, change.path))
+                if (merged := merge(change.before, present, change.after)) != present:
+                    left.append(Change(change.path, present, merged))
+        self.write(left)
+
+    def stored(self, changes: Sequence[Change]) -> tuple[Proposed, ...]:
+        put = self._content.put_file
+        with self._record.transaction():
+            return tuple(Proposed(path=each.path, before=put(each.before), after=put(each.after)) for each in changes)
+
+    def loaded(self, stored: Sequence[Proposed]) -> list[Change]:
+        return [Change(each.path, self._content.file(each.before), self._content.file(each.after)) for each in stored]
