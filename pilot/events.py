@@ -96,6 +96,21 @@ class Judged(Data):
     verdicts: tuple[Verdict, ...]
 
 
+class FixesListed(Data):
+    type: Literal["alternatives"] = "alternatives"
+    hypothesis: str
+    fixes: tuple[str, ...]
+
+
+class FixTried(Data):
+    type: Literal["attempt"] = "attempt"
+    number: int
+    title: str
+    outcome: str
+    result: str
+    diff: str
+
+
 class Diff(Data):
     type: Literal["diff"] = "diff"
     text: str
@@ -182,6 +197,8 @@ Event = Annotated[
     | Checked
     | HandEdited
     | Judged
+    | FixesListed
+    | FixTried
     | Diff
     | SpecProposed
     | PlanProposed

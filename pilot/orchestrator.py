@@ -76,7 +76,7 @@ def _close(session: Session, context: Context, outcome: Outcome) -> None:
     with project.record.transaction():
         step.status, step.title = "done", session.redact(outcome.title)
         step.state = project.record.content.put_state(outcome.state)
-        step.next = None if isinstance(outcome, End) else "stuck" if isinstance(outcome, GoBack) else outcome.step
+        step.next = None if isinstance(outcome, End) else step.name if isinstance(outcome, GoBack) else outcome.step
         context.journal.trees.store_in(step)
         if commit := context.git.commit_made:
             step.git_commit = step.git_head = commit

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from pilot.checking import Result
 from pilot.codemap.index import CodeMap
+from pilot.configuration import remember_model
 from pilot.data import digest, well_formed
 from pilot.errors import UsageError
 from pilot.events import Human, Note
@@ -24,7 +25,7 @@ from pilot.shell.runner import Shell
 from pilot.shell.sandbox import Sandbox
 
 
-def _no_model() -> str:
+def _no_model(_: Settings) -> str:
     raise UsageError("No model is chosen. Pass --model.")
 
 
@@ -34,7 +35,7 @@ class Session:
     settings: Settings
     human: Human
     assume_yes: bool = False
-    choose_model: Callable[[], str] = _no_model
+    choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
     prepared: dict[str, Answer] = field(default_factory=dict)
     """Answers given on the command line, by the hash of the question that each is meant for."""
@@ -47,14 +48,24 @@ class Session:
 
     def model(self, agent: str) -> Model:
         by_agent: dict[str, str] = {str(key): name for key, name in self.settings.models.items()}
-        name = by_agent.get(agent.lower().replace(" ", "_")) or self._default_model
+        name = by_agent.get(agent.lower().replace(" ", "_")) or self._default_model()
         if name not in self._models:
             self._models[name] = open_model(name, self.settings)
         return self._models[name]
 
-    @cached_property
     def _default_model(self) -> str:
-        return self.settings.model or self.choose_model()
+        if self.settings.model is None:
+            self.settings = self.settings.model_copy(update={"model": self.choose_model(self.settings)})
+        return str(self.settings.model)
+
+    def switch_model(self, name: str) -> None:
+        """For every agent, from now on. An address that was given for one provider does not follow to another."""
+        same_provider = name.partition(":")[0] == self._default_model().partition(":")[0]
+        endpoint: dict[str, object] = {} if same_provider else {"base_url": None, "key_variable": None, "headers": {}}
+        settings = self.settings.model_copy(update={"model": name, "models": {}, **endpoint})
+        self._models = {name: open_model(name, settings)}
+        self.settings = settings
+        remember_model(self.project.root, settings)
 
     @cached_property
     def shell(self) -> Shell:

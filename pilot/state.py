@@ -87,6 +87,21 @@ class Task(Data):
     status: Literal["todo", "done", "skipped"] = "todo"
 
 
+class Plan(Data):
+    """A new or amended plan that the human has yet to approve. Its tasks replace those not yet begun."""
+
+    stack: Stack
+    programs: tuple[str, ...] = ()
+    """What must be installed on the machine."""
+    decisions: tuple[Decision, ...] = ()
+    ignore: tuple[str, ...] = ()
+    tasks: tuple[Task, ...]
+    assigned: dict[str, int] = {}
+    """The task for each check that no finished task answers for."""
+    reverses: str = ""
+    """The topic of an earlier decision on which finished work rests."""
+
+
 class Request(Data):
     """One single thing that the human asked for."""
 
@@ -95,6 +110,8 @@ class Request(Data):
     text: str
     replans: bool = False
     """Whether it alters the spec, the stack or the plan."""
+    task: int = 0
+    """The task that was under way when it was made."""
     status: Literal["open", "active", "handled"] = "open"
 
 
@@ -185,6 +202,8 @@ class Work(Data):
     """What the human asked for at review; it now belongs to the task."""
     report: str = ""
     """A fault that the human saw and no check shows."""
+    log: str = ""
+    """What the app logged when the human last tried it."""
     hunk_rounds: int = 0
     task_rounds: int = 0
     debugging: Debugging | None = None
@@ -225,6 +244,7 @@ class State(Data):
     stack: Stack = Stack()
     decisions: tuple[Decision, ...] = ()
     ignore: tuple[str, ...] = ()
+    plan: Plan | None = None
     spec_file: Entry | None = None
     """SPEC.md as Pilot last wrote it, so that the user's edits to it can be told apart."""
     reopened: Reopened | None = None
@@ -245,6 +265,14 @@ class State(Data):
     @property
     def todo(self) -> tuple[Task, ...]:
         return tuple(task for task in self.tasks if task.status == "todo")
+
+    @property
+    def is_last_task(self) -> bool:
+        return all(task.id == self.work.task for task in self.todo)
+
+    @property
+    def next_task_id(self) -> int:
+        return max((task.id for task in self.tasks), default=0) + 1
 
     @property
     def live_checks(self) -> tuple[Check, ...]:

@@ -62,7 +62,8 @@ def _posed(journal: Journal, effect: Effect, question: Question) -> Question:
         id=f"q{step.id}.{effect.position}",
         text=journal.session.redact(question.text),
         detail=journal.session.redact(question.detail),
-        earlier=_answer_before_rewind(journal, effect, question),
+        draft=question.draft and journal.session.redact(question.draft),
+        earlier=question.earlier or _answer_before_rewind(journal, effect, question),
     )
     journal.intend(effect, shown)
     return shown

@@ -79,7 +79,7 @@ class Commands:
         if command in session.allowed or command in load_grants(session.project.root).commands:
             return True, ""
         unconfined = not declared and session.shell.sandbox.kind == "none"
-        return False, why_destructive(command) or ("No sandbox would confine it." if unconfined else "")
+        return False, why_destructive(command, session.project.root) or ("No sandbox would confine it." if unconfined else "")
 
     def run(self, command: str, stack: Stack) -> Outcome:
         """Run an agent's command on scratch data."""

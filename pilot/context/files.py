@@ -103,6 +103,12 @@ class Files:
         self._journal.trees = self._worktree.set_aside(self._journal.trees, disk, others, paths)
         return self._reported(paths, before)
 
+    def adopt(self) -> list[Change]:
+        """Make what the user has edited since the last look a part of the task."""
+        before = self.tree
+        self._journal.once("read", "edits for the task", lambda: self.attribute(lambda _: True), list[str])
+        return self.between(before, self.tree)
+
     def _reported(self, paths: list[str], before: str) -> list[str]:
         if paths:
             self._journal.emit(HandEdited(paths=tuple(paths), before=before, after=self.tree))

@@ -34,8 +34,8 @@ class Turning(Data):
 
     name: str
     kind: str
-    by: str
     decision: Decision
+    in_job: bool
     past_human: bool
     """Whether going back to it would undo something that the human decided."""
 
@@ -79,7 +79,7 @@ class Memory:
         self._journal.once("note", ["lesson", text], lambda: self._database.add(lesson), None)
 
     def turnings(self) -> list[Turning]:
-        """This job's decisions on the way here, oldest first."""
+        """The markers on the way here, oldest first."""
         return self._journal.once("read", "markers", self._turnings, list[Turning])
 
     def _turnings(self) -> list[Turning]:
@@ -88,16 +88,19 @@ class Memory:
         found: list[Turning] = []
         past_human = False
         for step in history.line(here):
-            if step.job_id != here.job_id:
-                break
-            past_human |= any(
+            past_human |= step.job_id != here.job_id or any(
                 effect.kind == "question" and effect.finished and effect.result["by"] == "human"
                 for effect in history.effects(step.id)
             )
-            for marker in markers:
-                if marker.step_id == step.id and marker.kind in ("answer", "choice", "fix"):
-                    decision = Decision.model_validate(marker, from_attributes=True)
-                    found.append(
-                        Turning(name=marker.name, kind=marker.kind, by=marker.by, decision=decision, past_human=past_human)
-                    )
+            found += [
+                Turning(
+                    name=marker.name,
+                    kind=marker.kind,
+                    decision=Decision.model_validate(marker, from_attributes=True),
+                    in_job=step.job_id == here.job_id,
+                    past_human=past_human,
+                )
+                for marker in markers
+                if marker.step_id == step.id
+            ]
         return found[::-1]

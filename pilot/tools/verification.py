@@ -55,8 +55,8 @@ def _excused(state: State, result: Result) -> Result:
     if result.status != "failed":
         return result
     check = next((check for check in state.checks if check.id == result.check), None)
-    is_last = all(task.id == state.work.task for task in state.todo)
-    if check and check.task is None and not is_last and check.id not in state.passed:
+    is_last = state.is_last_task and not any(each.status == "open" for each in state.requests)
+    if check and check.task is None and not is_last and state.job.kind != "fix" and check.id not in state.passed:
         return result.but(status="not_run", summary="need not pass before the last task", evidence="", remedy="")
     before = state.baseline
     if result.check != TESTS or before is None or before.status != "failed" or state.job.kind == "fix":

@@ -1,0 +1,138 @@
+"""The Architect: chooses the stack and the commands, and orders the work into small tasks."""
+
+import re
+from collections import Counter
+
+from pydantic import Field
+
+from pilot.checking import ShellCheck, Stack
+from pilot.context import Context
+from pilot.data import Data, counted
+from pilot.errors import Refused
+from pilot.examples import CommandExample
+from pilot.shell.danger import why_destructive
+from pilot.shell.toolchains import installed
+from pilot.state import Decision, Plan, State, Task
+from pilot.steps import Next
+from pilot.tools.briefing import briefing
+from pilot.tools.draft import Draft
+
+from .prompting import prompt
+from .small.planning import one_file_plan
+
+MOST_TASKS = 30
+
+
+class Planned(Data):
+    title: str = Field(description="Also the commit's subject: an imperative of at most 60 characters.")
+    details: str
+    requirements: tuple[str, ...]
+    examples: tuple[str, ...] = Field(description="Ids of the examples that first pass with this task.")
+    files: tuple[str, ...] = Field(description="Files to create or change.")
+    needs: tuple[int, ...] = Field(default=(), description="Earlier tasks that it builds on, by place in this list.")
+
+
+class Blueprint(Data):
+    """How the app is built."""
+
+    decisions: tuple[Decision, ...]
+    stack: Stack
+    programs: tuple[str, ...]
+    ignore: tuple[str, ...]
+    tasks: tuple[Planned, ...]
+    reverses: str = ""
+
+
+def plan(state: State, context: Context) -> Next:
+    made = _designed(state, context) if context.profile.plans else one_file_plan(state, context)
+    for decision in made.decisions:
+        context.mark(decision.topic, "choice", decision)
+    return Next("approve_plan", state.but(plan=made), counted(len(made.tasks), "task"))
+
+
+def begun(state: State) -> list[Task]:
+    """The tasks that a new plan leaves in place."""
+    return [task for task in state.tasks if task.status != "todo" or task.id == state.work.task]
+
+
+def _designed(state: State, context: Context) -> Plan:
+    specified = state.with_spec_change()
+    settled = {0, *(task.id for task in begun(state))}
+    open_checks = [c for c in specified.live_checks if c.task not in settled and not isinstance(c.how, ShellCheck)]
+    built = {each for task in begun(state) for each in task.requirements}
+    added = state.spec_change.spec.requirements if state.spec_change else ()
+    planned = {each.id for each in added} | {each for task in state.todo for each in task.requirements}
+    unbuilt = [
+        each.id
+        for each in specified.spec.requirements
+        if each.id not in built and (each.id in planned or state.job.kind == "new")
+    ]
+    asking = prompt(
+        "architect/plan",
+        specified,
+        toolchains=context.observe("toolchains", lambda: installed(context.session.shell), dict[str, str]),
+        project=briefing(context, Draft(context), state.wish) if context.files.entries else None,
+        begun=begun(state),
+        unbuilt=unbuilt,
+        open_checks=open_checks,
+        obsolete=[each for each in state.spec.requirements if each not in specified.spec.requirements],
+        lessons=context.memory.lessons(),
+    )
+
+    def vet(blueprint: Blueprint) -> None:
+        _vet_stack(blueprint.stack, specified)
+        _vet_tasks(blueprint.tasks, specified, unbuilt, [check.id for check in open_checks])
+
+    blueprint = context.converse(asking).decide(Blueprint, vet)
+    first = max((task.id for task in begun(state)), default=0) + 1
+    tasks = [
+        Task(
+            id=number,
+            title=" ".join(each.title.split()),
+            details=each.details,
+            requirements=each.requirements,
+            files=each.files,
+            needs=tuple(first + place - 1 for place in each.needs if 0 < place <= number - first),
+        )
+        for number, each in enumerate(blueprint.tasks, first)
+    ]
+    standing = {(each.topic, each.chosen) for each in state.decisions}
+    return Plan(
+        stack=blueprint.stack,
+        programs=blueprint.programs,
+        decisions=tuple(each for each in blueprint.decisions if (each.topic, each.chosen) not in standing),
+        ignore=blueprint.ignore,
+        tasks=tuple(tasks),
+        assigned={check: number for number, each in enumerate(blueprint.tasks, first) for check in each.examples},
+        reverses=blueprint.reverses,
+    )
+
+
+def _vet_stack(stack: Stack, state: State) -> None:
+    for command in (stack.install, stack.run, stack.test):
+        if command not in (state.stack.install, state.stack.run, state.stack.test) and (why := why_destructive(command)):
+            raise Refused(f"`{command}` cannot be one of the project's commands. {why}")
+    kinds = {check.how.kind for check in state.live_checks}
+    if not stack.run and (state.description or kinds - {"shell"}):
+        raise Refused("Give the `run` command: the user and the examples need it.")
+    if kinds & {"http", "browser"} and not stack.serves:
+        raise Refused("The examples need a server: set `serves`, and have `run` listen on 127.0.0.1 at $PORT.")
+    if stack.serves and any(isinstance(check.how, CommandExample) for check in state.live_checks) and kinds == {"command"}:
+        raise Refused("The examples run a command-line program, so `serves` must be false.")
+    for name in filter(None, (stack.data_variable, *stack.secrets)):
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise Refused(f"{name!r} is not the name of an environment variable.")
+    if stack.data_paths and not stack.data_variable and state.description:
+        raise Refused("The app stores data, so name the `data_variable` that moves it.")
+
+
+def _vet_tasks(tasks: tuple[Planned, ...], state: State, unbuilt: list[str], open_checks: list[str]) -> None:
+    if len(tasks) > MOST_TASKS or not (tasks or state.tasks):
+        raise Refused(f"Plan between one and {MOST_TASKS} tasks.")
+    named = {each for task in tasks for each in task.requirements}
+    if unknown := named - {each.id for each in state.spec.requirements}:
+        raise Refused(f"There is no requirement {', '.join(sorted(unknown))}.")
+    if missing := [each for each in unbuilt if each not in named]:
+        raise Refused(f"No task builds {', '.join(missing)}.")
+    if Counter(each for task in tasks for each in task.examples) != Counter(open_checks):
+        raise Refused(f"Give each of these examples, and no other, to exactly one task: {', '.join(open_checks) or 'none'}.")

@@ -1,0 +1,84 @@
+"""The Developer: implements one task, with its tests, in a draft that it can run."""
+
+from pilot.context import Context
+from pilot.data import counted
+from pilot.errors import Refused
+from pilot.state import Account, FileNote, State
+from pilot.steps import Next
+from pilot.tools import editing, reading, running
+from pilot.tools.briefing import briefing
+from pilot.tools.conversing import work
+from pilot.tools.draft import Draft
+from pilot.tools.kit import Tool, Workbench
+from pilot.tools.verification import checks_due
+
+from .prompting import prompt
+from .small.sampling import sample
+
+
+class Finish(Tool):
+    """End your work, and explain it to the user who will review it."""
+
+    summary: str
+    files: tuple[FileNote, ...]
+    how_to_try: str
+
+    @property
+    def subject(self) -> str:
+        return ""
+
+    def use(self, bench: Workbench) -> str:
+        if bench.refused_in_turn:
+            raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
+        earlier = bench.state.work.account.files
+        notes = {note.path: note for note in (*earlier, *self.files)}
+        account = Account(summary=self.summary, files=tuple(notes.values()), how_to_try=self.how_to_try)
+        bench.state, bench.done = bench.state.working(account=account), True
+        return "Done."
+
+
+WRITING: tuple[type[Tool], ...] = (
+    reading.ReadFile,
+    reading.Search,
+    reading.ListFiles,
+    editing.WriteFile,
+    editing.EditFile,
+    editing.DeleteFile,
+    editing.RenameFile,
+    running.RunChecks,
+    running.RunCommand,
+    running.AskForSecret,
+)
+
+
+def develop(state: State, context: Context) -> Next:
+    draft = Draft(context, context.files.loaded(state.work.proposal))
+    if context.profile.tools:
+        state = implement(state, context, draft)
+    else:
+        sample(state, context, draft, attempt=0)
+    changes = draft.lift()
+    state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
+    return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))
+
+
+def implement(state: State, context: Context, draft: Draft, *, failed_before: str = "") -> State:
+    task = state.task
+    touched = [each.path for each in (*state.work.proposal, *context.files.pending()) if each.path not in _WRITTEN_BY_PILOT]
+    query = "\n".join([task.title, task.details, *state.work.feedback])
+    asking = prompt(
+        "developer/task",
+        state,
+        project=briefing(context, draft, query, [*touched, *task.files]),
+        checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
+        lessons=context.memory.lessons(),
+        failed_before=failed_before,
+    )
+    bench = Workbench(context, state, draft)
+    words = work(context.converse(asking), (*WRITING, running.DisputeCheck, Finish), bench)
+    if words is None:
+        return bench.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
+    return bench.state if bench.done else bench.state.working(account=state.work.account.but(summary=words.strip()))
+
+
+_WRITTEN_BY_PILOT = ("SPEC.md", ".gitignore")

@@ -1,0 +1,1 @@
+"""Steps in which the human decides."""

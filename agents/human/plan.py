@@ -1,0 +1,172 @@
+"""The human approves or amends the plan, with any change to the spec that led to it."""
+
+import re
+
+from pilot.context import Context
+from pilot.data import counted
+from pilot.errors import UsageError
+from pilot.events import PlanProposed, SpecProposed
+from pilot.llm.messages import Usage
+from pilot.llm.prices import cost_of
+from pilot.questions import Question, choose
+from pilot.state import Plan, State, Task
+from pilot.steps import GoBack, Next
+from pilot.templates import render
+
+from ..architect import begun
+from ..routine.agenda import onward
+from ..routine.housekeeping import keep_house
+from .spec import edits_to_spec, what_to_change
+
+# What one task takes when it goes straight through, and when it needs rework and debugging.
+_SMOOTH_TASK, _ROUGH_TASK = Usage(input=15_000, output=3_000), Usage(input=150_000, output=20_000)
+
+
+def approve_plan(state: State, context: Context) -> Next | GoBack:
+    assert state.plan
+    plan = state.plan
+    _show(state, plan, context)
+    shell = context.session.shell
+    if missing := context.observe("programs", lambda: [p for p in plan.programs if not shell.which(p)], list[str]):
+        text = f"This plan needs {', '.join(missing)}, which is not installed. Install it, or say what to use instead."
+        reply = context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
+        return _amended(state, reply.text)
+    earlier = [each for each in context.memory.turnings() if each.decision.topic == plan.reverses] if plan.reverses else []
+    instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
+    can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
+    question = choose(
+        "Build it this way? Approving lets Pilot run the commands above in this project.",
+        approve="Approve the plan" + (", migrating the finished work" if can_rewind else ""),
+        **({"rewind": f"Go back to where {plan.reverses} was decided, and build again from there"} if can_rewind else {}),
+        change="Say what to change",
+        edit="Edit the tasks and commands in my editor",
+        spec="Edit the spec in my editor",
+        **({"cancel": "Drop this request"} if state.job.kind != "new" or state.tasks else {}),
+        stop="Stop for now",
+    )
+    reply = context.ask(question, about=repr((state.spec_change, plan)), routine=True)
+    match reply.choice:
+        case "approve":
+            state = _adopted(state, _with_consents(state, plan, context), context)
+            stack = state.stack
+            context.commands.allow([stack.install, stack.run, stack.test], always=True)
+            return onward(state, "approved")
+        case "rewind":
+            marker = next(each.name for each in reversed(earlier) if each.decision.chosen != instead)
+            return GoBack(marker, instead, state, f"back to {marker}")
+        case "cancel":
+            return onward(state.but(plan=None, spec_change=None, amendments=()), "dropped")
+        case "edit":
+            return Next("approve_plan", state.but(plan=_edited(plan, context)), "edited")
+    return _amended(state, edits_to_spec(state, context) if reply.choice == "spec" else reply.text or what_to_change(context))
+
+
+def _amended(state: State, wish: str) -> Next:
+    return Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended") if wish else Next("approve_plan", state)
+
+
+def _show(state: State, plan: Plan, context: Context) -> None:
+    change = state.spec_change
+    if change and (change.spec.requirements or change.checks or change.obsolete):
+        names = {each.id: each.text for each in state.spec.requirements} | {each.id: each.title for each in state.checks}
+        obsolete = tuple(f"{each} {names[each]}" for each in change.obsolete)
+        context.emit(SpecProposed(spec=change.spec, checks=change.checks, obsolete=obsolete))
+    model = context.observe("model", lambda: context.session.model("Developer").name, str)
+    low, high = (cost_of(model, usage) for usage in (_SMOOTH_TASK, _ROUGH_TASK))
+    caps, count = context.models.caps(), len(plan.tasks)
+    by_use = f"{caps.max_tokens:,} tokens or {counted(caps.max_calls, 'call')}"
+    context.emit(
+        PlanProposed(
+            stack=plan.stack,
+            decisions=plan.decisions,
+            tasks=plan.tasks,
+            model=model,
+            cost_range=None if low is None or high is None else (low * count, high * count),
+            cap=f"${caps.max_cost:g}, {by_use}" if high else by_use,
+        )
+    )
+
+
+def _with_consents(state: State, plan: Plan, context: Context) -> Plan:
+    """Approving a plan, which --yes does, is not consent to drop what the user wrote."""
+    if state.stack.test not in ("", plan.stack.test) and (state.passed or not state.description):
+        question = choose(
+            "The plan changes how your tests are run.",
+            detail=f"- {state.stack.test}\n+ {plan.stack.test}",
+            takes_text=False,
+            keep="Keep my test command",
+            change="Change it",
+        )
+        if context.ask(question).choice == "keep":
+            return plan.but(stack=plan.stack.but(test=state.stack.test))
+    return plan
+
+
+def _adopted(state: State, plan: Plan, context: Context) -> State:
+    state = _sparing_users_checks(state, context)
+    retired = [f"Obsolete: {name}" for name in state.spec_change.obsolete] if state.spec_change else []
+    state = state.with_spec_change()
+    topics = {each.topic for each in plan.decisions}
+    state = state.but(
+        plan=None,
+        amendments=(),
+        stack=plan.stack,
+        ignore=plan.ignore,
+        decisions=(*(each for each in state.decisions if each.topic not in topics), *plan.decisions),
+        tasks=(*begun(state), *plan.tasks),
+        checks=[each.but(task=plan.assigned.get(each.id, each.task)) for each in state.checks],
+        remarks=(*state.remarks, *retired),
+    )
+    return keep_house(state, context).working(checked="") if state.work.task else state
+
+
+def _sparing_users_checks(state: State, context: Context) -> State:
+    change = state.spec_change
+    users = [each for each in state.live_checks if change and each.owner == "user" and each.id in change.obsolete]
+    if change is None or not users:
+        return state
+    question = choose(
+        "This makes examples that you gave obsolete.",
+        detail="\n".join(f"{each.id} {each.title}" for each in users),
+        takes_text=False,
+        keep="Keep them: they must still pass",
+        withdraw="Withdraw them",
+    )
+    if context.ask(question).choice == "withdraw":
+        return state
+    spared = {each.id for each in users}
+    return state.but(spec_change=change.but(obsolete=[each for each in change.obsolete if each not in spared]))
+
+
+def _edited(plan: Plan, context: Context) -> Plan:
+    text = render("documents/plan", plan=plan) + "\n"
+    text = context.ask(Question(kind="text", text="Edit the plan.", draft=text)).text
+    try:
+        return _read_plan(text, plan)
+    except UsageError as error:
+        context.note(f"{error} The plan is unchanged; your text is on record in step {context.step}.", warning=True)
+        return plan
+
+
+def _read_plan(text: str, plan: Plan) -> Plan:
+    head, *sections = re.split(r"^## *", re.sub(r"(?s)<!--.*?-->", "", text), flags=re.MULTILINE)
+    commands = {name: value.strip() for name, value in re.findall(r"^(install|run|test):(.*)$", head, re.MULTILINE)}
+    known = {str(task.id): task for task in plan.tasks}
+    last_id = max(task.id for task in plan.tasks) if plan.tasks else 0
+    tasks: list[Task] = []
+    for section in sections:
+        heading, _, details = section.partition("\n")
+        numbered = re.fullmatch(r"(?:\[(\d+)\])?\s*(.*?)\s*", heading)
+        if not numbered or not numbered[2]:
+            raise UsageError("A task has no title.")
+        task = known.pop(numbered[1], None) or Task(id=(last_id := last_id + 1), title="")
+        tasks.append(task.but(title=numbered[2], details=details.strip()))
+    if not tasks:
+        raise UsageError("No task is left: each starts with a line like `## Add a search`.")
+    # The examples of a dropped task get no other: they never run, and their requirements are listed as unverified.
+    return plan.but(stack=plan.stack.but(**commands), tasks=tasks, assigned=_reassigned(plan, tasks))
+
+
+def _reassigned(plan: Plan, tasks: list[Task]) -> dict[str, int]:
+    kept = {task.id for task in tasks}
+    return {check: task for check, task in plan.assigned.items() if task in kept}

@@ -1,0 +1,83 @@
+"""Every loop is bounded, and ends here: a state that can be resumed, with choices."""
+
+from pilot.context import Context
+from pilot.errors import UsageError
+from pilot.questions import Question, choose, numbered
+from pilot.state import State
+from pilot.steps import GoBack, Next
+from pilot.tools.verification import failures
+
+from ..routine.agenda import afresh
+from .going_back import choose_marker, with_fix
+from .spec import what_to_change
+from .task import by_hand, skip
+
+
+def stuck(state: State, context: Context) -> Next | GoBack:
+    is_fix = state.job.kind == "fix"
+    if is_fix and (context.session.assume_yes or not context.session.human.present):
+        return Next("give_up", state)
+    work = state.work
+    question = choose(
+        f"Stuck on “{state.task.title}”. {work.stuck}",
+        detail="\n".join(f"{each.title}: {each.summary}" for each in failures(work.results)),
+        retry="Try again",
+        hint="Give a hint",
+        **({"pick": "Pick one of the fixes, or add one"} if work.debugging else {}),
+        back="Go back to an earlier decision",
+        model="Switch the model",
+        hand="Fix it by hand",
+        **({"give_up": "Give up, and put the files back"} if is_fix else {"skip": "Skip this task", "stop": "Stop for now"}),
+    )
+    while True:
+        reply = context.ask(question.but(stuck=True))
+        outcome: Next | GoBack | None = None
+        match reply.choice:
+            case "retry":
+                outcome = Next("check", afresh(state), "try again")
+            case "pick":
+                outcome = pick_fix(afresh(state), context)
+            case "back":
+                outcome = choose_marker(state, context)
+            case "model":
+                outcome = Next("check", afresh(state), "another model") if _switch_model(context) else None
+            case "hand":
+                outcome = by_hand(state, context)
+            case "skip":
+                outcome = skip(state, context)
+            case "give_up":
+                outcome = Next("give_up", state)
+            case _:
+                outcome = _hinted(state, reply.text or what_to_change(context, "What is your hint?"))
+        if outcome:
+            return outcome
+
+
+def _hinted(state: State, hint: str) -> Next | None:
+    if not hint:
+        return None
+    if state.job.kind == "fix":
+        return Next("check", afresh(state).working(hints=(*state.work.hints, hint)), hint)
+    return Next("split", state.but(wish=hint), hint)
+
+
+def pick_fix(state: State, context: Context, *, routine: bool = False) -> Next:
+    assert state.work.debugging
+    fixes = context.memory.fixes(state.work.debugging.episode)
+    fixes = sorted(fixes, key=lambda fix: (fix.outcome != "untried", fix.kind == "sample"))[:12]
+    if not fixes:
+        return with_fix(state, context, what_to_change(context, "Describe the fix to try.") or "Try another approach")
+    labels = tuple(fix.title if fix.outcome == "untried" else f"{fix.title} (tried: {fix.outcome})" for fix in fixes)
+    reply = context.ask(numbered("Which fix should be tried? You can describe your own.", labels), routine=routine)
+    return with_fix(state, context, fixes[int(reply.choice) - 1].title if reply.choice else reply.text)
+
+
+def _switch_model(context: Context) -> bool:
+    name = context.ask(Question(kind="text", text="Which model? Write PROVIDER:NAME.")).text.strip()
+    try:
+        if name:
+            context.session.switch_model(name)
+    except UsageError as error:
+        context.note(str(error), warning=True)
+        return False
+    return bool(name)

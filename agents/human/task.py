@@ -1,0 +1,196 @@
+"""The human reviews each task before it is committed."""
+
+from pilot.checks.describe import program
+from pilot.context import Context
+from pilot.errors import Refused
+from pilot.events import Diff, FileChanged, Judged, TaskReview
+from pilot.files.edits import Write
+from pilot.files.hunks import hunks_of, keep, unified
+from pilot.files.model import Change
+from pilot.questions import Question, choose, numbered
+from pilot.state import State, Work
+from pilot.steps import GoBack, Next
+from pilot.tools.draft import Draft
+from pilot.tools.verification import failures
+
+from ..hunk_reviewer import verdict_on
+from ..routine.agenda import afresh, has_requests, onward
+from .going_back import choose_marker
+from .hunks import pick_hunks
+from .spec import what_to_change
+
+
+def approve_task(state: State, context: Context) -> Next | GoBack:
+    files, work = context.files, state.work
+    files.notice()
+    if work.checked != files.tree or failures(work.results):
+        return Next("check", state)
+    if has_requests(state) and state.job.kind != "fix":
+        return onward(state)
+    fingerprint = files.fingerprint(files.pending())
+    if work.approved == fingerprint:
+        return Next("commit", state)
+    context.emit(_review(state, context))
+    if not state.job.commits:
+        return Next("commit", state)
+    if context.settings.review == "hunks" and work.hunks_seen != fingerprint:
+        return _hunk_by_hunk(state, context)
+    while True:
+        reply = context.ask(_question(state), about=fingerprint, routine=True)
+        outcome: Next | GoBack | None = None
+        match reply.choice:
+            case "approve":
+                outcome = _approved(state.working(approved=fingerprint), context)
+            case "diff":
+                context.emit(Diff(text=unified(files.pending()), paged=True))
+            case "hunks":
+                outcome = _hunk_by_hunk(state, context)
+            case "run":
+                outcome = _try(state, context)
+            case "edit":
+                outcome = by_hand(state, context)
+            case "skip":
+                outcome = skip(state, context)
+            case "back":
+                outcome = choose_marker(state, context)
+            case _:
+                wish = reply.text or what_to_change(context, "What is wrong, or what should change?")
+                outcome = Next("split", state.but(wish=wish), "asked for changes") if wish else None
+        if outcome:
+            return outcome
+
+
+def _question(state: State) -> Question:
+    return choose(
+        f"Commit “{state.task.title}”?",
+        approve="Approve and commit",
+        diff="See the diff",
+        hunks="Review hunk by hunk",
+        **({"run": "Run the app"} if state.stack.run else {}),
+        **({} if state.job.kind == "fix" else {"change": "Report a problem, or ask for changes"}),
+        edit="Edit it myself",
+        skip="Skip this task",
+        back="Go back",
+        stop="Stop for now",
+        takes_text=state.job.kind != "fix",
+    )
+
+
+def _review(state: State, context: Context) -> TaskReview:
+    work = state.work
+    reasons = {each.path: each.reason for each in reversed(work.verdicts)} | {each.path: each.why for each in work.account.files}
+    files = [
+        FileChanged(
+            path=change.path,
+            added=sum(hunk.added for hunk in hunks_of(change)),
+            removed=sum(hunk.removed for hunk in hunks_of(change)),
+            why=reasons.get(change.path, ""),
+        )
+        for change in context.files.pending()
+    ]
+    return TaskReview(
+        number=state.tasks.index(state.task) + 1,
+        tasks=len(state.tasks),
+        title=state.task.title,
+        account=work.account,
+        files=tuple(files),
+        results=tuple(result.but(tests={}) for result in work.results),
+        verdicts=tuple(verdict.but(text="") for verdict in work.verdicts),
+        assessment=work.assessment,
+        objections=work.objections,
+        notes=tuple(dict.fromkeys([*work.notes, *(f"A test was weakened: {text}" for text in work.weakened)])),
+        spent=context.models.spent(on_task=True),
+        total=context.models.spent(),
+    )
+
+
+def _approved(state: State, context: Context) -> Next:
+    gap = _unproven(state) if state.is_last_task else ""
+    if not gap:
+        return Next("commit", state, "approved")
+    question = choose(
+        f"{gap} Without your waiver, the build is not done.",
+        takes_text=False,
+        retry="Have the Developer add tests",
+        waive="Waive it, and commit",
+        stop="Stop for now",
+    )
+    if context.ask(question.but(stuck=True)).choice == "waive":
+        return Next("commit", state.but(remarks=(*state.remarks, f"Waived: {gap}")), "approved, with a waiver")
+    return Next("develop", afresh(state).working(approved="", feedback=(f"{gap} Add tests that show it works.",)))
+
+
+def _unproven(state: State) -> str:
+    if not any(result.status == "passed" and result.check != "install" for result in state.work.results):
+        return "No check shows that this works."
+    checked = {each for check in state.live_checks for each in check.requirements}
+    once = {each for check in state.checks if check.withdrawn for each in check.requirements}
+    lost = [each.id for each in state.spec.requirements if each.id in once - checked]
+    return f"The only check of {', '.join(lost)} was withdrawn." if lost else ""
+
+
+def _hunk_by_hunk(state: State, context: Context) -> Next:
+    files, work = context.files, state.work
+    pending = files.pending()
+    picked = pick_hunks(context, pending, work.verdicts, comments=True)
+    undone = [Change(change.path, change.after, keep(change, picked.kept).after) for change in pending]
+    if clashes := files.apply([change for change in undone if change.before != change.after]):
+        context.note(f"Nothing was dropped: you have edited the same lines of {', '.join(clashes)}.", warning=True)
+    dropped = [f"The user dropped this from {each.path}; do not bring it back:\n{each.text}" for each in picked.verdicts if each.verdict == "drop"]
+    state = afresh(state).working(
+        verdicts=(*work.verdicts, *picked.verdicts),
+        hunks_seen=files.fingerprint(files.pending()),
+        hints=(*work.hints, *dropped),
+    )
+    if picked.comments:
+        return Next("develop", state.working(feedback=picked.comments, asked=(*work.asked, *picked.comments)), "sent back")
+    return Next("approve_task", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
+
+
+def _try(state: State, context: Context) -> Next | None:
+    stack, command = state.stack, state.stack.run
+    if not stack.serves:
+        command = context.ask(Question(kind="text", text="Add any arguments.", draft=f"{program(command)} ")).text
+    try:
+        log = context.commands.try_app(stack, command)
+    except Refused as refusal:
+        context.note(str(refusal))
+        return None
+    return Next("interview", state.working(log=log), "tried the app")
+
+
+def by_hand(state: State, context: Context) -> Next:
+    """What the user edits now belongs to the task, and is checked and committed with it."""
+    files, draft = context.files, Draft(context)
+    before = files.tree
+    paths = [each.path for each in files.pending() if draft.text(each.path) is not None][:20]
+    text = "Edit the files in any editor, or pick one to open. Your edits join this task."
+    question = numbered(text, ("I have finished", *paths)).but(takes_text=False)
+    while (choice := context.ask(question).choice or "1") != "1":
+        path = question.label(choice)
+        files.adopt()
+        written = context.ask(Question(kind="text", text=f"Edit {path}.", draft=draft.text(path))).text
+        try:
+            files.apply(Draft(context).edit([Write(path, written)]))
+        except Refused as refusal:
+            context.note(str(refusal), warning=True)
+    files.adopt()
+    hunks = [hunk for change in files.between(before, files.tree) for hunk in hunks_of(change)]
+    verdicts = tuple(verdict_on(hunk, "apply", "Written by hand at review.", "You") for hunk in hunks)
+    context.emit(Judged(verdicts=verdicts))
+    return Next("check", afresh(state).working(verdicts=(*state.work.verdicts, *verdicts)), "edited by hand")
+
+
+def skip(state: State, context: Context) -> Next:
+    task = state.task
+    shelved, mixed = context.files.withdraw()
+    if shelved:
+        context.note(f"Its edits are shelved: `pilot rewind {context.journal.step.parent_id}` brings them back.")
+    if mixed:
+        context.note(f"Left in place, since you edited them too: {', '.join(mixed)}", warning=True)
+    affected = {task.id}
+    for later in state.todo:
+        if affected.intersection(later.needs):
+            affected.add(later.id)
+            context.note(f"“{later.title}” depends on it.", warning=True)
+    return onward(state.with_task(task.but(status="skipped")).but(work=Work()), f"skipped “{task.title}”")

@@ -1,0 +1,52 @@
+"""What the prompts of several roles have in common."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from pilot.checking import Result
+from pilot.checks.describe import describe
+from pilot.context import Context
+from pilot.context.conversation import Fitted, Prompt
+from pilot.data import clipped
+from pilot.llm.messages import Image
+from pilot.state import State
+from pilot.tools.verification import failures
+
+T = TypeVar("T")
+
+_MOST_FAILURES_IN_FULL = 3
+_EVIDENCE_CHARACTERS = 9000
+
+
+def prompt(template: str, state: State, *, images: tuple[Image, ...] = (), **values: object) -> Prompt:
+    """Every template is given `state`, and `describe`, which puts a check into words."""
+    shared = {"state": state, "describe": lambda check: describe(check, state.stack.run)}
+    return Prompt(template, {**shared, **values}, images=images)
+
+
+def evidence(results: Sequence[Result]) -> Fitted:
+    """The results, with the first few failures sharing a third of the prompt."""
+    shown = failures(results)[:_MOST_FAILURES_IN_FULL]
+
+    def within(budget: int) -> list[Result]:
+        share = min(budget // 3, _EVIDENCE_CHARACTERS) // max(len(shown), 1)
+        return [each.but(evidence=clipped(each.evidence, share) if each in shown else "") for each in results]
+
+    return Fitted(within)
+
+
+def portion_size(context: Context) -> int:
+    """How many characters of a diff one review takes."""
+    return min(context.profile.context_tokens, context.models.window // 3) * 5 // 2
+
+
+def in_portions(items: Sequence[T], size_of: Callable[[T], int], limit: int) -> list[list[T]]:
+    portions: list[list[T]] = []
+    room = 0
+    for item in items:
+        if not portions or size_of(item) > room:
+            portions.append([])
+            room = limit
+        portions[-1].append(item)
+        room -= size_of(item)
+    return portions

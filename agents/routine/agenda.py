@@ -1,0 +1,76 @@
+"""What comes next: the task at hand, the next task, or the next request. None is dropped."""
+
+from pilot.context import Context
+from pilot.data import one_line
+from pilot.events import TaskStarted
+from pilot.state import Decision, Request, State, Task, Work
+from pilot.steps import Next
+
+from .housekeeping import keep_house
+
+
+def onward(state: State, title: str = "") -> Next:
+    """Where to go when nothing is under way."""
+    at_hand = state.work.task
+    if state.todo and not at_hand:
+        return Next("start_task", state, title)
+    if state.job.kind not in ("new", "change"):
+        return Next("finish", state, title)
+    # Between tasks, any request is due; during one, only those made about it.
+    due = [each for each in state.requests if each.task == at_hand or not at_hand]
+    state = _with_status(state, [each for each in due if each.status == "active"], "handled")
+    if request := next((each for each in due if each.status == "open"), None):
+        return _take_up(_with_status(state, [request], "active").but(wish=request.text), request, title)
+    return Next("finish" if not at_hand else "stuck" if state.work.stuck else "approve_task", state, title)
+
+
+def has_requests(state: State) -> bool:
+    return any(each.task == state.work.task and each.status != "handled" for each in state.requests)
+
+
+def _with_status(state: State, changed: list[Request], status: str) -> State:
+    return state.but(requests=[each.but(status=status) if each in changed else each for each in state.requests])
+
+
+def _take_up(state: State, request: Request, title: str) -> Next:
+    work = state.work
+    if request.kind == "question":
+        return Next("answer_question", state, title)
+    if work.stuck:
+        state = afresh(state).working(hints=(*work.hints, request.text))
+        if request.kind == "bug":
+            return Next("check", state, title)
+    is_unchecked = not work.task and not state.stack.test and not state.live_checks
+    if request.kind == "feature" or (request.kind == "change" and request.replans) or is_unchecked:
+        return Next("clarify", state, title)
+    if not work.task:
+        kind = "fix" if request.kind == "bug" else "build"
+        task = Task(id=state.next_task_id, title=one_line(request.text, 60), details=request.text, kind=kind)
+        return Next("start_task", state.but(tasks=(*state.tasks, task)), title)
+    if request.kind == "bug":
+        return Next("interview", state.working(report=request.text), title)
+    return Next("develop", afresh(state).working(feedback=(request.text,), asked=(*work.asked, request.text)), title)
+
+
+def to_debugger(state: State, report: str, title: str) -> Next:
+    return Next("check", afresh(state).working(report=report, asked=(*state.work.asked, report), reviewed=False), title)
+
+
+def afresh(state: State) -> State:
+    """A word from the human renews every bounded loop."""
+    debugging = state.work.debugging if state.work.stuck else None
+    renewed = debugging and debugging.but(tried=0, cycles=0, retreats=0, hypothesis="", picked=None, recent=())
+    return state.working(debugging=renewed, stuck="", hunk_rounds=0, task_rounds=0)
+
+
+def start_task(state: State, context: Context) -> Next:
+    task = state.todo[0]
+    number = state.tasks.index(task) + 1
+    context.emit(TaskStarted(number=number, tasks=len(state.tasks), title=task.title))
+    context.mark(f"task-{task.id}", "task", Decision(topic=f"Task {number}", chosen=task.title))
+    state = keep_house(state.but(work=Work(task=task.id)), context)
+    for name in state.stack.secrets:
+        context.ask_secret(name, "The plan names it as a secret that the app reads from its environment.")
+    if task.kind == "fix":
+        return Next("interview", state.working(report=task.details), task.title)
+    return Next("develop", state, task.title)

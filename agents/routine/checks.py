@@ -1,0 +1,104 @@
+"""Steps that run the checks, and go by what they show."""
+
+from collections.abc import Sequence
+
+from pilot.checking import Check, Result, ShellCheck
+from pilot.checks.detect import is_test_file, script_command
+from pilot.context import Context
+from pilot.data import counted, one_line
+from pilot.errors import UsageError
+from pilot.events import Finished
+from pilot.questions import Option, Question
+from pilot.state import State, Task, Work
+from pilot.steps import End, Next
+from pilot.tools.verification import TESTS, checks_due, failures, reported, suite_of, verify
+
+_MOST_LISTED = 20
+
+
+def check(state: State, context: Context) -> Next:
+    if state.work.disputes:
+        return Next("judge_check", state)
+    results = verify(state, context, again=state.work.repairing)
+    return after_checks(state, context, results) or Next(
+        "approve_task" if state.work.reviewed else "review_task", checked(state, context, results), tally(results)
+    )
+
+
+def checked(state: State, context: Context, results: Sequence[Result]) -> State:
+    return state.working(results=results, checked=context.files.tree, repairing=False)
+
+
+def after_checks(state: State, context: Context, results: Sequence[Result]) -> Next | None:
+    """Where a failure leads, or None if there is none."""
+    state = checked(state, context, results)
+    if remedy := _remedy(results):
+        return Next("stuck", state.working(stuck=remedy), "the environment is broken")
+    return Next("diagnose", state, tally(results)) if failures(results) or state.work.report else None
+
+
+def tally(results: Sequence[Result]) -> str:
+    statuses = [result.status.replace("_", " ") for result in results if result.check != "install" or result.evidence]
+    return ", ".join(f"{statuses.count(each)} {each}" for each in dict.fromkeys(statuses)) or "no checks"
+
+
+def _remedy(results: Sequence[Result]) -> str:
+    broken = next((result for result in failures(results) if result.remedy), None)
+    return f"“{broken.title}” cannot run here. {broken.remedy}" if broken else ""
+
+
+def baseline(state: State, context: Context) -> Next | End:
+    """Before any model call, so that no task is blamed for what was already broken."""
+    results = reported(context, context.checks.run(state, suite_of(state), again=True)) if suite_of(state) else ()
+    if remedy := _remedy(results):
+        return ended_badly(state, f"{remedy} Then run `pilot change` again.")
+    before = next((result for result in results if result.check == TESTS), None)
+    failing = [name for name, status in before.tests.items() if status == "failed"] if before else []
+    for name in failing[:_MOST_LISTED]:
+        context.note(f"Fails already: {name}", warning=True)
+    if len(failing) > _MOST_LISTED:
+        context.note(f"And {counted(len(failing) - _MOST_LISTED, 'more test')}.", warning=True)
+    return Next("split", state.but(baseline=before), tally(results))
+
+
+def reproduce(state: State, context: Context) -> Next | End:
+    """The start of `fix`. A failure counts only if it happens twice."""
+    task = Task(id=state.next_task_id, title="Make the failing checks pass", kind="fix")
+    state = state.but(tasks=(*state.tasks, task), work=Work(task=task.id))
+    if not checks_due(state):
+        state = _with_scripts(state, context)
+    results = verify(state, context, again=True, whole=True)
+    if remedy := _remedy(results):
+        return ended_badly(state, remedy)
+    if not failures(results):
+        if not any(result.status == "passed" and result.check != "install" for result in results):
+            return ended_badly(state, "No check could be run. Name the command that fails with --check.")
+        context.emit(Finished(summary="Nothing fails, so there is nothing to fix.", total=context.models.spent()))
+        return End(state.but(tasks=(), work=Work()), "nothing fails")
+    results = verify(state, context, again=True, whole=True)
+    if not failures(results):
+        return ended_badly(state, "The checks failed once and then passed. They are flaky, so no fix could be proven.")
+    slowest = max(results, key=lambda result: result.seconds)
+    state = state.with_task(task.but(title=one_line(f"Fix: {failures(results)[0].title}", 60)))
+    return Next("diagnose", checked(state.but(baseline=slowest), context, results), tally(results))
+
+
+def _with_scripts(state: State, context: Context) -> State:
+    paths = [path for path in sorted(context.files.entries) if "/" not in path and not is_test_file(path)]
+    commands = {path: command for path in paths[:200] if (command := script_command(path))}
+    if not commands:
+        raise UsageError("There are no tests or scripts here. Name the command that fails with --check.")
+    options = tuple(Option(id=str(number), label=path) for number, path in enumerate(commands, 1))
+    everything = ",".join(option.id for option in options)
+    text = "There are no tests here. Which scripts should be run?"
+    question = Question(kind="many", text=text, options=options, recommended=everything, takes_text=False)
+    chosen = [commands[question.label(choice)] for choice in context.ask(question).choices]
+    context.commands.allow(chosen, always=False)
+    for command in chosen:
+        added = Check(id=state.next_check_id, title=command, how=ShellCheck(command=command), owner="user")
+        state = state.but(checks=(*state.checks, added))
+    return state
+
+
+def ended_badly(state: State, why: str) -> End:
+    return End(state.but(job=state.job.but(failure=why), work=Work()), one_line(why))

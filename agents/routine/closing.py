@@ -1,0 +1,93 @@
+"""Steps that end a task or a job."""
+
+from pilot.context import Context
+from pilot.data import counted, one_line
+from pilot.errors import Refused
+from pilot.events import Finished
+from pilot.state import State, Work
+from pilot.steps import End, Next
+from pilot.tools.verification import failures, is_slow, verify
+
+from .agenda import onward
+from .checks import after_checks, ended_badly
+
+_SUSPECTS_NAMED = 3
+
+
+def commit(state: State, context: Context) -> Next:
+    files, work = context.files, state.work
+    files.notice()
+    if work.checked != files.tree or failures(work.results):
+        return Next("check", state, "the files have changed")
+    if is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task):
+        if failed := after_checks(state, context, verify(state, context, whole=True)):
+            return failed
+    try:
+        made = context.git.commit(_message(state)) if state.job.commits else None
+    except Refused as refusal:
+        return _blocked(state, context, str(refusal))
+    files.close_task()
+    passed = [result.check for result in work.results if result.status == "passed"]
+    overruled = [f"{each.by}, on “{state.task.title}”: {each.text}" for each in work.objections]
+    state = state.with_task(state.task.but(status="done")).but(
+        work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
+    )
+    return onward(state, made[:7] if made else "kept, uncommitted")
+
+
+def _message(state: State) -> str:
+    task = state.task
+    requirements = f"Requirements: {', '.join(task.requirements)}" if task.requirements else ""
+    return "\n\n".join(filter(None, [one_line(task.title), state.work.account.summary.strip(), requirements]))
+
+
+def _blocked(state: State, context: Context, why: str) -> Next:
+    context.note(why, warning=True)
+    rounds = state.work.task_rounds
+    if rounds >= context.settings.review_rounds or not context.profile.tools:
+        return Next("stuck", state.working(stuck=why), "blocked")
+    return Next("develop", state.working(feedback=(why,), task_rounds=rounds + 1), "blocked")
+
+
+def finish(state: State, context: Context) -> End:
+    done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
+    shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
+    unmet = [check for check in state.live_checks if check.how.kind == "shell" and check.id not in state.passed]
+    failure = ""
+    if skipped and not done:
+        failure = "Every task was skipped, so nothing was built."
+    elif unmet and state.tasks:
+        failure = f"Your check has not passed: {unmet[0].title}"
+    summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
+    if state.job.kind == "fix":
+        summary = "Fixed and committed." if state.job.commits else "Fixed. The changes are not committed."
+    context.emit(
+        Finished(
+            ok=not failure,
+            summary=failure or summary,
+            run=state.stack.run if done and state.job.kind != "fix" else "",
+            unverified=tuple(f"{each.id} {each.text}" for each in state.spec.requirements if each.id not in shown),
+            remarks=(*state.remarks, *(f"Skipped: {task.title}" for task in skipped)),
+            total=context.models.spent(),
+        )
+    )
+    return End(state.but(job=state.job.but(failure=failure)), failure or summary)
+
+
+def give_up(state: State, context: Context) -> End:
+    """The end of a `fix` that failed: the files go back, and what was learned is handed over."""
+    progress, mixed = context.files.withdraw()
+    debugging = state.work.debugging
+    tried = [fix for fix in context.memory.fixes(debugging.episode) if fix.outcome != "untried"] if debugging else []
+    remarks = [f"Tried: {fix.title} ({fix.outcome})" for fix in tried]
+    if debugging:
+        suspects = debugging.suspects[:_SUSPECTS_NAMED]
+        remarks += [f"Hypothesis: {text}" for text in filter(None, [*debugging.discarded, debugging.hypothesis])]
+        remarks += [f"Look at {each.path}:{each.first_line} {each.name} ({each.why})" for each in suspects]
+    if progress:
+        remarks.append(f"Partial progress is on record: `pilot diff {context.step}` shows it being taken back.")
+    if mixed:
+        remarks.append(f"Left as they are, since you edited them too: {', '.join(mixed)}")
+    why = f"Not fixed. {state.work.stuck} The files are as they were."
+    context.emit(Finished(ok=False, summary=why, remarks=tuple(remarks), total=context.models.spent()))
+    return ended_badly(state, why)

@@ -1,0 +1,143 @@
+"""The Task Reviewer: judges the whole change against the task, and rules on disputed examples."""
+
+import base64
+from collections.abc import Sequence
+from typing import Literal
+
+from pilot.checking import Check
+from pilot.checks.describe import describe
+from pilot.codemap.generated import is_generated
+from pilot.context import Context
+from pilot.context.conversation import Fitted
+from pilot.data import Data, clipped, counted
+from pilot.errors import Refused
+from pilot.examples import Example
+from pilot.files.hunks import unified
+from pilot.files.text import readable
+from pilot.llm.messages import Image
+from pilot.questions import choose
+from pilot.state import Dispute, Objection, State
+from pilot.steps import Next
+
+from .prompting import evidence, in_portions, portion_size, prompt
+from .small.opinions import opinion
+
+_MOST_SCREENSHOTS = 3
+
+
+class Assessment(Data):
+    """Whether the change does its task."""
+
+    assessment: str
+    objections: tuple[str, ...]
+
+
+class CheckRuling(Data):
+    """Whether an acceptance example agrees with its requirement."""
+
+    quote: str
+    reason: str
+    verdict: Literal["stands", "correct", "withdraw"]
+    corrected: Example | None = None
+
+
+def review_task(state: State, context: Context) -> Next:
+    changes = [
+        each
+        for each in context.files.pending()
+        if each.path != "SPEC.md" and not is_generated(each.path, readable(each.after or each.before))
+    ]
+    if not context.profile.binding_reviews:
+        diff = unified([change for change in changes if change.path not in ("README.md", ".gitignore")])
+        return Next("approve_task", state.working(reviewed=True, assessment=opinion(state, context, diff)), "advisory")
+    limit = portion_size(context)
+    portions = in_portions(unified(changes).splitlines(keepends=True), len, limit) or [[]]
+    paths = [change.path for change in changes][:200]
+    found = [_assess(state, context, "".join(lines), paths, (n, len(portions))) for n, lines in enumerate(portions, 1)]
+    objections = [text for each in found for text in each.objections]
+    work, title = state.work, counted(len(objections), "objection")
+    if objections and work.task_rounds < context.settings.review_rounds:
+        context.say("\n".join(f"- {text}" for text in objections))
+        return Next("develop", state.working(feedback=objections, task_rounds=work.task_rounds + 1), title)
+    standing = [each for each in work.objections if each.by != context.agent]
+    state = state.working(
+        reviewed=True,
+        assessment=" ".join(each.assessment for each in found),
+        objections=(*standing, *(Objection(by=context.agent, text=text) for text in objections)),
+    )
+    return Next("approve_task", state, title)
+
+
+def _assess(state: State, context: Context, diff: str, paths: Sequence[str], part: tuple[int, int]) -> Assessment:
+    asking = prompt(
+        "task_reviewer/task",
+        state,
+        diff=Fitted(lambda budget: clipped(diff, budget)),
+        paths=paths,
+        part=part,
+        results=evidence(state.work.results),
+        screenshots=(shots := _screenshots(state, context) if part[0] == 1 else {}),
+        images=tuple(shots.values()),
+    )
+    return context.converse(asking).decide(Assessment)
+
+
+def _screenshots(state: State, context: Context) -> dict[str, Image]:
+    own = {check.id for check in state.checks if check.task == state.work.task}
+    shown = sorted((each for each in state.work.results if each.screenshots), key=lambda each: each.check not in own)
+    if not shown or not context.models.sees_images:
+        return {}
+    blob = context.journal.record.content.blob
+    return {
+        each.title: Image(media_type="image/png", base64=base64.b64encode(blob(each.screenshots[-1])).decode())
+        for each in shown[:_MOST_SCREENSHOTS]
+    }
+
+
+def judge_check(state: State, context: Context) -> Next:
+    dispute, *rest = state.work.disputes
+    state = state.working(disputes=rest)
+    check = next((each for each in state.live_checks if each.id == dispute.check), None)
+    if check is None:
+        return Next("check", state)
+    ruling = _ruling(state, context, check, dispute)
+    if ruling.verdict == "stands" or (check.owner == "user" and not _user_agrees(state, context, check, ruling)):
+        why = ruling.reason if ruling.verdict == "stands" else "It is the user's own, and they have not agreed to a change."
+        context.say(f"{check.id} stands. {why}")
+        hints = (*state.work.hints, f"{check.id} was disputed, and stands: {why}")
+        return Next("check", state.working(hints=hints), f"{check.id} stands")
+    fate = "withdrawn" if ruling.verdict == "withdraw" else "corrected"
+    changed = check.but(withdrawn=ruling.reason or fate) if fate == "withdrawn" else check.but(how=ruling.corrected)
+    remark = f"{check.id} “{check.title}” was {fate}: {ruling.reason}"
+    context.say(remark)
+    state = state.with_check(changed).but(remarks=(*state.remarks, remark))
+    return Next("check", state.working(notes=(*state.work.notes, remark)), f"{check.id} {fate}")
+
+
+def _ruling(state: State, context: Context, check: Check, dispute: Dispute) -> CheckRuling:
+    grounds = [state.description, state.job.text, state.spec.interface, *state.work.asked, state.task.details]
+    grounds += [each.text for each in state.spec.requirements]
+
+    def vet(ruling: CheckRuling) -> None:
+        quote = " ".join(ruling.quote.split())
+        if ruling.verdict != "stands" and not (quote and any(quote in " ".join(text.split()) for text in grounds)):
+            raise Refused("`quote` must be copied exactly from a requirement, the interface or the user's words.")
+        if ruling.verdict == "correct" and (ruling.corrected is None or ruling.corrected.kind != check.how.kind):
+            raise Refused(f"Give the whole corrected example, of the kind {check.how.kind}.")
+
+    results = evidence([each for each in state.work.results if each.check == check.id])
+    asking = prompt("task_reviewer/dispute", state, check=check, dispute=dispute, results=results)
+    return context.converse(asking).decide(CheckRuling, vet)
+
+
+def _user_agrees(state: State, context: Context, check: Check, ruling: CheckRuling) -> bool:
+    run = state.stack.run
+    instead = describe(check.but(how=ruling.corrected), run) if ruling.verdict == "correct" else "(withdrawn)"
+    question = choose(
+        f"The Task Reviewer thinks that your example {check.id} is wrong: {ruling.reason}",
+        detail=f"{describe(check, run)}\n\nwould become:\n{instead}",
+        takes_text=False,
+        keep="Keep my example",
+        change="Change it",
+    )
+    return context.ask(question).choice == "change"
