@@ -31,7 +31,7 @@ _INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "http_p
 def find_browser(setting: str | None = None) -> str:
     """The browser's path. Raises `Unrunnable`, with the remedy, where browser checks cannot run."""
     if find_spec("playwright") is None:
-        raise Unrunnable('Browser checks need the browser extra: run `pip install ".[browser]"` in Pilot\'s folder.')
+        raise Unrunnable("Browser checks need Playwright. In Pilot's environment, run: pip install playwright")
     if found := next(filter(None, map(shutil.which, [setting] if setting else _PROGRAMS)), None):
         return os.path.abspath(found)  # noqa: PTH100 - a launcher may go by the name of its link
     if setting:

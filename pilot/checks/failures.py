@@ -26,7 +26,9 @@ def signature(results: Sequence[Result]) -> str:
     parts = []
     for result in sorted(results, key=lambda result: result.check):
         if result.status == "failed":
-            errors = sorted({*error_lines(result.evidence), *_JEST_VALUES.findall(result.evidence)}) or [result.evidence]
+            errors = sorted({*error_lines(result.evidence), *_JEST_VALUES.findall(result.evidence)}) or [
+                result.evidence
+            ]
             stage = str(_stage(result))
             parts += [result.check, stage, *sorted(_failed_tests(result)), _POSITIONS.sub("", "\n".join(errors))]
     return digest(timeless("\n".join(parts))) if parts else ""

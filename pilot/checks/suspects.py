@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
-from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck, Suspect
 from pilot.checks.detect import is_test_file
 from pilot.checks.rig import Rig
 from pilot.checks.spectrum import Line, Spectrum, measure
 from pilot.checks.tracebacks import frames
 from pilot.codemap.symbols import Symbol, symbols_of
-from pilot.data import Data
 from pilot.files.model import Reader
 from pilot.shell.runner import Shell
 
@@ -19,16 +18,6 @@ MOST_SUSPECTS = 10
 _TRACEBACK_WEIGHT = 0.3
 _NAME_WEIGHT = 0.1
 _NEARBY_LINES = 5
-
-
-class Suspect(Data):
-    path: str
-    first_line: int
-    last_line: int
-    name: str
-    """The function's qualified name, or "(top level)"."""
-    score: float
-    why: str
 
 
 def locate_fault(
