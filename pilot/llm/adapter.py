@@ -64,6 +64,10 @@ class Adapter(ABC):
         """The context window as the endpoint states it."""
         return None
 
+    def chosen_model(self) -> str | None:
+        """The name of the model that a server runs when none is named."""
+        return None
+
     def prepare(self, observer: Observer) -> None:  # noqa: B027
         """Do whatever must precede a call. It is run before each one, under a lock."""
 

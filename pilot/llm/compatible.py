@@ -41,6 +41,9 @@ class ChatAdapter(RemoteAdapter):
     def window(self) -> int | None:
         return self._facts.window
 
+    def chosen_model(self) -> str | None:
+        return self._facts.first_model
+
     def prepare(self, observer: Observer) -> None:
         self.lacks |= self._facts.lacks
 
@@ -67,7 +70,7 @@ class ChatAdapter(RemoteAdapter):
     @property
     def served_as(self) -> str:
         """The model's name in a request."""
-        return self.model if self.model != "default" else self._facts.first_model or self.model
+        return self.model if self.model != "default" else self.chosen_model() or self.model
 
     @cached_property
     def _facts(self) -> ServerFacts:

@@ -3,6 +3,9 @@
 import json
 import os
 import re
+import shlex
+import shutil
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +23,9 @@ from pilot.llm.quantised import first_shard
 if TYPE_CHECKING:
     import mistralrs
 
+REQUIREMENTS = ("huggingface-hub>=2.8", "mistralrs>=0.9.5")
+"""The `local` extra."""
+
 # Attention memory grows with the prompt, so a model's whole window is no use on a laptop.
 _USUAL_WINDOW = 8_192
 # Each cached prefix keeps the attention state of a whole call.
@@ -33,6 +39,15 @@ _runners: dict[Path, "mistralrs.Runner"] = {}
 
 def is_installed() -> bool:
     return all(find_spec(package) for package in ("mistralrs", "huggingface_hub"))
+
+
+def install_command() -> str:
+    """Installs the engine for the running interpreter. The environments that uv makes have no pip."""
+    python = sys.executable
+    installer = ["uv", "pip", "install", "--python", python]
+    if find_spec("pip") or not shutil.which("uv"):
+        installer = [python, "-m", "pip", "install"]
+    return shlex.join([*installer, *REQUIREMENTS])
 
 
 def describe_default() -> str:
@@ -66,7 +81,7 @@ class LocalAdapter(Adapter):
         if self._runner:
             return
         if not is_installed():
-            raise ModelError("The embedded engine is not installed. Run: pip install 'pilot-builder[local]'")
+            raise ModelError(f"The embedded engine is not installed. Run: {install_command()}")
         with _engine_lock:
             name, source = (self._model, self._path) if self._path else weights.fetch(self._model, observer)
             if source not in _runners:

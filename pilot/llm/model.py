@@ -1,6 +1,7 @@
 """One model, whatever its provider: retries, fallbacks and the window are handled here, once."""
 
 import threading
+from functools import cached_property
 
 from pilot.llm import failures, replies
 from pilot.llm.adapter import Adapter, Failure, Feature, Features
@@ -8,7 +9,7 @@ from pilot.llm.errors import PromptTooLong
 from pilot.llm.messages import Reply, Request, Usage
 from pilot.llm.observer import Observer
 from pilot.llm.prices import published_window
-from pilot.llm.profile import SMALL, Profile
+from pilot.llm.profile import SMALL, Profile, guess_profile
 from pilot.llm.retries import Retries
 from pilot.llm.shaping import features_used, shape
 from pilot.llm.tokens import estimate_request
@@ -20,11 +21,11 @@ _SHORTEST_REPLY = 256
 class Model:
     """Safe to share between threads. What one call learns about the endpoint holds for the later ones."""
 
-    def __init__(self, name: str, profile: Profile, adapter: Adapter, window: int | None = None) -> None:
+    def __init__(self, name: str, profile: Profile | None, adapter: Adapter, window: int | None = None) -> None:
         self.name = name
-        self.profile = profile
         self.concurrent = adapter.concurrent
         self._adapter = adapter
+        self._set_profile = profile
         self._lock = threading.RLock()
         self._set_window = window
         self._proven_window: int | None = None
@@ -32,6 +33,11 @@ class Model:
         self._rejected: Features = frozenset()
         self._has_answered = False
         self._has_called_tools = False
+
+    @cached_property
+    def profile(self) -> Profile:
+        """As given, or else guessed from the name of the model that the server runs."""
+        return self._set_profile or guess_profile(self._adapter.chosen_model() or "")
 
     @property
     def stated_window(self) -> int | None:

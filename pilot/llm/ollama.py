@@ -7,7 +7,9 @@ from typing import Any
 from pilot.llm.adapter import Feature
 from pilot.llm.compatible import ChatAdapter
 from pilot.llm.endpoints import Endpoint
+from pilot.llm.model import ASSUMED_WINDOWS
 from pilot.llm.observer import Observer
+from pilot.llm.profile import guess_profile
 from pilot.llm.servers import record, records
 
 _ALIAS_PREFIX = "pilot-window/"
@@ -19,16 +21,20 @@ class OllamaAdapter(ChatAdapter):
 
     holds_back_calls = True
 
-    def __init__(self, endpoint: Endpoint, model: str, wanted_window: int) -> None:
+    def __init__(self, endpoint: Endpoint, model: str) -> None:
         super().__init__(endpoint, model)
         self.model_remedy = f"Run `ollama pull {model}`, or choose one from `ollama list`."
-        self._wanted_window = wanted_window
+        if model == "default":
+            self.model_remedy = "It has no model that can chat: get one with `ollama pull`."
         self._alias: str | None = None
         self._served_window: int | None = None
 
     @property
     def served_as(self) -> str:
         return self._alias or super().served_as
+
+    def chosen_model(self) -> str | None:
+        return self._newest
 
     def window(self) -> int | None:
         if not self._description:
@@ -48,13 +54,22 @@ class OllamaAdapter(ChatAdapter):
             self._served_window = wanted
         elif self._create_alias(wanted):
             self._served_window = wanted
-            observer.notice(f"Ollama serves {self.model} with a window of {wanted:,} tokens, as {self._alias}.")
+            observer.notice(f"Ollama serves {super().served_as} with a window of {wanted:,} tokens, as {self._alias}.")
         else:
             self._served_window = min(wanted, present or _OLLAMA_DEFAULT_WINDOW)
             observer.notice(
                 f"Ollama would not set a window of {wanted:,} tokens, so Pilot keeps to {self._served_window:,}. "
                 f"Start it with OLLAMA_CONTEXT_LENGTH={wanted} for more."
             )
+
+    @property
+    def _wanted_window(self) -> int:
+        settings = self.endpoint.settings
+        return settings.window or ASSUMED_WINDOWS[settings.profile or guess_profile(super().served_as).name]
+
+    @cached_property
+    def _newest(self) -> str | None:
+        return chat_model(self.endpoint)
 
     @cached_property
     def _description(self) -> dict[str, Any]:

@@ -21,6 +21,12 @@ class Finding:
     ok: bool
     detail: str
     remedy: str = ""
+    optional: bool = False
+    """Pilot can build without it."""
+
+    @property
+    def status(self) -> Literal["ok", "missing", "failed"]:
+        return "ok" if self.ok else "missing" if self.optional else "failed"
 
 
 class Weather(BaseModel):
@@ -41,16 +47,23 @@ def probe(model: Model, observer: Observer) -> list[Finding]:
     try:
         _ask(model, observer, "Say OK.")
     except KeyRejected as error:
-        return [Finding("endpoint", True, "It can be reached."), _failure("key", error)]
+        return [Finding("endpoint", True, "It can be reached."), failure_of("key", error)]
     except ModelError as error:
-        return [_failure("endpoint", error)]
+        return [failure_of("endpoint", error)]
     findings = [reached, Finding("key", True, "It is accepted, or none is needed.")]
     for subject, check in (("schemas", _schemas), ("tools", _tools)):
         try:
             findings.append(check(model, observer))
         except ModelError as error:
-            findings.append(_failure(subject, error))
-    return [*findings, _window(model)]
+            findings.append(failure_of(subject, error))
+    return [*findings, _window(model), Finding("profile", True, f"Pilot uses the {model.profile.name} profile.")]
+
+
+def failure_of(subject: str, error: Exception) -> Finding:
+    """An expected error reads as its cause, often with the endpoint's words in brackets, and then its remedy."""
+    text = str(error)
+    cause, found, remedy = text.partition("). " if " (" in text.partition(". ")[0] and "). " in text else ". ")
+    return Finding(subject, False, cause + found.rstrip(), remedy)
 
 
 def _ask(
@@ -99,8 +112,3 @@ def _fits(text: str, kind: type[BaseModel]) -> bool:
     except Refused:
         return False
     return True
-
-
-def _failure(subject: str, error: ModelError) -> Finding:
-    cause, found, remedy = str(error).partition("). " if "). " in str(error) else ". ")
-    return Finding(subject, False, cause + found.rstrip(), remedy)

@@ -12,11 +12,11 @@ from pilot.llm.compatible import ChatAdapter
 from pilot.llm.endpoints import Endpoint, endpoint_for
 from pilot.llm.keys import KEY_VARIABLES, known_keys, store_key, stored_keys
 from pilot.llm.local import LocalAdapter
-from pilot.llm.model import ASSUMED_WINDOWS, Model
+from pilot.llm.model import Model
 from pilot.llm.ollama import OllamaAdapter, chat_model
 from pilot.llm.openai_responses import ResponsesAdapter
 from pilot.llm.presets import PRESETS
-from pilot.llm.profile import FULL, PROFILES, SMALL, guess_profile
+from pilot.llm.profile import PROFILES, SMALL, Profile, guess_profile
 from pilot.settings import Settings
 
 __all__ = ["KEY_VARIABLES", "detect", "known_keys", "open_model", "store_key"]
@@ -32,18 +32,14 @@ _ADAPTERS: dict[str, Callable[[Endpoint, str], Adapter]] = {
 def open_model(spec: str, settings: Settings) -> Model:
     """No network is used and no SDK is imported until the model is asked something."""
     provider, name = _parse(spec)
-    if settings.profile:
-        profile = PROFILES[settings.profile]
-    else:
-        profile = guess_profile(name, unknown=SMALL if provider == "local" else FULL)
+    profile = _profile(provider, name, settings)
     if provider == "local":
         return Model(f"local:{name}", profile, LocalAdapter(name), settings.window)
 
     endpoint = endpoint_for(provider, settings, configured=_owns_endpoint_settings(spec, settings))
     if provider == "ollama":
         # The setting is a request to the server here, and what the server grants is what counts.
-        ollama = OllamaAdapter(endpoint, name, settings.window or ASSUMED_WINDOWS[profile.name])
-        return Model(f"ollama:{name}", profile, ollama)
+        return Model(f"ollama:{name}", profile, OllamaAdapter(endpoint, name))
     if provider == "yandex":
         endpoint, name = _in_yandex_folder(endpoint, name)
     adapter = _ADAPTERS[PRESETS[provider].api](endpoint, name)
@@ -73,6 +69,15 @@ def _parse(spec: str) -> tuple[str, str]:
     if not name.isprintable():
         raise UsageError(f"{name!r} is not a model's name. Write PROVIDER:NAME on one line.")
     return provider, name or PRESETS[provider].default_model or "default"
+
+
+def _profile(provider: str, name: str, settings: Settings) -> Profile | None:
+    """None where only the server knows which model is meant."""
+    if settings.profile:
+        return PROFILES[settings.profile]
+    if provider == "local":
+        return guess_profile(name, unknown=SMALL)
+    return None if name == "default" else guess_profile(name)
 
 
 def _provider_of(spec: str) -> str:

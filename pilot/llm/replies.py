@@ -11,6 +11,8 @@ from pilot.llm.tokens import estimate_request, estimate_tokens, fewest_tokens, m
 
 # Less than this is a placeholder from a server that does not count, rather than the size of a window.
 _SMALLEST_WINDOW = 1024
+# More than the end markers of a reply that really is empty.
+_SHORTEST_CALL = 8
 
 
 def tidy(reply: Reply, request: Request) -> Reply:
@@ -62,6 +64,9 @@ def silently_dropped(sent: Request, reply: Reply, used: frozenset[Feature], *, s
     if Feature.TOOLS in used:
         messages = _fewest_in_messages(sent)
         if reply.usage.input and messages <= reply.usage.input < messages + fewest_tokens(schema_text(sent.tools)):
+            return Feature.TOOLS
+        # Ollama swallows a call that it cannot parse. Written as text, the call can be read or corrected.
+        if reply.usage.output >= _SHORTEST_CALL and not (reply.message.text.strip() or reply.reasoning):
             return Feature.TOOLS
     if not sent.decision:
         return None

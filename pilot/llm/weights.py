@@ -78,9 +78,8 @@ def _download(model: str, observer: Observer) -> Path:
             for file in listed
             if _WANTED.fullmatch(file.rfilename)
         }
-        if not any(name.endswith(".safetensors") for name in sizes) or not {"config.json", "tokenizer.json"} <= {
-            *sizes
-        }:
+        has_weights = any(name.endswith(".safetensors") for name in sizes)
+        if not (has_weights and sizes.keys() >= {"config.json", "tokenizer.json"}):
             raise ModelError(f"{model} has no safetensors weights with a tokenizer.json. Choose another model.")
         meter = _Meter(f"Downloading {model}", sum(sizes.values()), observer)
         meter.require_space(Path(constants.HF_HUB_CACHE))

@@ -28,6 +28,8 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.prefix = ""
+        """What a gateway puts before the API's own paths."""
         self.answers = deque()
         self.pages = {}
         """Answers, or functions of the body, by path: for what a server says about itself."""
@@ -66,6 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST
 
     def _answer(self, path, body):
+        path = path.removeprefix(self.server.prefix) if path.startswith(self.server.prefix) else ""
         if path not in RULES:
             page = self.server.pages.get(path, error(404, "no such page"))
             page = page(body) if callable(page) else page

@@ -129,6 +129,16 @@ def test_ollama_gets_its_window_set(ollama, observer):
     assert "tools" not in ollama.bodies[0]
 
 
+def test_ollama_without_a_name_never_takes_pilots_own_alias_for_a_model(ollama, observer):
+    names = ["pilot-window/coder-1b:4096", "coder:1b"]
+    ollama.pages["/v1/models"] = {"data": [{"id": name} for name in names]}
+    ollama.pages["/api/tags"] = {"models": [{"name": name} for name in names]}
+    ollama.pages["/api/create"] = {"status": "success"}
+    model = model_at(ollama, "ollama")
+    model.send(ask(), observer)
+    assert (ollama.bodies[0]["model"], model.profile.name) == ("pilot-window/coder-1b:8192", "small")
+
+
 def test_an_ollama_with_room_enough_is_left_alone(ollama, observer):
     model_at(ollama, "ollama:coder", window=4096).send(ask(), observer)
     assert (ollama.bodies[0]["model"], observer.notices) == ("coder", [])

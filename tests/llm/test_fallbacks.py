@@ -108,6 +108,15 @@ def test_tools_that_were_never_read_are_emulated(server, observer):
     assert ["tools" in body for body in server.bodies] == [True, False]
 
 
+@pytest.mark.parametrize(("written", "native"), [(27, [True, False]), (1, [True])])
+def test_a_call_that_the_server_swallowed_is_asked_for_as_text(server, observer, written, native):
+    usage = {"choices": [], "usage": {"prompt_tokens": 150, "completion_tokens": written}}
+    server.script([*chat(""), usage], chat(TEXT_CALL))
+    reply = model_at(server).send(ask(tools=(READ,)), observer)
+    assert ["tools" in body for body in server.bodies] == native
+    assert len(reply.message.tool_calls) == native.count(False)
+
+
 def test_tools_that_were_read_but_not_needed_stay_native(server, observer):
     server.script(chat("Nothing to do.", read=150))
     assert model_at(server).send(ask(tools=(READ,)), observer).message.text == "Nothing to do."
@@ -121,6 +130,13 @@ def test_llama_server_is_asked_what_its_template_supports(server, observer):
     assert model.send(ask(tools=(READ,)), observer).message.tool_calls
     assert (server.bodies[0]["model"], "tools" in server.bodies[0]) == ("m.gguf", False)
     assert (model.window, model.sees_images) == (4096, False)
+
+
+@pytest.mark.parametrize(("served", "profile"), [("SmolLM2-135M-Q8_0.gguf", "small"), ("coder-32B.gguf", "full")])
+def test_a_model_that_is_not_named_gets_the_profile_of_the_one_served(server, served, profile):
+    server.pages["/v1/models"] = {"data": [{"id": served, "owned_by": "llamacpp"}]}
+    assert model_at(server, "llamacpp").profile.name == profile
+    assert model_at(server, "llamacpp", profile="full").profile.name == "full"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 import hashlib
 import os
+import shlex
+import sys
+import tomllib
 
 import pytest
 
@@ -12,9 +15,10 @@ from pilot.llm.providers import open_model
 from pilot.places import cache_folder
 from pilot.settings import Settings
 from tests.llm.server import Whole, error
-from tests.llm.support import ask
+from tests.llm.support import Recorder, ask
 
 needs_engine = pytest.mark.skipif(not local.is_installed(), reason="needs the `local` extra")
+TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = {"config.json": "{}", "tokenizer.json": "{ }", "model.safetensors": "w" * 1000, "onnx/model.onnx": "unwanted"}
 
 
@@ -77,8 +81,20 @@ def test_a_missing_engine_says_how_to_install_it(observer, monkeypatch):
     monkeypatch.setattr(local, "find_spec", lambda _: None)
     model = open_model("local", Settings())
     assert (model.profile, model.concurrent, model.sees_images, model.window) == (SMALL, False, False, 8192)
-    with pytest.raises(ModelError, match=r"\[local\]"):
+    with pytest.raises(ModelError, match="not installed") as raised:
         model.send(ask(), observer)
+    assert str(raised.value).endswith(local.install_command())
+
+
+@pytest.mark.parametrize(
+    ("has_pip", "installer"),
+    [(True, [sys.executable, "-m", "pip", "install"]), (False, ["uv", "pip", "install", "--python", sys.executable])],
+)
+def test_the_install_command_names_the_extras_own_packages(monkeypatch, pytestconfig, has_pip, installer):
+    monkeypatch.setattr(local, "find_spec", lambda _: has_pip)
+    monkeypatch.setattr(local.shutil, "which", lambda name: f"/bin/{name}")
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    assert shlex.split(local.install_command()) == [*installer, *project["optional-dependencies"]["local"]]
 
 
 @needs_engine
@@ -87,7 +103,7 @@ def test_a_real_model_keeps_to_openings_stops_and_schemas(observer, capfd, monke
     # The engine's threads spin while they wait for each other, which is ruinous beside other tests.
     monkeypatch.setenv("RAYON_NUM_THREADS", "1")
     monkeypatch.delenv("RUST_LOG", raising=False)
-    model = open_model("local:HuggingFaceTB/SmolLM2-135M-Instruct", Settings())
+    model = open_model(TINY_MODEL, Settings())
 
     opening = "héllo.py (*)\n```python\n"
     code = ask("Write hello world in Python.", opening=opening, stop=("\n",), temperature=0, max_output_tokens=60)
@@ -102,6 +118,12 @@ def test_a_real_model_keeps_to_openings_stops_and_schemas(observer, capfd, monke
     assert reply.usage.input > 10
 
     assert model.send(ask("Tell a long story.", temperature=0, max_output_tokens=3), observer).stop == "length"
-    assert len(list(cache_folder().glob("models/*/*.uqff"))) == 1
+
+    [shard] = cache_folder().glob("models/*/*.uqff")
+    written, second_start = shard.stat().st_mtime_ns, Recorder()
+    monkeypatch.setattr(local, "_runners", {})
+    open_model(TINY_MODEL, Settings()).send(ask(max_output_tokens=1), second_start)
+    assert [notice.split()[0] for notice in second_start.notices] == ["Loading"]
+    assert shard.stat().st_mtime_ns == written
     assert capfd.readouterr() == ("", "")
     assert "RUST_LOG" not in os.environ

@@ -87,6 +87,14 @@ def test_a_gateway_gets_its_own_key_and_headers(server, observer, monkeypatch):
     assert (server.headers[-1]["authorization"], server.headers[-1]["x-team"]) == ("Bearer abc", "a")
 
 
+def test_azure_is_reached_under_its_own_path_with_its_own_header(server, observer):
+    server.prefix = "/openai"
+    server.script(streams.responses("Hi"))
+    settings = Settings(base_url=f"{server.url}/openai/v1/", headers={"api-key": "abc"})
+    assert open_model("openai:deployment", settings).send(ask(), observer).message.text == "Hi"
+    assert (server.bodies[0]["model"], server.headers[-1]["api-key"]) == ("deployment", "abc")
+
+
 def test_an_address_in_the_environment_gets_the_key_beside_it_but_never_a_stored_one(server, observer, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     store_key("anthropic", "stored")

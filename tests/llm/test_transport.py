@@ -3,6 +3,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 
 from pilot.llm.errors import KeyRejected, ModelError
@@ -115,15 +116,30 @@ def test_a_connection_lost_before_any_token_is_retried(server, observer, spec):
 
 
 def test_the_idle_timeout_does_not_apply_to_the_first_token(server, observer):
-    server.script([streams.chunk(role="assistant"), 0.3, streams.chunk("stop", content="Hello")])
-    reply = model_at(server, idle_timeout=0.05, connect_timeout=0.2).send(ask(), observer)
+    server.script([streams.chunk(role="assistant"), 0.1, streams.chunk("stop", content="Hello")])
+    reply = model_at(server, idle_timeout=0.01).send(ask(), observer)
     assert (reply.stop, reply.message.text) == ("done", "Hello")
 
 
-def test_keep_alives_do_not_count_as_a_first_token(server, observer):
+@every_api
+def test_keep_alives_do_not_count_as_a_first_token(server, observer, spec):
     server.script([STALL], [STALL])
     with pytest.raises(ModelError, match="first_token_timeout"):
-        model_at(server, first_token_timeout=0.1).send(ask(), observer)
+        model_at(server, spec, first_token_timeout=0.1).send(ask(), observer)
+
+
+@every_api
+def test_the_connect_timeout_bounds_only_the_connection(server, observer, monkeypatch, spec):
+    limits, send = [], httpx2.HTTPTransport.handle_request
+
+    def recording(transport, request):
+        limits.append(dict(request.extensions["timeout"]))
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", recording)
+    server.script(REPLIES[spec]("Hello"))
+    model_at(server, spec, connect_timeout=33, first_token_timeout=900).send(ask(), observer)
+    assert (limits[-1]["connect"], limits[-1]["read"]) == (33, 900)
 
 
 @pytest.mark.parametrize(
