@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from pilot.llm import schemas, weights
 from pilot.llm.adapter import Adapter, Arrival, Failure, Feature, Features
 from pilot.llm.errors import ModelError
-from pilot.llm.messages import Message, Reply, Request, Usage
+from pilot.llm.messages import Reply, Request, Usage
 from pilot.llm.observer import Observer
 from pilot.llm.quantised import first_shard
 
@@ -28,10 +28,6 @@ REQUIREMENTS = ("huggingface-hub>=2.8", "mistralrs>=0.9.5")
 
 # Attention memory grows with the prompt, so a model's whole window is no use on a laptop.
 _USUAL_WINDOW = 8_192
-# Each cached prefix keeps the attention state of a whole call.
-_CACHED_PREFIXES = 2
-# The engine reuses a cached prefix only if some of the prompt is new, so repeated samples must end differently.
-_ENDINGS = ("", "\n", " ", " \n")
 
 _engine_lock = threading.Lock()
 _runners: dict[Path, "mistralrs.Runner"] = {}
@@ -67,8 +63,6 @@ class LocalAdapter(Adapter):
         self._model = model
         self._path = weights.path_named(model)
         self._runner: mistralrs.Runner | None = None
-        self._last_prompt: tuple[Message, ...] = ()
-        self._repeats = 0
 
     def window(self) -> int | None:
         trained = self._runner.max_sequence_length() if self._runner else None
@@ -95,7 +89,7 @@ class LocalAdapter(Adapter):
         arrival = Arrival(observer)
         call = mistralrs.ChatCompletionRequest(
             model="default",
-            messages=self._turns(request.messages),
+            messages=[{"role": message.role, "content": message.text} for message in request.messages],
             max_tokens=request.max_output_tokens,
             temperature=request.temperature,
             stream=True,
@@ -114,13 +108,6 @@ class LocalAdapter(Adapter):
                 # The engine generates for as long as the iterator lives, and a traceback would keep it alive.
                 del chunks
         return arrival.reply()
-
-    def _turns(self, messages: tuple[Message, ...]) -> list[dict[str, str]]:
-        self._repeats = self._repeats + 1 if messages == self._last_prompt else 0
-        self._last_prompt = messages
-        turns = [{"role": message.role, "content": message.text} for message in messages]
-        turns[-1]["content"] += _ENDINGS[self._repeats % len(_ENDINGS)]
-        return turns
 
 
 def _grammar(request: Request, lacking: Features) -> dict[str, Any]:
@@ -173,7 +160,8 @@ def _load(name: str, source: Path, observer: Observer) -> "mistralrs.Runner":
                 tokenizer_json=str(tokenizer) if tokenizer.exists() else None,
             )
         try:
-            return Runner(which=which, token_source="none", max_seqs=1, prefix_cache_n=_CACHED_PREFIXES)
+            # On a CPU the prefix cache is never emptied, whatever its size is set to: it would keep every call.
+            return Runner(which=which, token_source="none", max_seqs=1, prefix_cache_n=0)
         except (ValueError, RuntimeError) as error:
             remedy = f"Delete {shard.parent} to prepare it afresh" if shard else "Put its tokenizer.json beside it"
             cause = str(error).strip().partition("\n")[0]

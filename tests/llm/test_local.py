@@ -4,6 +4,7 @@ import shlex
 import sys
 import tomllib
 
+import psutil
 import pytest
 
 from pilot.llm import local, weights
@@ -99,7 +100,7 @@ def test_the_install_command_names_the_extras_own_packages(monkeypatch, pytestco
 
 @needs_engine
 @pytest.mark.real_model
-def test_a_real_model_keeps_to_openings_stops_and_schemas(observer, capfd, monkeypatch):
+def test_a_real_model_keeps_to_its_constraints_and_memory_and_is_quantised_once(observer, capfd, monkeypatch):
     # The engine's threads spin while they wait for each other, which is ruinous beside other tests.
     monkeypatch.setenv("RAYON_NUM_THREADS", "1")
     monkeypatch.delenv("RUST_LOG", raising=False)
@@ -118,6 +119,11 @@ def test_a_real_model_keeps_to_openings_stops_and_schemas(observer, capfd, monke
     assert reply.usage.input > 10
 
     assert model.send(ask("Tell a long story.", temperature=0, max_output_tokens=3), observer).stop == "length"
+
+    before = psutil.Process().memory_info().rss
+    for number in range(8):
+        model.send(ask(f"Count from {number}.", max_output_tokens=1), observer)
+    assert psutil.Process().memory_info().rss - before < 40e6, "a call that the engine keeps takes 12 MB"
 
     [shard] = cache_folder().glob("models/*/*.uqff")
     written, second_start = shard.stat().st_mtime_ns, Recorder()
