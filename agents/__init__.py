@@ -1,13 +1,13 @@
 """The whole team: every step, who takes it, and what they are doing. The names are a stored format.
 
-    clarify → answer → write_spec → approve_spec → plan → approve_plan
-    for each task:
-        start_task → develop → review_hunks → check → review_task → approve_task → commit
-                                    ↑           ↓ fails                  ↓ feedback
-                                    └─ try_fix ← diagnose               split
-                                                ↓ out of ideas
-                                            backtrack → stuck
-    finish
+clarify → answer → write_spec → approve_spec → plan → approve_plan
+for each task:
+    start_task → develop → review_hunks → check → review_task → approve_task → commit
+                                ↑           ↓ fails                  ↓ feedback
+                                └─ try_fix ← diagnose               split
+                                            ↓ out of ideas
+                                        backtrack → stuck
+finish
 """
 
 from pilot.steps import Role

@@ -110,14 +110,20 @@ def _designed(state: State, context: Context) -> Plan:
 
 def _vet_stack(stack: Stack, state: State) -> None:
     for command in (stack.install, stack.run, stack.test):
-        if command not in (state.stack.install, state.stack.run, state.stack.test) and (why := why_destructive(command)):
+        if command not in (state.stack.install, state.stack.run, state.stack.test) and (
+            why := why_destructive(command)
+        ):
             raise Refused(f"`{command}` cannot be one of the project's commands. {why}")
     kinds = {check.how.kind for check in state.live_checks}
     if not stack.run and (state.description or kinds - {"shell"}):
         raise Refused("Give the `run` command: the user and the examples need it.")
     if kinds & {"http", "browser"} and not stack.serves:
         raise Refused("The examples need a server: set `serves`, and have `run` listen on 127.0.0.1 at $PORT.")
-    if stack.serves and any(isinstance(check.how, CommandExample) for check in state.live_checks) and kinds == {"command"}:
+    if (
+        stack.serves
+        and any(isinstance(check.how, CommandExample) for check in state.live_checks)
+        and kinds == {"command"}
+    ):
         raise Refused("The examples run a command-line program, so `serves` must be false.")
     for name in filter(None, (stack.data_variable, *stack.secrets)):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -135,4 +141,6 @@ def _vet_tasks(tasks: tuple[Planned, ...], state: State, unbuilt: list[str], ope
     if missing := [each for each in unbuilt if each not in named]:
         raise Refused(f"No task builds {', '.join(missing)}.")
     if Counter(each for task in tasks for each in task.examples) != Counter(open_checks):
-        raise Refused(f"Give each of these examples, and no other, to exactly one task: {', '.join(open_checks) or 'none'}.")
+        raise Refused(
+            f"Give each of these examples, and no other, to exactly one task: {', '.join(open_checks) or 'none'}."
+        )

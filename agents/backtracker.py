@@ -23,7 +23,9 @@ def backtrack(state: State, context: Context) -> Next | GoBack:
     if len(lessons) >= context.settings.backtracks or not context.profile.plans:
         return Next("stuck", state)
     turnings = {
-        each.name: each for each in context.memory.turnings() if each.in_job and each.kind in ("answer", "choice", "fix")
+        each.name: each
+        for each in context.memory.turnings()
+        if each.in_job and each.kind in ("answer", "choice", "fix")
     }
     if not any(each.decision.others for each in turnings.values()):
         return Next("stuck", state)

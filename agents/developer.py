@@ -13,6 +13,7 @@ from pilot.tools.kit import Tool, Workbench
 from pilot.tools.verification import checks_due
 
 from .prompting import prompt
+from .routine.housekeeping import KEPT_BY_PILOT
 from .small.sampling import sample
 
 
@@ -64,7 +65,8 @@ def develop(state: State, context: Context) -> Next:
 
 def implement(state: State, context: Context, draft: Draft, *, failed_before: str = "") -> State:
     task = state.task
-    touched = [each.path for each in (*state.work.proposal, *context.files.pending()) if each.path not in _WRITTEN_BY_PILOT]
+    touched = [each.path for each in state.work.proposal]
+    touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
     query = "\n".join([task.title, task.details, *state.work.feedback])
     asking = prompt(
         "developer/task",
@@ -79,6 +81,3 @@ def implement(state: State, context: Context, draft: Draft, *, failed_before: st
     if words is None:
         return bench.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
     return bench.state if bench.done else bench.state.working(account=state.work.account.but(summary=words.strip()))
-
-
-_WRITTEN_BY_PILOT = ("SPEC.md", ".gitignore")

@@ -19,6 +19,7 @@ from pilot.steps import Next
 from .human.consent import refused_weakenings
 from .prompting import in_portions, portion_size, prompt
 from .small.opinions import opinion
+from .verdicts import verdict_on
 
 Judgement: TypeAlias = tuple[Hunk, Verdict]
 _GRAVITY = ("apply", "rework", "drop")
@@ -64,11 +65,6 @@ def review_hunks(state: State, context: Context) -> Next:
     return Next("develop", state, title)
 
 
-def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:
-    fields = {"path": hunk.path, "header": hunk.header, "text": clipped(hunk.text, 20_000)}
-    return Verdict.model_validate({**fields, "verdict": verdict, "reason": reason, "by": by})
-
-
 def _with(changes: Sequence[Change], judged: Sequence[Judgement], *verdicts: str) -> list[Change]:
     hunks = [hunk for hunk, verdict in judged if verdict.verdict in verdicts]
     return [keep(change, hunks) for change in changes]
@@ -82,7 +78,9 @@ def _clashed(state: State, context: Context, wanted: Sequence[Change], clashes: 
     names = ", ".join(clashes)
     context.note(f"You have edited the same lines of {names}. Yours stay, and the Developer works from them.")
     rest = context.files.stored([each for each in wanted if each.path not in clashes and each.before != each.after])
-    feedback = f"The user edited {names} meanwhile, so your edits there were dropped. Keep theirs, and redo what is needed."
+    feedback = (
+        f"The user edited {names} meanwhile, so your edits there were dropped. Keep theirs, and redo what is needed."
+    )
     return Next("develop", state.working(proposal=rest, feedback=(feedback,)), "clashed with a hand edit")
 
 
@@ -90,7 +88,9 @@ def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[J
     generated = {each.path for each in changes if is_generated(each.path, readable(each.after or each.before))}
     hunks = [hunk for change in changes for hunk in hunks_of(change)]
     to_read = [hunk for hunk in hunks if hunk.path not in generated]
-    verdicts = _rulings(state, context, to_read) if context.profile.binding_reviews else _advice(state, context, to_read)
+    verdicts = (
+        _rulings(state, context, to_read) if context.profile.binding_reviews else _advice(state, context, to_read)
+    )
     return [
         (hunk, verdicts.get(hunk) or verdict_on(hunk, "apply", "A generated file; no model reads it.", "Pilot"))
         for hunk in hunks

@@ -24,7 +24,7 @@ def prompt(template: str, state: State, *, images: tuple[Image, ...] = (), **val
     return Prompt(template, {**shared, **values}, images=images)
 
 
-def evidence(results: Sequence[Result]) -> Fitted:
+def evidence(results: Sequence[Result]) -> Fitted[list[Result]]:
     """The results, with the first few failures sharing a third of the prompt."""
     shown = failures(results)[:_MOST_FAILURES_IN_FULL]
 

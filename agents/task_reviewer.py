@@ -102,7 +102,11 @@ def judge_check(state: State, context: Context) -> Next:
         return Next("check", state)
     ruling = _ruling(state, context, check, dispute)
     if ruling.verdict == "stands" or (check.owner == "user" and not _user_agrees(state, context, check, ruling)):
-        why = ruling.reason if ruling.verdict == "stands" else "It is the user's own, and they have not agreed to a change."
+        why = (
+            ruling.reason
+            if ruling.verdict == "stands"
+            else "It is the user's own, and they have not agreed to a change."
+        )
         context.say(f"{check.id} stands. {why}")
         hints = (*state.work.hints, f"{check.id} was disputed, and stands: {why}")
         return Next("check", state.working(hints=hints), f"{check.id} stands")

@@ -227,5 +227,5 @@ class Human(Protocol):
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """What is taking time; the empty string when the terminal is needed for something else."""
 
-    def ask(self, question: Question) -> Answer | None:
-        """None when there is nobody to ask."""
+    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+        """Shows the question. None when there is nobody to answer it."""

@@ -9,6 +9,7 @@ from pilot.context.commands import grant_commands
 from pilot.data import one_line
 from pilot.errors import UsageError
 from pilot.events import Note
+from pilot.files.model import Change
 from pilot.questions import Question
 from pilot.session import Session
 from pilot.state import Job, State
@@ -45,7 +46,7 @@ def begin(
         position = project.git_position()
         job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
         state = _adopted(session, job) if adopting else _carried_over(session, job)
-        state = prepare(_with_user_checks(state, checks))
+        state = prepare(with_user_checks(state, checks))
         step = Step(
             parent_id=None if adopting else history.head.id,
             job_id=job.id,
@@ -89,7 +90,9 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
             "or take back its last task with `pilot undo`."
         )
     present.abandon_open_step(project)
-    session.human.show(Note(text=f"The unfinished request is set aside; `pilot rewind {history.head.id}` returns to it."))
+    session.human.show(
+        Note(text=f"The unfinished request is set aside; `pilot rewind {history.head.id}` returns to it.")
+    )
     return None
 
 
@@ -122,10 +125,12 @@ def _carried_over(session: Session, job: Job) -> State:
     return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, **kept)
 
 
-def _with_user_checks(state: State, commands: Sequence[str]) -> State:
+def with_user_checks(state: State, commands: Sequence[str]) -> State:
     for command in commands:
         how = ShellCheck(command=command)
-        if all(check.how != how for check in state.live_checks):
+        if earlier := next((check for check in state.live_checks if check.how == how), None):
+            state = state.with_check(earlier.but(task=None))
+        else:
             check = Check(id=state.next_check_id, title=one_line(command), how=how, owner="user")
             state = state.but(checks=(*state.checks, check))
     return state
@@ -144,7 +149,9 @@ def prepare_answer(session: Session, typed: str, question_id: str | None) -> Non
         raise UsageError("No question is waiting, so there is nothing to answer. Run `pilot resume` without --answer.")
     question = Question.model_validate(effect.request)
     if question_id not in (None, question.id):
-        raise UsageError(f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}")
+        raise UsageError(
+            f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
+        )
     session.prepared[effect.request_hash] = question.read(typed)
 
 
@@ -153,3 +160,34 @@ def retry_if_stuck(session: Session) -> None:
     effect = session.project.record.history.pending_question()
     if effect and (question := Question.model_validate(effect.request)).stuck:
         session.prepared[effect.request_hash] = question.recommendation()
+
+
+def give_up_if_changed(session: Session, why: str) -> bool:
+    """A `fix` that cannot go on must not leave half of its work behind."""
+    project = session.project
+    record, history = project.record, project.record.history
+    present.record_present(project)
+    head = history.head
+    state = record.content.state(head.state)
+    if state.job.kind != "fix" or head.next is None or head.tree == head.base_tree:
+        return False
+    present.abandon_open_step(project)
+    with record.transaction():
+        step = present.append(project, "interrupted", "Pilot", one_line(why), Trees.of(head))
+        step.state, step.next = record.content.put_state(state.working(stuck=why)), "give_up"
+    return True
+
+
+def start_repository(session: Session) -> None:
+    """Create one, and commit the files as they are, except any that hold a secret."""
+    project = session.project
+    project.create_repository()
+    assert project.repository
+    content = project.record.content
+    files = {}
+    for path, entry in content.tree(project.worktree.snapshot(near=None)).items():
+        if leaks := session.secrets.leaks(Change(path, None, content.file(entry))):
+            session.human.show(Note(text=f"Left uncommitted: {leaks[0]}", warning=True))
+        else:
+            files[path] = content.file(entry)
+    project.repository.commit(files, "Add the existing files", 0, session.shell)

@@ -62,7 +62,9 @@ def _perform(role: Role, state: State, context: Context) -> Outcome:
     step = context.journal.step
     place = next((number for number, task in enumerate(state.tasks, 1) if task.id == state.work.task), None)
     context.emit(
-        StepStarted(step=step.id, name=step.name, agent=role.agent, doing=role.doing, task=place, tasks=len(state.tasks))
+        StepStarted(
+            step=step.id, name=step.name, agent=role.agent, doing=role.doing, task=place, tasks=len(state.tasks)
+        )
     )
     state = context.git.guard(state)
     if context.files.on_trial:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from pilot.data import Data
-from pilot.errors import UsageError
+from pilot.errors import PilotError, UsageError
 
 _ASSENT = {"y", "yes", "ok", "okay"}
 
@@ -75,8 +75,8 @@ class Answer(Data):
 
 
 def choose(text: str, /, *, detail: str = "", takes_text: bool = True, **labels: str) -> Question:
-    """A question with one answer. The first option is the recommended one."""
-    options = tuple(Option(id=key, label=label) for key, label in labels.items())
+    """A question with one answer. The first option is the recommended one; one with an empty label is left out."""
+    options = tuple(Option(id=key, label=label) for key, label in labels.items() if label)
     return Question(text=text, options=options, recommended=options[0].id, detail=detail, takes_text=takes_text)
 
 
@@ -92,3 +92,9 @@ class Waiting(Exception):
         super().__init__(question.text)
         self.question = question
         self.by_choice = by_choice
+
+
+class Unanswered(PilotError):
+    """A command that is no build needed an answer, and got none."""
+
+    exit_status = 3

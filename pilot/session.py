@@ -37,6 +37,7 @@ class Session:
     assume_yes: bool = False
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
+    announces_sandbox: bool = True
     prepared: dict[str, Answer] = field(default_factory=dict)
     """Answers given on the command line, by the hash of the question that each is meant for."""
     allowed: set[str] = field(default_factory=set)
@@ -71,7 +72,8 @@ class Session:
     def shell(self) -> Shell:
         root = self.project.root
         sandbox = Sandbox.choose(root, self.settings, load_grants(root))
-        self.human.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
+        if self.announces_sandbox:
+            self.human.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
         return Shell(root, sandbox)
 
     @cached_property
@@ -107,7 +109,7 @@ class Session:
             if self.prepared:
                 self.prepared.clear()
                 self.human.show(Note(text="The question has changed, so your answer was not used.", warning=True))
-            given = None if self.assume_yes else self.human.ask(question)
+            given = self.human.ask(question, unattended=self.assume_yes)
             if given is None:
                 raise Waiting(question)
             answer = given

@@ -178,6 +178,7 @@ class Debugging(Data):
     suspects: tuple[Suspect, ...] = ()
     recent: tuple[str, ...] = ()
     tried: int = 0
+    outcomes: tuple[str, ...] = ()
     cycles: int = 0
     retreats: int = 0
     """How often it has gone back a state since the last fix was tried."""

@@ -34,5 +34,7 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
     )
     if context.ask(question).choice == "allow":
         return state.but(remarks=(*state.remarks, f"You allowed weaker tests: {listed}")), {}
-    refused = {each.path: f"It weakens the user's tests, and they have not agreed: {text}" for text, each in of_users.items()}
+    refused = {
+        each.path: f"It weakens the user's tests, and they have not agreed: {text}" for text, each in of_users.items()
+    }
     return state.working(hints=(*work.hints, *refused.values()), notes=(*work.notes, *refused.values())), refused

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 
 from pilot.context import Context
 from pilot.data import counted
-from pilot.errors import PilotError
+from pilot.errors import PilotError, Refused
 from pilot.events import Finished, Judged
 from pilot.files.hunks import Hunk, edited, hunks_of, keep, split
 from pilot.files.model import Change
+from pilot.files.parse import parse_edits
 from pilot.questions import Question, choose
-from pilot.state import State, Verdict, Work
+from pilot.state import State, Verdict
 from pilot.steps import End
+from pilot.tools.draft import Draft
 
-from ..hunk_reviewer import verdict_on
 from ..routine.checks import ended_badly
+from ..verdicts import verdict_on
 
 _KEYS = {
     "y": "Keep this hunk",
@@ -56,7 +58,10 @@ def pick_hunks(context: Context, changes: Sequence[Change], earlier: Sequence[Ve
                 queue.popleft()
                 picked.decide(rewritten, "apply", "Edited at review.")
         elif key in ("c", None):
-            if comment := reply.text or context.ask(Question(kind="text", text="What should change here?")).text.strip():
+            if (
+                comment := reply.text
+                or context.ask(Question(kind="text", text="What should change here?")).text.strip()
+            ):
                 picked.decide(queue.popleft(), "rework", comment)
                 picked.comments.append(f"{hunk.path} {hunk.header}: {comment}\n{hunk.text}")
         else:
@@ -95,7 +100,10 @@ def _rewritten(context: Context, hunk: Hunk) -> Hunk | None:
 
 
 def apply_reply(state: State, context: Context) -> End:
-    changes = context.files.loaded(state.work.proposal)
+    try:
+        changes = Draft(context).edit(parse_edits(state.wish))
+    except Refused as refusal:
+        return ended_badly(state, f"Nothing was written. {refusal}")
     picked = pick_hunks(context, changes, (), comments=False)
     kept = [each for change in changes if (each := keep(change, picked.kept)).before != each.after]
     if clashes := context.files.apply(kept):
@@ -103,4 +111,4 @@ def apply_reply(state: State, context: Context) -> End:
     context.files.close_task()
     summary = f"Applied {counted(len(picked.kept), 'hunk')} to {counted(len(kept), 'file')}."
     context.emit(Finished(summary=summary, total=context.models.spent()))
-    return End(state.but(work=Work()), summary)
+    return End(state.but(wish=""), summary)

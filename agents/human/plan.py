@@ -31,17 +31,19 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         text = f"This plan needs {', '.join(missing)}, which is not installed. Install it, or say what to use instead."
         reply = context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
         return _amended(state, reply.text)
-    earlier = [each for each in context.memory.turnings() if each.decision.topic == plan.reverses] if plan.reverses else []
+    earlier = (
+        [each for each in context.memory.turnings() if each.decision.topic == plan.reverses] if plan.reverses else []
+    )
     instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
     can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
     question = choose(
         "Build it this way? Approving lets Pilot run the commands above in this project.",
         approve="Approve the plan" + (", migrating the finished work" if can_rewind else ""),
-        **({"rewind": f"Go back to where {plan.reverses} was decided, and build again from there"} if can_rewind else {}),
+        rewind=f"Go back to where {plan.reverses} was decided, and build again from there" if can_rewind else "",
         change="Say what to change",
         edit="Edit the tasks and commands in my editor",
         spec="Edit the spec in my editor",
-        **({"cancel": "Drop this request"} if state.job.kind != "new" or state.tasks else {}),
+        cancel="Drop this request" if state.job.kind != "new" or state.tasks else "",
         stop="Stop for now",
     )
     reply = context.ask(question, about=repr((state.spec_change, plan)), routine=True)
@@ -58,17 +60,25 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
             return onward(state.but(plan=None, spec_change=None, amendments=()), "dropped")
         case "edit":
             return Next("approve_plan", state.but(plan=_edited(plan, context)), "edited")
-    return _amended(state, edits_to_spec(state, context) if reply.choice == "spec" else reply.text or what_to_change(context))
+    return _amended(
+        state, edits_to_spec(state, context) if reply.choice == "spec" else reply.text or what_to_change(context)
+    )
 
 
 def _amended(state: State, wish: str) -> Next:
-    return Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended") if wish else Next("approve_plan", state)
+    return (
+        Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended")
+        if wish
+        else Next("approve_plan", state)
+    )
 
 
 def _show(state: State, plan: Plan, context: Context) -> None:
     change = state.spec_change
     if change and (change.spec.requirements or change.checks or change.obsolete):
-        names = {each.id: each.text for each in state.spec.requirements} | {each.id: each.title for each in state.checks}
+        names = {each.id: each.text for each in state.spec.requirements} | {
+            each.id: each.title for each in state.checks
+        }
         obsolete = tuple(f"{each} {names[each]}" for each in change.obsolete)
         context.emit(SpecProposed(spec=change.spec, checks=change.checks, obsolete=obsolete))
     model = context.observe("model", lambda: context.session.model("Developer").name, str)

@@ -20,7 +20,9 @@ def answer(state: State, context: Context) -> Next:
 def answered(state: State, context: Context, chosen: str) -> Next:
     unclear, *rest = state.unclear
     others = tuple(option for option in unclear.options if option != chosen)
-    context.mark(f"answer-{len(state.answers) + 1}", "answer", Decision(topic=unclear.question, chosen=chosen, others=others))
+    context.mark(
+        f"answer-{len(state.answers) + 1}", "answer", Decision(topic=unclear.question, chosen=chosen, others=others)
+    )
     state = state.but(unclear=rest, answers=(*state.answers, Answered(question=unclear.question, answer=chosen)))
     return Next("answer" if rest else "write_spec", state, chosen)
 

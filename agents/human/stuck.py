@@ -23,11 +23,13 @@ def stuck(state: State, context: Context) -> Next | GoBack:
         detail="\n".join(f"{each.title}: {each.summary}" for each in failures(work.results)),
         retry="Try again",
         hint="Give a hint",
-        **({"pick": "Pick one of the fixes, or add one"} if work.debugging else {}),
+        pick="Pick one of the fixes, or add one" if work.debugging else "",
         back="Go back to an earlier decision",
         model="Switch the model",
         hand="Fix it by hand",
-        **({"give_up": "Give up, and put the files back"} if is_fix else {"skip": "Skip this task", "stop": "Stop for now"}),
+        give_up="Give up, and put the files back" if is_fix else "",
+        skip="" if is_fix else "Skip this task",
+        stop="" if is_fix else "Stop for now",
     )
     while True:
         reply = context.ask(question.but(stuck=True))

@@ -13,8 +13,8 @@ from pilot.steps import GoBack, Next
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
 
-from ..hunk_reviewer import verdict_on
 from ..routine.agenda import afresh, has_requests, onward
+from ..verdicts import verdict_on
 from .going_back import choose_marker
 from .hunks import pick_hunks
 from .spec import what_to_change
@@ -66,8 +66,8 @@ def _question(state: State) -> Question:
         approve="Approve and commit",
         diff="See the diff",
         hunks="Review hunk by hunk",
-        **({"run": "Run the app"} if state.stack.run else {}),
-        **({} if state.job.kind == "fix" else {"change": "Report a problem, or ask for changes"}),
+        run="Run the app" if state.stack.run else "",
+        change="" if state.job.kind == "fix" else "Report a problem, or ask for changes",
         edit="Edit it myself",
         skip="Skip this task",
         back="Go back",
@@ -78,7 +78,9 @@ def _question(state: State) -> Question:
 
 def _review(state: State, context: Context) -> TaskReview:
     work = state.work
-    reasons = {each.path: each.reason for each in reversed(work.verdicts)} | {each.path: each.why for each in work.account.files}
+    reasons = {each.path: each.reason for each in reversed(work.verdicts)} | {
+        each.path: each.why for each in work.account.files
+    }
     files = [
         FileChanged(
             path=change.path,
@@ -136,14 +138,20 @@ def _hunk_by_hunk(state: State, context: Context) -> Next:
     undone = [Change(change.path, change.after, keep(change, picked.kept).after) for change in pending]
     if clashes := files.apply([change for change in undone if change.before != change.after]):
         context.note(f"Nothing was dropped: you have edited the same lines of {', '.join(clashes)}.", warning=True)
-    dropped = [f"The user dropped this from {each.path}; do not bring it back:\n{each.text}" for each in picked.verdicts if each.verdict == "drop"]
+    dropped = [
+        f"The user dropped this from {each.path}; do not bring it back:\n{each.text}"
+        for each in picked.verdicts
+        if each.verdict == "drop"
+    ]
     state = afresh(state).working(
         verdicts=(*work.verdicts, *picked.verdicts),
         hunks_seen=files.fingerprint(files.pending()),
         hints=(*work.hints, *dropped),
     )
     if picked.comments:
-        return Next("develop", state.working(feedback=picked.comments, asked=(*work.asked, *picked.comments)), "sent back")
+        return Next(
+            "develop", state.working(feedback=picked.comments, asked=(*work.asked, *picked.comments)), "sent back"
+        )
     return Next("approve_task", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
 
 

@@ -64,7 +64,8 @@ def baseline(state: State, context: Context) -> Next | End:
 def reproduce(state: State, context: Context) -> Next | End:
     """The start of `fix`. A failure counts only if it happens twice."""
     task = Task(id=state.next_task_id, title="Make the failing checks pass", kind="fix")
-    state = state.but(tasks=(*state.tasks, task), work=Work(task=task.id))
+    hints = (f"The user points to {state.job.text}",) if state.job.text else ()
+    state = state.but(tasks=(*state.tasks, task), work=Work(task=task.id, hints=hints))
     if not checks_due(state):
         state = _with_scripts(state, context)
     results = verify(state, context, again=True, whole=True)

@@ -19,9 +19,9 @@ def commit(state: State, context: Context) -> Next:
     files.notice()
     if work.checked != files.tree or failures(work.results):
         return Next("check", state, "the files have changed")
-    if is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task):
-        if failed := after_checks(state, context, verify(state, context, whole=True)):
-            return failed
+    whole_suite_due = is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task)
+    if whole_suite_due and (failed := after_checks(state, context, verify(state, context, whole=True))):
+        return failed
     try:
         made = context.git.commit(_message(state)) if state.job.commits else None
     except Refused as refusal:

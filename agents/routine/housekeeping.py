@@ -9,9 +9,10 @@ from pilot.files.text import readable
 from pilot.state import Proposed, State
 from pilot.templates import render
 
-from ..hunk_reviewer import verdict_on
+from ..verdicts import verdict_on
 
 SPEC = "SPEC.md"
+KEPT_BY_PILOT = (SPEC, ".gitignore")
 _USUAL = {"python": ("__pycache__/", ".venv/"), "javascript": ("node_modules/",), "typescript": ("node_modules/",)}
 
 
@@ -21,7 +22,9 @@ def keep_house(state: State, context: Context) -> State:
     if state.description and not state.passed and not files.read("README.md"):
         changes.append(Change("README.md", None, _file(render("documents/readme", state=state))))
     if state.description:
-        [earlier] = files.loaded([Proposed(path=SPEC, before=None, after=state.spec_file if files.read(SPEC) else None)])
+        [earlier] = files.loaded(
+            [Proposed(path=SPEC, before=None, after=state.spec_file if files.read(SPEC) else None)]
+        )
         changes.append(spec := Change(SPEC, earlier.after, _file(spec_text(state))))
         state = state.but(spec_file=files.stored([spec])[0].after)
     verdicts = list(state.work.verdicts)
@@ -31,7 +34,9 @@ def keep_house(state: State, context: Context) -> State:
         if files.apply([change]):
             context.note(f"{change.path} is left as you edited it, since Pilot would change the same lines.")
         else:
-            verdicts += [verdict_on(each, "apply", "Follows from the spec and plan.", "Pilot") for each in hunks_of(change)]
+            verdicts += [
+                verdict_on(each, "apply", "Follows from the spec and plan.", "Pilot") for each in hunks_of(change)
+            ]
     return state.working(verdicts=verdicts)
 
 

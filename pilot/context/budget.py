@@ -24,10 +24,14 @@ def within_budget(request: Request, model: str, spent: Spending, caps: Settings)
     least = min(output, _LEAST_USEFUL_OUTPUT)
     output = min(output, caps.max_tokens - spent.tokens - prompt)
     if output < least:
-        raise _stop(f"The next call could pass the cap of {caps.max_tokens:,} tokens ({spent.tokens:,} used)", "--max-tokens")
+        raise _stop(
+            f"The next call could pass the cap of {caps.max_tokens:,} tokens ({spent.tokens:,} used)", "--max-tokens"
+        )
     while spent.cost + _dearest(model, prompt, output) > caps.max_cost:
         if output == least:
-            raise _stop(f"The next call could pass the cap of ${caps.max_cost:g} (${spent.cost:.2f} spent)", "--max-cost")
+            raise _stop(
+                f"The next call could pass the cap of ${caps.max_cost:g} (${spent.cost:.2f} spent)", "--max-cost"
+            )
         output = max(least, output * 3 // 4)
     return request.model_copy(update={"max_output_tokens": output})
 

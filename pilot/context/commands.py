@@ -30,6 +30,22 @@ def grant_commands(session: Session, commands: Iterable[str]) -> None:
         save_grants(root, grants.model_copy(update={"commands": (*grants.commands, *added)}))
 
 
+def run_as_agent(session: Session, command: str, stack: Stack) -> Outcome:
+    """On scratch data, within the time limit, and with no path of this machine in its output."""
+    with session.shell.scratch() as data:
+        variables = session.app_variables(stack.secrets)
+        if stack.data_variable:
+            variables[stack.data_variable] = str(data)
+        if stack.serves:
+            variables["PORT"] = str(free_port())
+        outcome = session.shell.run(command, timeout=session.settings.command_timeout, variables=variables)
+    relative = {
+        stream: getattr(outcome, stream).replace(f"{session.shell.root}/", "").replace(str(data), "<data>")
+        for stream in ("stdout", "stderr")
+    }
+    return outcome.model_copy(update=relative)
+
+
 class Commands:
     def __init__(self, journal: Journal, files: Files) -> None:
         self._journal = journal
@@ -60,7 +76,7 @@ class Commands:
             detail=command,
             once="Run it once",
             always="Always allow it in this project",
-            **({} if declared else {"edit": "Edit it"}),
+            edit="" if declared else "Edit it",
             decline="Do not run it",
         )
         answer = ask(self._journal, question.but(recommended="decline") if caution else question, routine=not caution)
@@ -79,7 +95,9 @@ class Commands:
         if command in session.allowed or command in load_grants(session.project.root).commands:
             return True, ""
         unconfined = not declared and session.shell.sandbox.kind == "none"
-        return False, why_destructive(command, session.project.root) or ("No sandbox would confine it." if unconfined else "")
+        return False, why_destructive(command, session.project.root) or (
+            "No sandbox would confine it." if unconfined else ""
+        )
 
     def run(self, command: str, stack: Stack) -> Outcome:
         """Run an agent's command on scratch data."""
@@ -95,7 +113,8 @@ class Commands:
                 self._files.catch_up()
                 journal.intend(effect, command)
                 session.passes.clear()
-                outcome = self._execute(command, stack)
+                session.human.busy(f"running {command}")
+                outcome = run_as_agent(session, command, stack)
                 self._files.attribute(lambda change: self._made_by(command, change))
                 journal.finish(effect, journal.redacted(outcome.model_dump(mode="json")))
             if effect.result is not None:
@@ -109,22 +128,6 @@ class Commands:
             )
             if ask(journal, again).choice == "no":
                 raise Refused("The command was interrupted, and may have done part of its work. It was not run again.")
-
-    def _execute(self, command: str, stack: Stack) -> Outcome:
-        session = self._session
-        session.human.busy(f"running {command}")
-        with session.shell.scratch() as data:
-            variables = session.app_variables(stack.secrets)
-            if stack.data_variable:
-                variables[stack.data_variable] = str(data)
-            if stack.serves:
-                variables["PORT"] = str(free_port())
-            outcome = session.shell.run(command, timeout=session.settings.command_timeout, variables=variables)
-        relative = {
-            stream: getattr(outcome, stream).replace(f"{session.shell.root}/", "").replace(str(data), "<data>")
-            for stream in ("stdout", "stderr")
-        }
-        return outcome.model_copy(update=relative)
 
     def _made_by(self, command: str, change: Change) -> bool:
         return (

@@ -1,8 +1,8 @@
 """A conversation with a model. It fits the window, and asks again until a reply can be used."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -35,10 +35,10 @@ class NoUsableReply(ModelError):
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Fitted(Generic[T]):
     """A part of a prompt that can be made to fit a number of characters."""
 
-    within: Callable[[int], object]
+    within: Callable[[int], T]
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Prompt:
     values: dict[str, object] = field(default_factory=dict)
     system: str = "system"
     images: tuple[Image, ...] = ()
+
+    def with_system(self, name: str) -> "Prompt":
+        return replace(self, system=name)
 
     def messages(self, budget: int) -> tuple[Message, Message]:
         values = {name: each.within(budget) if isinstance(each, Fitted) else each for name, each in self.values.items()}

@@ -27,7 +27,9 @@ class Git:
         if step.git_operation:
             text = f"Git is in the middle of a {step.git_operation}. Pilot writes nothing until you say so."
         elif job.git_branch not in (None, step.git_branch):
-            text = f"This work began on the git branch {job.git_branch}, and now {step.git_branch or 'no branch'} is out."
+            text = (
+                f"This work began on the git branch {job.git_branch}, and now {step.git_branch or 'no branch'} is out."
+            )
         else:
             return state
         question = choose(text, takes_text=False, stop="Stop, so that I can put that right", here="Go on here")
@@ -58,7 +60,7 @@ class Git:
                 journal.finish(effect, self._commit(repository, files, message))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
-        self.commit_made = effect.result["commit"]
+        self.commit_made = str(effect.result["commit"] or "") or None
         if self.commit_made:
             journal.emit(Committed(commit=self.commit_made, subject=message.partition("\n")[0]))
         if entangled and not whole:

@@ -76,7 +76,11 @@ class Models:
             journal.finish(effect, {"too_long": str(error), "allowed": error.allowed_tokens})
             return
         redact = self._session.redact
-        safe = {"message": self._redacted(reply.message), "raw": redact(reply.raw), "reasoning": redact(reply.reasoning)}
+        safe = {
+            "message": self._redacted(reply.message),
+            "raw": redact(reply.raw),
+            "reasoning": redact(reply.reasoning),
+        }
         with journal.record.transaction():
             call = attempt.store(reply.model_copy(update=safe), reply.usage)
             journal.finish(effect, {"call": call.id})

@@ -95,7 +95,7 @@ class Scanner:
             file = read_file(item.path)
         except OSError:
             return None
-        entry = file and self._keep(file)
+        entry = self._keep(file) if file else None
         # A file written within the last clock tick could change again under the same stamp.
         tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
         if entry and status.st_ctime_ns < started - tick:

@@ -47,7 +47,7 @@ class Content:
         return data
 
     def put_file(self, file: File | None) -> Entry | None:
-        return file and Entry(file.mode, self.put_blob(file.data))
+        return Entry(file.mode, self.put_blob(file.data)) if file else None
 
     def _load_file(self, entry: Entry | None) -> File | None:
         return entry and File(self.blob(entry.blob), entry.mode)
@@ -116,7 +116,7 @@ class Content:
 
     def put_state(self, state: State) -> str:
         """Large fields become documents of their own, so that a step stores only the parts that it changed."""
-        work = self._split({name: value for name, value in state.work})
+        work = self._split(dict(state.work))
         return self.put_document(self._split({**dict(state), "work": work}))
 
     def state(self, name: str) -> State:

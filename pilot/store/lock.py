@@ -11,6 +11,10 @@ from filelock import FileLock, Timeout
 from pilot.errors import PilotError
 
 
+class Busy(PilotError):
+    pass
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     lock, holder = FileLock(folder / "lock"), folder / "holder"
@@ -20,7 +24,7 @@ def locked(folder: Path) -> Iterator[None]:
         who = "another Pilot"
         with suppress(OSError):
             who = holder.read_text("utf-8", "replace") or who
-        raise PilotError(f"This project is in use by {who}. Wait for it, or stop it with Ctrl-C there.") from error
+        raise Busy(f"This project is in use by {who}. Wait for it, or stop it with Ctrl-C there.") from error
     try:
         holder.unlink(missing_ok=True)
         with suppress(OSError):

@@ -23,7 +23,7 @@ class Table(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map = {str: Text, Any: JSON(none_as_null=True)}  # noqa: RUF012
+    type_annotation_map = {str: Text, Any: JSON(none_as_null=True)}
 
 
 class Blob(Table):

@@ -125,7 +125,9 @@ def _commit(session: Session, move: Move, step: Step) -> str | None:
     try:
         return repository.commit(on_head(repository, changes)[0], _subject(step), step.id, session.shell)
     except HookFailed as failure:
-        session.human.show(Note(text=session.redact(f"The files are restored, but not committed. {failure}"), warning=True))
+        session.human.show(
+            Note(text=session.redact(f"The files are restored, but not committed. {failure}"), warning=True)
+        )
         return None
 
 

@@ -42,7 +42,9 @@ class Route:
     """Files that would differ, but are ignored on one side."""
 
 
-def to_target(project: Project, target: str, *, keep_mine: bool = False, strict: bool = True, instead: str = "") -> Route:
+def to_target(
+    project: Project, target: str, *, keep_mine: bool = False, strict: bool = True, instead: str = ""
+) -> Route:
     """With `strict`, a hand edit that was to be kept and does not fit stops the move."""
     history = project.record.history
     step, marker = resolve(history, target), history.named(target)
@@ -144,7 +146,7 @@ def _worked_out(project: Project, route: Route, mine: Sequence[Step], *, strict:
 
 
 def _not_pilots(project: Project, route: Route, leaving: list[Step], mine: set[int]) -> list[tuple[Change, bool]]:
-    """Changes to bring along, oldest first: whatever came through git, which must stay, and the hand edits asked for."""
+    """Changes to bring along, oldest first: what came through git, which must stay, and the hand edits asked for."""
     history, content = project.record.history, project.record.content
     later = select(Step).where(Step.name == GIT_CHANGE, Step.id > route.target.id)
     found: list[tuple[int, Change, bool]] = []
@@ -174,7 +176,7 @@ def _clash(path: str, from_git: bool) -> str:
             f"Nothing was changed: commits made since then touch the same lines of {path} as Pilot's. "
             "Choose a later target, or revert Pilot's commit with git."
         )
-    return f"Nothing was changed: your edits to {path} do not fit that step. Rewind without --keep-mine; they stay on record."
+    return f"Nothing was changed: your edits to {path} do not fit there. Leave out --keep-mine; they stay on record."
 
 
 def _choose_files(project: Project, route: Route, changes: Sequence[Change], target_tree: str) -> None:

@@ -33,7 +33,7 @@ class Briefing:
     hand_edited: list[str]
 
 
-def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = ()) -> Fitted:
+def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = ()) -> Fitted[Briefing]:
     """The named files, those that the user has edited, the few that rank highest, and an outline of the rest."""
 
     def within(budget: int) -> Briefing:

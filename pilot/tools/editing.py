@@ -48,5 +48,7 @@ class RenameFile(Tool):
 
 def edit(bench: Workbench, edits: Sequence[Edit]) -> str:
     changes = bench.draft.edit(edits)
-    fates = (f"{'Deleted' if not each.after else 'Changed' if each.before else 'Created'} {each.path}." for each in changes)
+    fates = (
+        f"{'Deleted' if not each.after else 'Changed' if each.before else 'Created'} {each.path}." for each in changes
+    )
     return " ".join(fates) or "That changes nothing."

@@ -61,5 +61,7 @@ class DisputeCheck(Tool):
         ids = [check.id for check in checks_due(bench.state) if check.how.kind not in ("tests", "shell")]
         if self.check not in ids:
             raise Refused(f"Only acceptance examples can be disputed: {', '.join(ids) or 'there are none'}.")
-        bench.state = bench.state.working(disputes=(*bench.state.work.disputes, Dispute(check=self.check, why=self.why)))
+        bench.state = bench.state.working(
+            disputes=(*bench.state.work.disputes, Dispute(check=self.check, why=self.why))
+        )
         return "It will be ruled on before the checks run."

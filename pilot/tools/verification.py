@@ -82,7 +82,9 @@ def _affected_tests(state: State, context: Context) -> list[str]:
     files = context.files
     changed = [change.path for change in files.pending()]
     stems = {PurePosixPath(path).stem.encode() for path in changed if not is_test_file(path)}
-    tests = [path for path in sorted(files.entries) if is_test_file(path) and "test" in PurePosixPath(path).name.lower()]
+    tests = [
+        path for path in sorted(files.entries) if is_test_file(path) and "test" in PurePosixPath(path).name.lower()
+    ]
     affected = [
         path
         for path in tests

@@ -1,0 +1,1 @@
+"""The Debugger: a hypothesis first, then stored alternatives, tried one at a time."""

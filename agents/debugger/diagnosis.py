@@ -1,0 +1,84 @@
+"""Decides what to try next: a stored alternative, a new list of them, or nothing more."""
+
+from collections.abc import Sequence
+
+from pilot.checks.failures import signature
+from pilot.context import Context
+from pilot.context.memory import Fix
+from pilot.data import counted, one_line
+from pilot.state import Debugging, State
+from pilot.steps import Next
+from pilot.tools.draft import Draft
+
+from ..human.stuck import pick_fix
+from .case import Case, most_attempts
+from .cycle import investigate
+from .evidence import suspects
+from .web import search_if_due
+
+_WORSE_IN_A_ROW = 3
+_DUPLICATES_IN_A_LOOP = 2
+_FIXES_BEFORE_AFRESH = 2
+_AFRESH = "Write the task afresh"
+
+
+def diagnose(state: State, context: Context) -> Next:
+    case = _opened(state, context)
+    memory, episode = context.memory, case.debugging.episode
+    fixes = memory.fixes(episode)
+    if why := _exhausted(case):
+        return out_of_ideas(case.state, why)
+    if not context.profile.tools:
+        memory.add_fixes(episode, [Fix(kind="sample", title=f"Sample {len(fixes) + 1}")])
+        return _trying(case, memory.fixes(episode)[-1])
+    search_if_due(case, fixes)
+    is_new_code = state.task.kind == "build" and not state.work.report and not state.work.reviewed
+    if is_new_code and case.debugging.tried >= _FIXES_BEFORE_AFRESH and not _untried(fixes):
+        memory.add_fixes(episode, [Fix(kind="sample", title=_AFRESH)])
+    went_back = case.debugging.retreats > 0
+    if went_back or not _untried(memory.fixes(episode)):
+        if why := investigate(case):
+            return out_of_ideas(case.state, why)
+        if case.state.work.disputes or not case.state.work.checked:
+            return Next("check", case.state)
+        if not case.debugging.hypothesis:
+            return Next("diagnose", case.state, "discarded the hypothesis")
+    if context.settings.review == "hunks":
+        return pick_fix(case.state, context, routine=True)
+    return _trying(case, _untried(memory.fixes(episode))[0])
+
+
+def out_of_ideas(state: State, why: str) -> Next:
+    return Next("stuck" if state.job.kind == "fix" else "backtrack", state.working(stuck=why), why)
+
+
+def _opened(state: State, context: Context) -> Case:
+    """A failure of another kind needs a diagnosis of its own, but gets no new budget."""
+    failure = signature(state.work.results) or state.work.report
+    debugging = state.work.debugging or Debugging(episode=context.step)
+    case = Case(context, state.working(debugging=debugging), Draft(context))
+    if debugging.signature != failure:
+        case.drop_untried("The failure has changed.")
+        case.update(signature=failure, hypothesis="", picked=None, recent=(), suspects=suspects(state, context))
+    return case
+
+
+def _exhausted(case: Case) -> str:
+    tried = case.debugging.tried
+    if tried >= most_attempts(case.context):
+        return f"{counted(tried, 'attempt')} did not make the checks pass."
+    outcomes = case.debugging.outcomes[-tried:] if tried else ()
+    if outcomes[-_WORSE_IN_A_ROW:].count("worse") == _WORSE_IN_A_ROW:
+        return f"{_WORSE_IN_A_ROW} fixes in a row made things worse."
+    if outcomes.count("duplicate") >= _DUPLICATES_IN_A_LOOP:
+        return "The Debugger is going round in a loop: it keeps writing fixes that it has tried."
+    return ""
+
+
+def _untried(fixes: Sequence[Fix]) -> list[Fix]:
+    return [fix for fix in fixes if fix.outcome == "untried"]
+
+
+def _trying(case: Case, fix: Fix) -> Next:
+    case.update(picked=fix.id, hypothesis=case.debugging.hypothesis or fix.hypothesis)
+    return Next("try_fix", case.state, one_line(case.debugging.hypothesis) or fix.title)

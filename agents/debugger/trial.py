@@ -1,0 +1,106 @@
+"""Tries one alternative from a clean state, and stores what came of it."""
+
+from collections.abc import Sequence
+
+from pilot.checks.failures import compare, signature
+from pilot.context import Context
+from pilot.context.memory import Fix
+from pilot.data import clipped, digest, to_json
+from pilot.errors import Refused
+from pilot.events import FixTried
+from pilot.files.hunks import unified
+from pilot.files.model import Change
+from pilot.state import Decision, FileNote, State
+from pilot.steps import Next
+from pilot.tools.draft import Draft
+from pilot.tools.verification import failures, verify
+
+from ..developer import implement
+from ..human.consent import refused_weakenings
+from ..routine.housekeeping import KEPT_BY_PILOT
+from ..small.sampling import sample
+from .case import Case
+from .cycle import investigate
+from .diagnosis import out_of_ideas
+
+_DIFF_CHARACTERS = 20_000
+
+
+def try_fix(state: State, context: Context) -> Next:
+    case = Case(context, state, Draft(context))
+    fixes = context.memory.fixes(case.debugging.episode)
+    fix = next(each for each in fixes if each.id == case.debugging.picked)
+    if fix.kind == "sample" or not context.profile.tools:
+        _write_afresh(case, fixes)
+    elif why := investigate(case):
+        return out_of_ideas(case.state, why)
+    elif case.draft.is_empty:
+        return Next("diagnose", case.state, "went back")
+    changes = case.draft.lift()
+    fix = _tested(case, fix.but(diff=clipped(unified(changes), _DIFF_CHARACTERS)), changes, fixes)
+    context.memory.settle(fix)
+    debugging = case.debugging
+    counted_outcome = fix.outcome if fix.kind == "fix" else "sampled"
+    case.update(
+        tried=debugging.tried + 1, outcomes=(*debugging.outcomes, counted_outcome), picked=None, retreats=0, recent=()
+    )
+    context.emit(
+        FixTried(number=debugging.tried + 1, title=fix.title, outcome=fix.outcome, result=fix.result, diff=fix.diff)
+    )
+    title = f"{fix.title}: {fix.outcome}"
+    if fix.outcome not in ("cured", "better"):
+        return Next("diagnose", case.state, title)
+    if fix.kind == "fix":
+        others = tuple(each.title for each in fixes if each.outcome == "untried" and each.id != fix.id)
+        context.mark("fix", "fix", Decision(topic="Which fix?", chosen=fix.title, why=fix.hypothesis, others=others))
+    return Next("review_hunks", _proposing(case, fix, changes), title)
+
+
+def _write_afresh(case: Case, fixes: Sequence[Fix]) -> None:
+    context = case.context
+    if not context.profile.tools:
+        sample(case.state, context, case.draft, attempt=len(fixes))
+        return
+    undone = [each.reversed() for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
+    case.draft = Draft(context, [each for each in undone if each.path not in context.files.hand_edited])
+    failed = "\n".join(f"{each.title}: {each.summary}" for each in failures(case.state.work.results))
+    case.state = implement(case.state, context, case.draft, failed_before=failed)
+
+
+def _tested(case: Case, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix]) -> Fix:
+    context, before = case.context, case.state.work.results
+    fingerprint = digest(to_json(sorted(case.draft.hashes().items())))
+    twin = next((each for each in fixes if each.fingerprint == fingerprint and each.id != fix.id), None)
+    if twin or not changes:
+        return fix.but(outcome="duplicate", result=f"The same as “{twin.title}”." if twin else "It changes nothing.")
+    fix = fix.but(fingerprint=fingerprint)
+    case.state, refused = refused_weakenings(case.state, context, changes)
+    if refused:
+        return fix.but(outcome="dropped", result=" ".join(refused.values()))
+    trial = Draft(context, changes)
+    try:
+        trial.lay()
+    except Refused as clash:
+        trial.lift()
+        return fix.but(outcome="dropped", result=str(clash), fingerprint="")
+    after = verify(case.state, context)
+    trial.lift()
+    failed = failures(after)
+    outcome = compare(before, after) if failures(before) else "worse" if failed else "cured"
+    result = "; ".join(f"{each.title}: {each.summary}" for each in failed) or "The checks pass."
+    return fix.but(outcome=outcome, result=clipped(result, 600), signature=signature(after))
+
+
+def _proposing(case: Case, fix: Fix, changes: Sequence[Change]) -> State:
+    work = case.state.work
+    account, notes = work.account, list(work.notes)
+    if fix.kind == "fix":
+        explained = {note.path for note in account.files}
+        files = [FileNote(path=each.path, why=fix.title) for each in changes if each.path not in explained]
+        summary = f"{account.summary}\n\n{case.summary}".strip()
+        account = account.but(summary=summary, files=(*account.files, *files))
+        notes += [f"Debugged: {fix.hypothesis}", *(f"The fix drew on {url}" for url in case.debugging.sources)]
+    proposal = case.context.files.stored(changes)
+    return case.state.working(
+        proposal=proposal, account=account, notes=notes, repairing=True, reviewed=False, report=""
+    )

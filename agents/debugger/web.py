@@ -1,0 +1,60 @@
+"""Looks on the web for an error that outlasts several fixes."""
+
+from collections.abc import Sequence
+
+from pilot.context.memory import Fix
+from pilot.data import Data
+from pilot.errors import PilotError, Refused
+from pilot.state import Fact
+from pilot.templates import render
+from pilot.websearch.backends import open_backend
+from pilot.websearch.queries import public_query
+from pilot.websearch.search import Passage, research
+
+from ..prompting import evidence, prompt
+from .case import Case
+from .evidence import failure_text
+
+
+class Query(Data):
+    """A web search."""
+
+    query: str
+
+
+def search_if_due(case: Case, fixes: Sequence[Fix]) -> None:
+    settings, debugging = case.context.settings, case.debugging
+    survived = sum(fix.signature == debugging.signature for fix in fixes)
+    if settings.search == "off" or survived < settings.search_after or debugging.signature in debugging.searched:
+        return
+    asking = prompt("debugger/query", case.state, results=evidence(case.state.work.results))
+    query = case.context.converse(asking.with_system("searching")).decide(Query).query
+    try:
+        case.pin(Fact(call="search_web", text=search_web(case, query), blob=case.context.files.tree))
+    except Refused as refusal:
+        case.context.note(str(refusal), warning=True)
+    case.update(searched=(*debugging.searched, debugging.signature))
+
+
+def search_web(case: Case, query: str) -> str:
+    context = case.context
+    settings, session = context.settings, context.session
+    if settings.search == "off":
+        raise Refused("The user has not allowed web searches.")
+    if not (query := public_query(session.redact(query), session.project.root)):
+        raise Refused("Nothing is left of that query without its paths and secrets.")
+    context.note(f"Searching the web for: {query}")
+    service = settings.search
+
+    def look() -> list[Passage] | str:
+        try:
+            backend = open_backend(service, settings.search_url)
+            return research(query, failure_text(case.state), backend, settings.search_pages)
+        except PilotError as error:
+            return session.redact(str(error))
+
+    found = context.observe(["search", query], look, list[Passage] | str)
+    if isinstance(found, str):
+        raise Refused(f"The search failed. {found}")
+    case.update(sources=tuple(dict.fromkeys([*case.debugging.sources, *(page.url for page in found)])))
+    return render("debugger/pages", pages=found)

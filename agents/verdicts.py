@@ -1,0 +1,10 @@
+"""A verdict on a hunk, whoever gives it. `pilot why` finds a line's reason through these."""
+
+from pilot.data import clipped
+from pilot.files.hunks import Hunk
+from pilot.state import Verdict
+
+
+def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:
+    fields = {"path": hunk.path, "header": hunk.header, "text": clipped(hunk.text, 20_000)}
+    return Verdict.model_validate({**fields, "verdict": verdict, "reason": reason, "by": by})

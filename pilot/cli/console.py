@@ -1,0 +1,65 @@
+"""The console that everything is drawn on. Whatever it is given stays text: no markup, no control sequences."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderableType, RenderHook, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from pilot.cli.output import safe
+from pilot.data import counted
+
+if TYPE_CHECKING:
+    from pilot.events import Spending
+
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
+
+
+def open_console() -> Console:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.push_render_hook(_Defuse())
+    return console
+
+
+class _Defuse(RenderHook):
+    def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
+        return [_Defused(each) for each in renderables]
+
+
+@dataclass
+class _Defused:
+    inner: ConsoleRenderable
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for segment in console.render(self.inner, options):
+            yield segment if segment.control else segment._replace(text=safe(segment.text))
+
+
+def columns(rows: Iterable[Iterable[RenderableType]], *styles: str) -> Table:
+    """Aligned rows without borders, one style for each column. Only the last column wraps."""
+    table = Table.grid(padding=(0, 1))
+    for place, style in enumerate(styles, 1):
+        table.add_column(style=style, no_wrap=place < len(styles), overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def coloured_diff(diff: str) -> Text:
+    lines = diff.rstrip("\n").split("\n")
+    styles = (next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "") for line in lines)
+    return Text("\n").join(Text(line, style) for line, style in zip(lines, styles, strict=True))
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
+
+
+def spending(spent: "Spending") -> str:
+    cached = f" ({spent.cached_tokens:,} cached)" if spent.cached_tokens else ""
+    parts = [counted(spent.calls, "call"), counted(spent.tokens, "token") + cached]
+    if spent.cost or (spent.calls and not spent.unpriced_calls):
+        parts.append(money(spent.cost) + (f" and {spent.unpriced_calls} unpriced" if spent.unpriced_calls else ""))
+    return ", ".join(parts)

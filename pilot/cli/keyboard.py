@@ -1,0 +1,86 @@
+"""Takes an answer from the person at the terminal."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import textwrap
+from pathlib import Path
+
+import questionary
+
+from pilot.cli.output import safe
+from pilot.errors import UsageError
+from pilot.files.text import decode_document
+from pilot.questions import Answer, Question
+
+_OWN_WORDS = "\0own words"
+_STYLE = questionary.Style(
+    [("qmark", "fg:ansicyan bold"), ("pointer", "fg:ansicyan bold"), ("highlighted", "bold"), ("answer", "fg:ansicyan")]
+)
+
+
+def answer_to(question: Question) -> Answer:
+    try:
+        return _answer_to(question)
+    except EOFError:
+        raise KeyboardInterrupt from None
+
+
+def _answer_to(question: Question) -> Answer:
+    text = _wrapped(question.text)
+    match question.kind:
+        case "secret":
+            return Answer(text=questionary.password(text, style=_STYLE).unsafe_ask())
+        case "text" if question.draft and "\n" in question.draft:
+            return Answer(text=_in_editor(question.draft))
+        case "text":
+            return Answer(text=_typed(text, question.draft or ""))
+        case "hunks":
+            return _by_key(question)
+    recommended = (question.recommended or "").split(",")
+    choices = [
+        questionary.Choice(_wrapped(each.label), each.id, checked=question.kind == "many" and each.id in recommended)
+        for each in question.options
+    ]
+    if question.kind == "many":
+        return Answer(choices=questionary.checkbox(text, choices, style=_STYLE).unsafe_ask())
+    if question.takes_text:
+        choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
+    while True:
+        chosen = questionary.select(text, choices, default=recommended[0], instruction=" ", style=_STYLE).unsafe_ask()
+        if chosen != _OWN_WORDS:
+            return Answer(choices=(chosen,))
+        if typed := _typed("In your words:").strip():
+            return Answer(text=typed)
+
+
+def _typed(text: str, default: str = "") -> str:
+    return str(questionary.text(text, default=safe(default), style=_STYLE).unsafe_ask())
+
+
+def _by_key(question: Question) -> Answer:
+    keys = [option.id for option in question.options]
+    while True:
+        typed = _typed(f"Keep this hunk [{','.join(keys)},?]?").strip().lower()
+        if typed in keys:
+            return Answer(choices=(typed,))
+        print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
+
+
+def _in_editor(draft: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("nano" if shutil.which("nano") else "vi")
+    with tempfile.TemporaryDirectory(prefix="pilot-") as folder:
+        file = Path(folder, "edit.md")
+        file.write_text(draft, "utf-8", "replace")
+        ending = subprocess.run(f"{editor} {shlex.quote(str(file))}", shell=True, check=False)
+        if ending.returncode in (126, 127):
+            raise UsageError(f"The editor `{editor}` cannot be started. Set $EDITOR, then run `pilot resume`.")
+        return draft if ending.returncode else decode_document(file.read_bytes(), "The edited text")
+
+
+def _wrapped(text: str) -> str:
+    """Choices that are wider than the terminal would be cut off."""
+    width = shutil.get_terminal_size().columns - 4
+    return "\n   ".join(part for line in safe(text).splitlines() for part in textwrap.wrap(line, width))

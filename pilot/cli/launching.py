@@ -1,0 +1,75 @@
+"""`pilot run`: the app for a person, or one command as an agent would get it."""
+
+import shlex
+import sys
+from contextlib import suppress
+
+from pilot import jobs
+from pilot.cli.invocation import Invocation
+from pilot.cli.output import print_json, safe
+from pilot.context.commands import grant_commands, run_as_agent
+from pilot.errors import PilotError, UsageError
+from pilot.folders import project_or_folder
+from pilot.questions import choose
+from pilot.session import Session
+from pilot.shell.danger import why_destructive
+from pilot.shell.grants import load_grants
+from pilot.state import Job
+from pilot.store.lock import Busy
+from pilot.timeline.moves import finish_interrupted
+from pilot.timeline.present import record_present
+from pilot.trying import start_app
+
+
+def launch_app(call: Invocation) -> int:
+    with call.reading() as project:
+        session = Session(project, call.settings(project.root), call.human)
+        stack = project.record.content.state(project.record.history.head.state).stack
+        if not stack.run:
+            raise UsageError("Pilot does not know how this project is started. Name a command: pilot run -- CMD")
+        if stack.run not in load_grants(project.root).commands:
+            question = choose(
+                "The record says that this starts the app. Run it?",
+                detail=stack.run,
+                takes_text=False,
+                once="Run it once",
+                always="Always allow it in this project",
+                decline="Do not run it",
+            )
+            destructive = why_destructive(stack.run, project.root)
+            choice = call.ask(question.but(recommended="decline") if destructive else question).choice
+            if choice == "decline":
+                raise PilotError(f"The app was not started. {destructive or ''}".strip())
+            grant_commands(session, [stack.run] if choice == "always" else [])
+        return start_app(session, stack, stack.run)
+
+
+def launch_command(call: Invocation, words: list[str]) -> int:
+    root = project_or_folder(call.start)
+    command = words[0] if len(words) == 1 else shlex.join(words)
+    if why := why_destructive(command, root):
+        question = choose(f"Run it? {why}", detail=command, takes_text=False, decline="No", once="Yes, run it")
+        if call.ask(question).choice == "decline":
+            raise PilotError(f"The command was not run. {why}")
+    # A running build holds the lock, and takes its own snapshots.
+    with suppress(Busy), call.session(root, create=True) as session:
+        if session.project.record.history.is_empty:
+            jobs.begin(session, Job(kind="init"), None)
+        finish_interrupted(session)
+        record_present(session.project)
+    with call.reading() as project:
+        session = Session(project, call.settings(root), call.human, announces_sandbox=False)
+        stack = project.record.content.state(project.record.history.head.state).stack
+        if session.shell.sandbox.kind != "bubblewrap":
+            print(session.shell.sandbox.describe(), file=sys.stderr)
+        outcome = run_as_agent(session, command, stack)
+        stdout, stderr = session.redact(outcome.stdout), session.redact(outcome.stderr)
+    notes = [*outcome.warnings, *[f"Stopped after {session.settings.command_timeout:g} s."] * outcome.timed_out]
+    if call.as_json:
+        print_json(
+            {"type": "ran", **dict(outcome), "command": session.redact(command), "stdout": stdout, "stderr": stderr}
+        )
+    else:
+        sys.stdout.write(safe(stdout))
+        sys.stderr.write(safe(stderr + "".join(f"{note}\n" for note in notes)))
+    return outcome.status

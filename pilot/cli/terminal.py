@@ -1,0 +1,115 @@
+"""The front end for people: screens, questions, and a line of progress beneath them."""
+
+import os
+import sys
+import time
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from pilot.cli.console import coloured_diff, money
+from pilot.cli.output import safe
+from pilot.cli.screens import question_screen, screen
+from pilot.events import Called, Diff, Event, Replied, Spending, StepStarted
+from pilot.questions import Answer, Question
+
+_TAIL_CHARACTERS = 200
+
+
+class Terminal:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._live: Live | None = None
+        self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line")
+        self._step: StepStarted | None = None
+        self._total = Spending()
+        self._activity = ""
+        self._arrived = 0
+        self._tenths_shown = -1
+        self._started = time.monotonic()
+        self._just_asked = False
+
+    @property
+    def present(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+    def show(self, event: Event) -> None:
+        was_asked, self._just_asked = self._just_asked, False
+        if isinstance(event, StepStarted):
+            same_agent = self._step is not None and self._step.agent == event.agent
+            self._step, self._activity = event, ""
+            self._start_progress()
+            if same_agent:
+                return
+        elif isinstance(event, Called):
+            self._total, self._activity, self._arrived = event.total, "", 0
+        elif isinstance(event, Replied) and was_asked:
+            return
+        if isinstance(event, Diff) and event.paged and self.present:
+            self._page(coloured_diff(event.text))
+        elif (drawn := screen(event)) is not None:
+            self._console.print(drawn)
+
+    def streaming(self, text: str) -> None:
+        self._activity = ((self._activity if self._arrived else "") + text)[-_TAIL_CHARACTERS:]
+        self._arrived += len(text)
+        self._start_progress()
+
+    def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        self._activity = f"{activity}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else activity
+        if not activity:
+            self._stop_progress()
+        elif self._console.is_terminal:
+            self._start_progress()
+        elif total and total > 1e7 and self._tenths_shown != 10 * done // total:
+            self._tenths_shown = 10 * done // total
+            self._console.print(self._activity)
+
+    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+        self._stop_progress()
+        unattended |= not self.present
+        self._console.print(question_screen(question, with_options=unattended))
+        if unattended:
+            return None
+        from pilot.cli.keyboard import answer_to
+
+        answer = answer_to(question)
+        self._just_asked = True
+        return answer
+
+    def _page(self, text: Text) -> None:
+        self._stop_progress()
+        if len(text.plain.splitlines()) < self._console.height - 12:
+            self._console.print(text)
+            return
+        os.environ.setdefault("LESS", "-R")
+        with self._console.pager(styles=True):
+            self._console.print(text)
+
+    def _start_progress(self) -> None:
+        if self._live is None and self._console.is_terminal and not self._console.is_dumb_terminal:
+            self._live = Live(
+                console=self._console, transient=True, get_renderable=self._progress, refresh_per_second=8
+            )
+            self._live.start()
+
+    def _stop_progress(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def _progress(self) -> RenderableType:
+        step, total = self._step, self._total
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        parts = [
+            f"task {step.task} of {step.tasks}" if step and step.task else "",
+            f"{minutes}:{seconds:02}",
+            f"{total.tokens + self._arrived // 4:,} tokens" if step else "",
+            money(total.cost) if total.cost else "",
+        ]
+        who = f"{step.agent}: {step.doing}  " if step else ""
+        self._spinner.update(text=Text.assemble((who, "cyan"), (" · ".join(filter(None, parts)), "dim")))
+        tail = " ".join(safe(self._activity).split())[-(self._console.width - 4) :]
+        return Group(self._spinner, Text(f"  {tail}", "dim", no_wrap=True, overflow="crop"))

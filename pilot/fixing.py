@@ -1,0 +1,56 @@
+"""The start of `pilot fix`, and what it leaves for CI."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pilot import jobs
+from pilot.checks.detect import script_command
+from pilot.errors import UsageError
+from pilot.files.hunks import patch
+from pilot.project import Project
+from pilot.session import Session
+from pilot.state import Job, State
+from pilot.store.upgrade import copy_database
+from pilot.templates import render
+
+
+def paths_in(root: Path, files: Sequence[Path]) -> list[str]:
+    for file in files:
+        if not file.is_file() or not file.resolve().is_relative_to(root):
+            raise UsageError(f"{file} is not a file in {root}.")
+    return [file.resolve().relative_to(root).as_posix() for file in files]
+
+
+def begin(
+    session: Session, paths: Sequence[str], checks: Sequence[str], *, commits: bool, caps: Mapping[str, object]
+) -> int:
+    if commits and session.project.repository is None:
+        raise UsageError("--commit needs a git repository, and there is none here. Leave it out, or run `git init`.")
+
+    def with_scripts(state: State) -> State:
+        if checks or state.stack.test:
+            return state
+        if unknown := [path for path in paths if not script_command(path)]:
+            raise UsageError(f"Pilot does not know how to run {unknown[0]}. Name the command with --check.")
+        scripts = [str(script_command(path)) for path in paths]
+        session.allowed.update(scripts)
+        return jobs.with_user_checks(state, scripts)
+
+    job = Job(kind="fix", text=" ".join(paths), commits=commits)
+    jobs.begin(session, job, "reproduce", checks=checks, caps=caps, prepare=with_scripts)
+    return session.project.record.history.head.job_id
+
+
+def write_results(project: Project, job_id: int, folder: Path) -> None:
+    """fix.patch holds the fix, or whatever progress was made."""
+    record, history = project.record, project.record.history
+    steps = [step for step in history.line(history.head) if step.job_id == job_id]
+    last = next((step for step in steps if step.tree != step.base_tree and not step.trial_tree), None)
+    (folder / "fix.patch").write_bytes(patch(record.content.changes(last.base_tree, last.tree)) if last else b"")
+    events = [json.loads(row.json) for step in reversed(steps) for row in history.events(step.id)]
+    state = record.content.state(steps[0].state)
+    report = render("documents/fix_report", events=events, failure=state.job.failure, ended=steps[0].next is None)
+    (folder / "report.md").write_text(report + "\n", "utf-8", "replace")
+    (folder / "pilot.db").unlink(missing_ok=True)
+    copy_database(record.file, folder / "pilot.db")

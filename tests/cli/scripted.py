@@ -1,0 +1,95 @@
+"""The strict scripted model: a Chat Completions server on loopback that gives only the replies it was handed."""
+
+import json
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    """`role` must stand in the first sentence of the system prompt. `meanwhile` runs while the model "thinks"."""
+
+    role: str
+    text: str = ""
+    calls: list = field(default_factory=list)
+    stop: str = "stop"
+    meanwhile: object = None
+
+    def during(self, action):
+        self.meanwhile = action
+        return self
+
+
+class ScriptedModel:
+    def __init__(self):
+        self.replies = deque()
+        self.requests = []
+        self.faults = []
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self._server.handle_error = lambda *_: None
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def say(self, *replies):
+        for reply in replies:
+            self.say(*reply) if isinstance(reply, list | tuple) else self.replies.append(reply)
+
+    def reply_to(self, request):
+        with self._lock:
+            self.requests.append(request)
+            opening = request["messages"][0]["content"].partition(".")[0]
+            if not self.replies or self.replies[0].role not in opening:
+                wanted = self.replies[0].role if self.replies else "no more requests"
+                self.faults.append(f"expected {wanted}, got “{opening}”: {request['messages'][-1]['content'][-1500:]}")
+                return None
+            return self.replies.popleft()
+
+    def prompts(self, role=""):
+        """The text of each request that went to this role."""
+        sent = [each["messages"] for each in self.requests if role in each["messages"][0]["content"].partition(".")[0]]
+        return ["\n".join(message.get("content") or "" for message in messages) for messages in sent]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        self._send(404, "application/json", "{}")
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        reply = self.server.model.reply_to(json.loads(body))
+        if reply is None:
+            self._send(400, "application/json", json.dumps({"error": {"message": "The script has no such reply."}}))
+            return
+        if reply.meanwhile:
+            reply.meanwhile()
+        calls = [
+            {"index": n, "id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
+            for n, (name, given) in enumerate(reply.calls)
+        ]
+        delta = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
+        usage = {"prompt_tokens": len(body) // 4, "completion_tokens": len(json.dumps(delta)) // 4}
+        chunks = [
+            {"choices": [{"index": 0, "delta": delta}]},
+            {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else reply.stop}]},
+            {"choices": [], "usage": usage},
+        ]
+        events = [json.dumps({"id": "c", "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
+        self._send(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]))
+
+    def _send(self, status, kind, text):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
