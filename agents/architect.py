@@ -46,7 +46,7 @@ class Blueprint(Data):
 def plan(state: State, context: Context) -> Next:
     made = _designed(state, context) if context.profile.plans else one_file_plan(state, context)
     for decision in made.decisions:
-        context.mark(decision.topic, "choice", decision)
+        context.mark(decision.topic.casefold(), "choice", decision)
     return Next("approve_plan", state.but(plan=made), counted(len(made.tasks), "task"))
 
 
