@@ -12,7 +12,7 @@ finish
 
 from pilot.steps import Role
 
-from . import architect, backtracker, developer, guide, hunk_reviewer, spec_writer, splitter, task_reviewer
+from . import architect, backtracker, chat, developer, guide, hunk_reviewer, spec_writer, splitter, task_reviewer
 from .debugger import diagnosis, trial
 from .human import going_back, hunks, plan, spec, stuck, task
 from .routine import agenda, checks, closing
@@ -44,6 +44,10 @@ TEAM = {
     "split": Role("Spec Writer", "sorting your requests", splitter.split),
     "interview": Role("Spec Writer", "asking what you saw", splitter.interview),
     "answer_question": Role("Developer", "answering", guide.answer_question),
+    # A turn of `chat`. Its edits go through review_hunks and commit too.
+    "chat_turn": Role("You", "typing", chat.chat_turn),
+    "chat_reply": Role("Developer", "working", chat.chat_reply),
+    "chat_review": Role("You", "reviewing the changes", chat.chat_review),
     # The first steps of `change`, `fix` and `apply`.
     "baseline": Role("Pilot", "running the tests as they are", checks.baseline),
     "reproduce": Role("Pilot", "reproducing the failure", checks.reproduce),

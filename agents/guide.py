@@ -1,37 +1,79 @@
-"""Answers a question about the project, citing places that exist."""
+"""Answers a question about the project, citing only places that exist."""
 
 import re
 
 from pilot.context import Context
-from pilot.data import one_line
+from pilot.context.conversation import Fitted
+from pilot.data import clipped, one_line
 from pilot.state import State
 from pilot.steps import End, Next
 from pilot.tools import reading
 from pilot.tools.briefing import briefing
 from pilot.tools.conversing import work
 from pilot.tools.draft import Draft
-from pilot.tools.kit import Workbench
+from pilot.tools.kit import Tool, Workbench
 
 from .prompting import prompt
 from .routine.agenda import onward
 
-_TOOLS = (reading.ReadFile, reading.Search, reading.ListFiles, reading.Outline, reading.FindDefinition)
+_PLACE = re.compile(r"(?<![\w/:.@-])([\w.\[\]@-]+(?:/[\w.\[\]@-]+)*):(\d{1,9})(?:[-–](\d{1,9}))?\b")
+
+
+class ReadFile(reading.ReadFile):
+    """Read a file, or a range of its lines, with line numbers."""
+
+    def use(self, bench: Workbench) -> str:
+        heading, _, text = super().use(bench).partition("\n")
+        return f"{heading}\n{numbered(text, max(self.first_line, 1))}"
+
+
+class SummariseFile(Tool):
+    """Get a few sentences on what a long file does, without reading it."""
+
+    path: str
+
+    def use(self, bench: Workbench) -> str:
+        context = bench.context
+        path, text = reading.source_of(bench.draft, self.path)
+
+        def summarise() -> str:
+            asking = prompt("guide/summary", bench.state, text=Fitted(lambda budget: clipped(text, budget)))
+            return context.converse(asking.with_system("summarising")).until(lambda message: message.text)
+
+        return context.memory.summary(bench.draft.hashes()[path], summarise)
+
+
+_TOOLS = (ReadFile, reading.Search, reading.ListFiles, reading.Outline, reading.FindDefinition, SummariseFile)
 
 
 def answer_question(state: State, context: Context) -> Next | End:
     draft = Draft(context)
-    conversation = context.converse(prompt("guide/question", state, project=briefing(context, draft, state.wish)))
-    if context.profile.tools:
-        answer = work(conversation, _TOOLS, Workbench(context, state, draft)) or "No answer was found."
-    else:
-        answer = conversation.until(lambda message: message.text)
-    context.say(_confirmed(answer, draft))
+    asking = prompt("guide/question", state, project=briefing(context, draft, state.wish), numbered=numbered)
+    conversation = context.converse(asking)
+
+    def reply() -> str:
+        if context.profile.tools:
+            return work(conversation, _TOOLS, Workbench(context, state, draft)) or "No answer was found."
+        return conversation.until(lambda message: message.text)
+
+    answer = reply()
+    invented = [place[0] for place in _PLACE.finditer(answer) if _is_invented(place, draft)]
+    if invented and context.profile.tools:
+        conversation.tell("guide/invented", places=invented)
+        answer = reply()
+    context.say(
+        _PLACE.sub(lambda place: "[a place that does not exist]" if _is_invented(place, draft) else place[0], answer)
+    )
     return End(state) if state.job.kind == "ask" else onward(state, one_line(state.wish))
 
 
-def _confirmed(answer: str, draft: Draft) -> str:
-    def vet(place: re.Match[str]) -> str:
-        text = draft.text(place[1])
-        return place[0] if text and 0 < int(place[2]) <= len(text.splitlines()) else f"{place[1]} (no such line)"
+def numbered(text: str, first: int = 1) -> str:
+    return "\n".join(f"{number}| {line}" for number, line in enumerate(text.removesuffix("\n").split("\n"), first))
 
-    return re.sub(r"([\w./-]+\.[A-Za-z]\w*):(\d{1,9})\b", vet, answer)
+
+def _is_invented(place: re.Match[str], draft: Draft) -> bool:
+    text = draft.text(place[1].removeprefix("./")) or draft.text(place[1].lstrip("["))
+    if text is None:
+        # "localhost:8000" and "12:30" are not citations.
+        return re.search(r"\.[A-Za-z]\w*$", place[1]) is not None
+    return not 0 < int(place[2]) <= int(place[3] or place[2]) <= text.removesuffix("\n").count("\n") + 1

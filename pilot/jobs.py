@@ -12,7 +12,7 @@ from pilot.events import Note
 from pilot.files.model import Change
 from pilot.questions import Question
 from pilot.session import Session
-from pilot.state import Job, State
+from pilot.state import Chat, Job, State
 from pilot.store.history import FIRST_BRANCH, Trees
 from pilot.store.tables import JobRow, Step
 from pilot.timeline import moves, present
@@ -121,8 +121,9 @@ def _carried_over(session: Session, job: Job) -> State:
     checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
     kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
+    chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]
-    return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, **kept)
+    return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, chat=chat, **kept)
 
 
 def with_user_checks(state: State, commands: Sequence[str]) -> State:

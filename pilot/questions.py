@@ -28,6 +28,8 @@ class Question(Data):
     """For "text": the text to edit."""
     earlier: str | None = None
     """What was answered on the line of history that a rewind left."""
+    recall: tuple[str, ...] | None = None
+    """For a chat message: the earlier ones, for the arrow keys."""
     takes_text: bool = True
     stuck: bool = False
     """Only a person can answer: --yes does not."""

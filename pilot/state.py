@@ -227,6 +227,15 @@ class Work(Data):
     stuck: str = ""
 
 
+class Chat(Data):
+    exchange: str = ""
+    """The stored message with which the conversation so far ends."""
+    news: str = ""
+    """What became of the model's last edits."""
+    read_only: bool = False
+    said: tuple[str, ...] = ()
+
+
 class State(Data):
     version: Literal[1] = 1
     job: Job
@@ -252,6 +261,7 @@ class State(Data):
     tasks: tuple[Task, ...] = ()
     requests: tuple[Request, ...] = ()
     work: Work = Work()
+    chat: Chat = Chat()
     baseline: Result | None = None
     """The project's tests before this job touched anything."""
     passed: tuple[str, ...] = ()

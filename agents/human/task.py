@@ -34,7 +34,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     if not state.job.commits:
         return Next("commit", state)
     if context.settings.review == "hunks" and work.hunks_seen != fingerprint:
-        return _hunk_by_hunk(state, context)
+        return hunk_by_hunk(state, context)
     while True:
         reply = context.ask(_question(state), about=fingerprint, routine=True)
         outcome: Next | GoBack | None = None
@@ -44,7 +44,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
             case "diff":
                 context.emit(Diff(text=unified(files.pending()), paged=True))
             case "hunks":
-                outcome = _hunk_by_hunk(state, context)
+                outcome = hunk_by_hunk(state, context)
             case "run":
                 outcome = _try(state, context)
             case "edit":
@@ -131,7 +131,7 @@ def _unproven(state: State) -> str:
     return f"The only check of {', '.join(lost)} was withdrawn." if lost else ""
 
 
-def _hunk_by_hunk(state: State, context: Context) -> Next:
+def hunk_by_hunk(state: State, context: Context) -> Next:
     files, work = context.files, state.work
     pending = files.pending()
     picked = pick_hunks(context, pending, work.verdicts, comments=True)
@@ -152,7 +152,7 @@ def _hunk_by_hunk(state: State, context: Context) -> Next:
         return Next(
             "develop", state.working(feedback=picked.comments, asked=(*work.asked, *picked.comments)), "sent back"
         )
-    return Next("approve_task", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
+    return Next("check", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
 
 
 def _try(state: State, context: Context) -> Next | None:

@@ -12,6 +12,8 @@ from .housekeeping import keep_house
 def onward(state: State, title: str = "") -> Next:
     """Where to go when nothing is under way."""
     at_hand = state.work.task
+    if state.job.kind == "chat":
+        return Next("chat_turn", state, title)
     if state.todo and not at_hand:
         return Next("start_task", state, title)
     if state.job.kind not in ("new", "change"):

@@ -17,6 +17,8 @@ _MOST_LISTED = 20
 
 
 def check(state: State, context: Context) -> Next:
+    if state.job.kind == "chat":
+        return Next("chat_review", state)
     if state.work.disputes:
         return Next("judge_check", state)
     results = verify(state, context, again=state.work.repairing)

@@ -13,7 +13,7 @@ from pilot.files.text import MAX_DOCUMENT_BYTES, decode_document
 from pilot.llm.errors import ModelError
 from pilot.questions import Waiting
 from pilot.session import Session
-from pilot.state import State
+from pilot.state import Job, State
 
 WAITING = 3
 
@@ -27,14 +27,17 @@ def drive(call: Invocation, session: Session) -> int:
     if call.flags.get("model") or call.flags.get("base_url"):
         remember_model(root, session.settings)
     try:
-        failure = _run(session).job.failure
+        state = _run(session)
+        if state.job.kind == "chat" and state.wish:
+            jobs.begin(session, Job(kind="change", text=state.wish), "baseline", caps=caps_of(call))
+            state = _run(session)
     except Waiting as waiting:
         return _paused(call, waiting, root)
     finally:
         call.human.busy("")
     call.resumable = None
-    if failure:
-        raise PilotError(failure)
+    if state.job.failure:
+        raise PilotError(state.job.failure)
     return 0
 
 

@@ -1,8 +1,8 @@
 """Finds a model when none is named, or has the user choose one."""
 
 import importlib
+import shlex
 import subprocess
-import sys
 
 from pilot.cli.invocation import Invocation
 from pilot.errors import UsageError
@@ -11,8 +11,6 @@ from pilot.llm import local
 from pilot.llm.providers import detect, open_model, store_key
 from pilot.questions import Question, choose
 from pilot.settings import Settings
-
-_ENGINE_PACKAGES = ("mistralrs", "huggingface-hub")
 
 
 def choose_model(call: Invocation, settings: Settings) -> str:
@@ -47,5 +45,5 @@ def choose_model(call: Invocation, settings: Settings) -> str:
 
 def _install_engine() -> None:
     if not local.is_installed():
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *_ENGINE_PACKAGES], check=False)
+        subprocess.run(shlex.split(local.install_command()), check=False)
         importlib.invalidate_caches()

@@ -9,6 +9,9 @@ import textwrap
 from pathlib import Path
 
 import questionary
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings
 
 from pilot.cli.output import safe
 from pilot.errors import UsageError
@@ -33,8 +36,10 @@ def _answer_to(question: Question) -> Answer:
     match question.kind:
         case "secret":
             return Answer(text=questionary.password(text, style=_STYLE).unsafe_ask())
+        case "text" if question.recall is not None:
+            return Answer(text=_message(text, question.recall))
         case "text" if question.draft and "\n" in question.draft:
-            return Answer(text=_in_editor(question.draft))
+            return Answer(text=in_editor(question.draft))
         case "text":
             return Answer(text=_typed(text, question.draft or ""))
         case "hunks":
@@ -60,6 +65,18 @@ def _typed(text: str, default: str = "") -> str:
     return str(questionary.text(text, default=safe(default), style=_STYLE).unsafe_ask())
 
 
+def _message(prompt: str, earlier: tuple[str, ...]) -> str:
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session = PromptSession[str](history=InMemoryHistory([safe(text) for text in earlier]), key_bindings=keys)
+    try:
+        while not (typed := session.prompt([("fg:ansicyan bold", f"{prompt} ")])).strip():
+            pass
+    except EOFError:
+        return ""
+    return typed
+
+
 def _by_key(question: Question) -> Answer:
     keys = [option.id for option in question.options]
     while True:
@@ -69,7 +86,7 @@ def _by_key(question: Question) -> Answer:
         print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
 
 
-def _in_editor(draft: str) -> str:
+def in_editor(draft: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("nano" if shutil.which("nano") else "vi")
     with tempfile.TemporaryDirectory(prefix="pilot-") as folder:
         file = Path(folder, "edit.md")

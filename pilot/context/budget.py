@@ -27,7 +27,7 @@ def within_budget(request: Request, model: str, spent: Spending, caps: Settings)
         raise _stop(
             f"The next call could pass the cap of {caps.max_tokens:,} tokens ({spent.tokens:,} used)", "--max-tokens"
         )
-    while spent.cost + _dearest(model, prompt, output) > caps.max_cost:
+    while spent.cost + dearest(model, prompt, output) > caps.max_cost:
         if output == least:
             raise _stop(
                 f"The next call could pass the cap of ${caps.max_cost:g} (${spent.cost:.2f} spent)", "--max-cost"
@@ -36,7 +36,7 @@ def within_budget(request: Request, model: str, spent: Spending, caps: Settings)
     return request.model_copy(update={"max_output_tokens": output})
 
 
-def _dearest(model: str, prompt: int, output: int) -> float:
+def dearest(model: str, prompt: int, output: int) -> float:
     usages = (Usage(input=prompt, cache_write=written, output=output) for written in (0, prompt))
     return max(cost_of(model, usage) or 0 for usage in usages)
 

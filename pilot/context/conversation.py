@@ -72,6 +72,10 @@ class Conversation:
         self._turns: list[Message] = []
         self._compacted: list[Message] = []
 
+    def take_up(self, messages: Sequence[Message]) -> None:
+        """Go on from an earlier conversation. The prompt then serves only if that has to be compacted."""
+        self._opening, self._turns = (messages[0], messages[1]), list(messages[2:])
+
     def add(self, message: Message) -> None:
         self._turns.append(message)
 

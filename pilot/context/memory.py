@@ -1,6 +1,6 @@
 """What a build has learned. It is kept outside the state, so that no rewind makes Pilot try the same thing again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from sqlalchemy import select
@@ -77,6 +77,15 @@ class Memory:
         step = self._journal.step
         lesson = Lesson(job_id=step.job_id, step_id=step.id, text=text)
         self._journal.once("note", ["lesson", text], lambda: self._database.add(lesson), None)
+
+    def summary(self, blob: str, write: Callable[[], str]) -> str:
+        """Of a file, by its content's hash. It is written only once."""
+        history, name = self._journal.record.history, f"summary of {blob}"
+        if known := self._journal.once("read", name, lambda: history.fact(name) or "", str):
+            return known
+        written = write()
+        self._journal.once("note", name, lambda: history.set_fact(name, written), None)
+        return written
 
     def turnings(self) -> list[Turning]:
         """The markers on the way here, oldest first."""

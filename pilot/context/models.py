@@ -25,6 +25,8 @@ class Models:
         self._calls = journal.record.calls
         self.live_calls = 0
         """Calls made in this run of Pilot, as against those read back from the journal."""
+        self.exchange = ""
+        """The stored message from which the last conversation can go on."""
 
     @property
     def _model(self) -> Model:
@@ -60,7 +62,10 @@ class Models:
                 self._send(effect, request)
         if "call" not in effect.result:
             raise PromptTooLong(effect.result["too_long"], allowed_tokens=effect.result["allowed"])
-        return self._calls.reply(effect.result["call"])
+        reply, call = self._calls.reply(effect.result["call"]), self._calls.get(effect.result["call"])
+        if call:
+            self.exchange = call.prompt if reply.message.tool_calls else str(call.reply)
+        return reply
 
     def _send(self, effect: Effect, request: Request) -> None:
         journal, model = self._journal, self._model

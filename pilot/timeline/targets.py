@@ -23,4 +23,4 @@ def resolve(history: History, target: str) -> Step:
 
 def is_passive(step: Step) -> bool:
     """Whether `undo` looks past it."""
-    return step.name in _PASSIVE
+    return step.name in _PASSIVE or (step.name == "chat_turn" and step.next is None)

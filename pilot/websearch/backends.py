@@ -133,7 +133,7 @@ def _open_ddgs() -> Ddgs:
     try:
         return Ddgs(import_module("ddgs").DDGS(timeout=_MOST_SECONDS // 2))
     except ImportError as error:
-        raise UsageError("The ddgs back end is not installed. Install Pilot with its `search` extra.") from error
+        raise UsageError("The ddgs back end is not installed. Run: pip install ddgs trafilatura") from error
 
 
 def _host_of(url: str) -> str | None:

@@ -77,7 +77,9 @@ class Pilot:
 
     def git(self, *words):
         identity = ["-c", "user.name=User", "-c", "user.email=user@example.com"]
-        return subprocess.run(["git", *identity, *words], cwd=self.root, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["git", *identity, *words], cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout
 
     def subjects(self):
         return self.git("log", "--all", "--reverse", "--format=%s").splitlines()

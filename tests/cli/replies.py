@@ -71,7 +71,9 @@ def hunks(*verdicts):
     if isinstance(verdicts[0], int):
         verdicts = ["apply: It serves the task."] * verdicts[0]
     pairs = [verdict.split(": ", 1) for verdict in verdicts]
-    return decision("Hunk Reviewer", verdicts=[{"hunk": n, "verdict": v, "reason": r} for n, (v, r) in enumerate(pairs, 1)])
+    return decision(
+        "Hunk Reviewer", verdicts=[{"hunk": n, "verdict": v, "reason": r} for n, (v, r) in enumerate(pairs, 1)]
+    )
 
 
 def review(*objections):

@@ -74,7 +74,12 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.meanwhile:
             reply.meanwhile()
         calls = [
-            {"index": n, "id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
+            {
+                "index": n,
+                "id": f"call_{n}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(given)},
+            }
             for n, (name, given) in enumerate(reply.calls)
         ]
         delta = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}

@@ -1,0 +1,112 @@
+"""A plain coding conversation. Each turn that edits is a small task, reviewed, checked and undone like any other."""
+
+from pilot.context import Context
+from pilot.data import counted, one_line
+from pilot.events import Diff
+from pilot.files.hunks import unified
+from pilot.questions import Question, choose
+from pilot.state import Account, State, Task, Work
+from pilot.steps import End, Next
+from pilot.tools import reading
+from pilot.tools.briefing import briefing
+from pilot.tools.conversing import work
+from pilot.tools.draft import Draft
+from pilot.tools.kit import Workbench
+from pilot.tools.verification import failures, verify
+
+from .developer import WRITING
+from .human.task import hunk_by_hunk
+from .prompting import prompt
+from .routine.checks import checked
+from .small.sampling import sample
+
+_READING = (reading.ReadFile, reading.Search, reading.ListFiles)
+_RECALLED = 50
+_HELP = (
+    "/plan toggles read-only mode, /build TEXT hands a request to the full chain, /exit ends. Alt-Enter adds a line."
+)
+
+
+def chat_turn(state: State, context: Context) -> Next | End:
+    chat, typed = state.chat, state.wish
+    if not typed and not chat.exchange:
+        context.note(_HELP)
+    while True:
+        question = Question(kind="text", text="plan>" if chat.read_only else "you>", recall=chat.said)
+        typed = typed or context.ask(question).text.strip()
+        name, _, rest = typed.partition(" ")
+        if name in ("", "/exit") or (name == "/build" and rest.strip()):
+            return End(state.but(wish=rest.strip() if name == "/build" else "", chat=chat))
+        if name == "/plan":
+            chat = chat.but(read_only=not chat.read_only)
+        elif name.startswith("/") and name[1:].isalpha():
+            context.note(_HELP)
+        else:
+            break
+        typed = ""
+    task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
+    chat = chat.but(said=(*chat.said, typed)[-_RECALLED:])
+    return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
+
+
+def chat_reply(state: State, context: Context) -> Next:
+    chat, draft = state.chat, Draft(context)
+    asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details))
+    conversation = context.converse(asking)
+    if chat.exchange:
+        conversation.take_up(context.journal.record.calls.conversation(chat.exchange))
+        conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
+    bench = Workbench(context, state, draft)
+    only_talks = chat.read_only or state.task.details.endswith(("?", "？"))
+    if context.profile.tools:
+        words = work(conversation, _READING if chat.read_only else WRITING, bench) or "I ran out of turns."
+    elif only_talks:
+        words = conversation.until(lambda message: message.text)
+    else:
+        sample(state, context, draft, attempt=0)
+        words = "The model wrote nothing that could be used." if draft.is_empty else ""
+    context.say(words)
+    changes = draft.lift()
+    exchange = context.models.exchange if context.profile.tools or only_talks else chat.exchange
+    state = bench.state.but(chat=chat.but(exchange=exchange, news=""))
+    if not changes:
+        context.files.close_task()
+        return Next("chat_turn", state.but(work=Work()), one_line(words))
+    state = state.working(proposal=context.files.stored(changes), account=Account(summary=words))
+    return Next("review_hunks", state, counted(len(changes), "file"))
+
+
+def chat_review(state: State, context: Context) -> Next:
+    files = context.files
+    state = checked(state, context, verify(state, context))
+    if not files.pending():
+        return _turn_over(state, "None of your edits were kept.")
+    context.emit(Diff(text=unified(files.pending())))
+    for objection in state.work.objections:
+        context.note(f"{objection.by} objects: {objection.text}", warning=True)
+    failed = failures(state.work.results)
+    question = choose(
+        "Keep these changes?" + (" The checks fail, so they cannot be committed." if failed else ""),
+        takes_text=False,
+        commit="Keep and commit" if context.session.project.repository and not failed else "",
+        keep="Keep, uncommitted",
+        hunks="Review hunk by hunk",
+        drop="Drop them",
+    )
+    choice = context.ask(question, about=files.fingerprint(files.pending()), routine=True).choice
+    if choice == "hunks":
+        return hunk_by_hunk(state, context)
+    if choice == "drop":
+        files.withdraw()
+        return _turn_over(state, "The user dropped your edits.")
+    dropped = sorted({each.path for each in state.work.verdicts if each.verdict != "apply"})
+    news = [f"Review changed your edits to {', '.join(dropped)}; read before you edit there."] * bool(dropped)
+    news += [f"This check fails: {each.title}: {each.summary}" for each in failed]
+    if choice == "commit":
+        return Next("commit", state.but(chat=state.chat.but(news="\n".join(news))), "approved")
+    files.close_task()
+    return _turn_over(state, "\n".join(news))
+
+
+def _turn_over(state: State, news: str) -> Next:
+    return Next("chat_turn", state.but(work=Work(), chat=state.chat.but(news=news)), one_line(news) or "kept")

@@ -1,0 +1,48 @@
+"""`pilot doctor`: shows each finding as it is made."""
+
+from dataclasses import asdict
+from functools import partial
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from pilot.cli.console import columns
+from pilot.cli.invocation import Invocation
+from pilot.doctor import examine
+from pilot.events import Human, Note
+from pilot.llm.messages import Usage
+from pilot.llm.probe import Finding
+from pilot.project import enclosing_project
+
+_MARKS = {"ok": Text("✓", "green"), "missing": Text("–", "yellow"), "failed": Text("✗", "red")}
+
+
+def check_up(call: Invocation) -> int:
+    root = enclosing_project(call.start) or call.start
+    failed = False
+    for finding in examine(root, call.settings(root), _Progress(call.human)):
+        call.report({"type": "finding", **asdict(finding)}, partial(_drawn, finding))
+        failed |= finding.status == "failed"
+    return int(failed)
+
+
+def _drawn(finding: Finding) -> RenderableType:
+    text = Text.assemble(finding.detail, (f"\n{finding.remedy}" if finding.remedy else "", "yellow"))
+    return columns([(_MARKS[finding.status], finding.subject.ljust(8), text)], "", "cyan", "")
+
+
+class _Progress:
+    def __init__(self, human: Human) -> None:
+        self._human = human
+
+    def text(self, delta: str) -> None:
+        self._human.streaming(delta)
+
+    def notice(self, message: str) -> None:
+        self._human.show(Note(text=message))
+
+    def progress(self, label: str, done: int, total: int | None) -> None:
+        self._human.busy(label, done, total)
+
+    def failed(self, error: str, usage: Usage) -> None:
+        """A finding reports what finally failed."""
