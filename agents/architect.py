@@ -29,7 +29,7 @@ class Planned(Data):
     requirements: tuple[str, ...]
     examples: tuple[str, ...] = Field(description="Ids of the examples that first pass with this task.")
     files: tuple[str, ...] = Field(description="Files to create or change.")
-    needs: tuple[int, ...] = Field(default=(), description="Earlier tasks that it builds on, by place in this list.")
+    needs: tuple[int, ...] = Field(default=(), description="Earlier tasks that it builds on, by place here, from 1.")
 
 
 class Blueprint(Data):

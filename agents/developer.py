@@ -14,7 +14,7 @@ from pilot.tools.verification import checks_due
 
 from .prompting import prompt
 from .routine.housekeeping import KEPT_BY_PILOT
-from .small.sampling import sample
+from .small.sampling import first_sample
 
 
 class Finish(Tool):
@@ -57,7 +57,7 @@ def develop(state: State, context: Context) -> Next:
     if context.profile.tools:
         state = implement(state, context, draft)
     else:
-        sample(state, context, draft, attempt=0)
+        state = first_sample(state, context, draft)
     changes = draft.lift()
     state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
     return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))
@@ -71,7 +71,7 @@ def implement(state: State, context: Context, draft: Draft, *, failed_before: st
     asking = prompt(
         "developer/task",
         state,
-        project=briefing(context, draft, query, [*touched, *task.files]),
+        project=briefing(context, draft, query, [*touched, *task.files, *["README.md"] * bool(state.description)]),
         checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
         lessons=context.memory.lessons(),
         failed_before=failed_before,

@@ -12,6 +12,7 @@ from pilot.steps import Next
 
 from .prompting import prompt
 from .routine.agenda import onward, to_debugger
+from .small.specifying import with_examples_from
 from .spec_writer import MOST_QUESTIONS, Questions
 
 
@@ -35,7 +36,8 @@ def split(state: State, context: Context) -> Next:
     if context.profile.plans:
         singles = context.converse(prompt("splitter/split", state)).decide(Singles, Singles.check).requests
     else:
-        singles = (Single(text=state.wish, kind="bug" if state.work.stuck else "change", replans=not state.work.task),)
+        words = " ".join([state.wish, *state.amendments])
+        singles = (Single(text=words, kind="bug" if state.work.stuck else "change", replans=not state.work.task),)
     first = max((each.id for each in state.requests), default=0) + 1
     requests = [Request(id=number, task=state.work.task, **dict(each)) for number, each in enumerate(singles, first)]
     context.emit(RequestsSplit(requests=tuple(requests)))
@@ -44,6 +46,8 @@ def split(state: State, context: Context) -> Next:
     if answer.text:
         return Next("split", state.but(amendments=(*state.amendments, answer.text)), "corrected")
     kept = requests if answer.choice == "approve" else []
+    if kept and state.work.task and not context.profile.plans:
+        state = with_examples_from(kept[0].text, state, context)
     return onward(state.but(requests=(*state.requests, *kept), amendments=()), counted(len(kept), "request"))
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pilot.checking import Check
 from pilot.checks.describe import describe
+from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Fitted
@@ -20,9 +21,11 @@ from pilot.state import Dispute, Objection, State
 from pilot.steps import Next
 
 from .prompting import evidence, in_portions, portion_size, prompt
+from .routine.housekeeping import keep_house
 from .small.opinions import opinion
 
 _MOST_SCREENSHOTS = 3
+_SURROUNDINGS = 3000
 
 
 class Assessment(Data):
@@ -75,11 +78,22 @@ def _assess(state: State, context: Context, diff: str, paths: Sequence[str], par
         diff=Fitted(lambda budget: clipped(diff, budget)),
         paths=paths,
         part=part,
+        around=_around(state, context, diff),
         results=evidence(state.work.results),
         screenshots=(shots := _screenshots(state, context) if part[0] == 1 else {}),
         images=tuple(shots.values()),
     )
     return context.converse(asking).decide(Assessment)
+
+
+def _around(state: State, context: Context, diff: str) -> dict[str, str]:
+    """A fix of a few lines cannot be judged without the code that it stands in."""
+    edited = [each for each in context.files.pending() if each.before and each.after]
+    if state.task.kind != "fix" or len(diff) > _SURROUNDINGS:
+        return {}
+    return {
+        each.path: excerpt(each.path, readable(each.after) or "", diff, _SURROUNDINGS // len(edited)) for each in edited
+    }
 
 
 def _screenshots(state: State, context: Context) -> dict[str, Image]:
@@ -114,7 +128,7 @@ def judge_check(state: State, context: Context) -> Next:
     changed = check.but(withdrawn=ruling.reason or fate) if fate == "withdrawn" else check.but(how=ruling.corrected)
     remark = f"{check.id} “{check.title}” was {fate}: {ruling.reason}"
     context.say(remark)
-    state = state.with_check(changed).but(remarks=(*state.remarks, remark))
+    state = keep_house(state.with_check(changed).but(remarks=(*state.remarks, remark)), context)
     return Next("check", state.working(notes=(*state.work.notes, remark)), f"{check.id} {fate}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pilot.checking import Check, ShellCheck, Stack
 from pilot.checks.detect import detect_stack
+from pilot.context.asking import answer_key
 from pilot.context.checks import INSTALLED, dependencies_stamp
 from pilot.context.commands import grant_commands
 from pilot.data import one_line
@@ -32,6 +33,8 @@ def begin(
     """Put the job on record. `orchestrator.run` then works through it."""
     project = session.project
     record, history = project.record, project.record.history
+    if history.is_empty and job.kind not in ("new", "init"):
+        begin(session, Job(kind="init"), None)
     adopting = history.is_empty
     if not adopting:
         moves.finish_interrupted(session)
@@ -47,6 +50,7 @@ def begin(
         job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
         state = _adopted(session, job) if adopting else _carried_over(session, job)
         state = prepare(with_user_checks(state, checks))
+        _allow_own_tests(session, state)
         step = Step(
             parent_id=None if adopting else history.head.id,
             job_id=job.id,
@@ -111,6 +115,14 @@ def _detected(session: Session, job: Job) -> Stack:
     return stack
 
 
+def _allow_own_tests(session: Session, state: State) -> None:
+    """To ask for a fix or a change is to ask for the tests to run. A command that only a record names still asks."""
+    project, job = session.project, state.job
+    if job.kind in ("fix", "change") and state.stack.test and not state.description:
+        found = detect_stack(project.worktree.reader(job.tree), project.record.content.tree(job.tree))
+        grant_commands(session, {state.stack.test} & {found.test})
+
+
 def _carried_over(session: Session, job: Job) -> State:
     record = session.project.record
     state = record.content.state(record.history.head.state)
@@ -153,14 +165,14 @@ def prepare_answer(session: Session, typed: str, question_id: str | None) -> Non
         raise UsageError(
             f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
         )
-    session.prepared[effect.request_hash] = question.read(typed)
+    session.prepared[answer_key(effect)] = question.read(typed)
 
 
 def retry_if_stuck(session: Session) -> None:
     """To resume a stuck build unattended is to ask for another try."""
     effect = session.project.record.history.pending_question()
-    if effect and (question := Question.model_validate(effect.request)).stuck:
-        session.prepared[effect.request_hash] = question.recommendation()
+    if effect and (question := Question.model_validate(effect.request)).stuck and question.recommended == "retry":
+        session.prepared[answer_key(effect)] = question.recommendation()
 
 
 def give_up_if_changed(session: Session, why: str) -> bool:

@@ -32,12 +32,17 @@ def run(session: Session) -> State:
         except Diverged:
             present.abandon_open_step(project)
             continue
-        _close(session, context, outcome)
+        # One transaction, or a crash in between would have the way back paid for and asked again.
+        with project.record.transaction():
+            _close(session, context, outcome)
+            move = (
+                moves.plan_backtrack(session, outcome.marker, outcome.instead) if isinstance(outcome, GoBack) else None
+            )
         state = outcome.state
         if isinstance(outcome, End):
             break
-        if isinstance(outcome, GoBack):
-            moves.backtrack(session, outcome.marker, outcome.instead)
+        if move:
+            moves.finish(session, move)
     return state
 
 
@@ -77,7 +82,7 @@ def _close(session: Session, context: Context, outcome: Outcome) -> None:
     history = project.record.history
     with project.record.transaction():
         step.status, step.title = "done", session.redact(outcome.title)
-        step.state = project.record.content.put_state(outcome.state)
+        step.state = project.record.content.put_state(_without_secrets(outcome.state, context))
         step.next = None if isinstance(outcome, End) else step.name if isinstance(outcome, GoBack) else outcome.step
         context.journal.trees.store_in(step)
         if commit := context.git.commit_made:
@@ -87,3 +92,10 @@ def _close(session: Session, context: Context, outcome: Outcome) -> None:
         history.branch.step_id, history.branch.open_id = step.id, None
         if isinstance(outcome, End):
             present.return_to_interrupted(project, outcome.state)
+
+
+def _without_secrets(state: State, context: Context) -> State:
+    """These fields quote files. All other text is redacted on its way in."""
+    quoting = state.work.model_dump(mode="json", include={"verdicts", "feedback", "hints", "asked", "debugging"})
+    redacted = context.journal.redacted(quoting)
+    return state if redacted == quoting else state.working(**redacted)

@@ -170,6 +170,8 @@ class Fact(Data):
 class Debugging(Data):
     episode: int
     """The step that began it; its alternatives are stored under this."""
+    began_with: str = ""
+    """The first failure, for the reviewer to judge its cure by."""
     signature: str = ""
     """Of the failure that the untried alternatives are meant for."""
     hypothesis: str = ""

@@ -25,7 +25,7 @@ _EVERY_TOOL = tuple(dict.fromkeys(tool for of_phase in tools.TOOLS.values() for 
 _RECENT_CALLS = 5
 _IDLE_CYCLES = 3
 _SUSPECTS_SHOWN = 5
-_CODE_CHARACTERS = 7000
+_CODE_CHARACTERS = 11_000
 
 
 def investigate(case: Case) -> str:
@@ -92,7 +92,8 @@ def _carry_out(case: Case, call: ToolCall) -> bool:
     except Refused as refusal:
         error = str(refusal)
     case.context.emit(ToolUsed(name=call.name, subject=one_line(subject, 200), error=one_line(error, 200)))
-    _remember(case, f"{call.name} {one_line(call.arguments, 600 if error else 120)} → {clipped(error, 1500) or 'done'}")
+    failed = f"{call.name} {one_line(call.arguments, 600)} → {clipped(error, 1500)}"
+    _remember(case, failed if error else f"{call.name} {one_line(subject, 40)}".strip())
     return not error
 
 
@@ -126,7 +127,7 @@ def _code(case: Case) -> Fitted[dict[str, object]]:
 
     def within(budget: int) -> dict[str, object]:
         room = min(budget // 3, _CODE_CHARACTERS)
-        shown = project.within(room * (1 if suspects else 2))
+        shown = project.within(room if suspects else room * 3 // 2)
         whole = {file.path for file in shown.files if file.is_whole}
         seen = "\n".join(file.text for file in shown.files)
         functions = [

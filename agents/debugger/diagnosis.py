@@ -11,9 +11,10 @@ from pilot.steps import Next
 from pilot.tools.draft import Draft
 
 from ..human.stuck import pick_fix
+from ..small.sampling import contradiction
 from .case import Case, most_attempts
 from .cycle import investigate
-from .evidence import suspects
+from .evidence import in_brief, suspects
 from .web import search_if_due
 
 _WORSE_IN_A_ROW = 3
@@ -29,6 +30,8 @@ def diagnose(state: State, context: Context) -> Next:
     if why := _exhausted(case):
         return out_of_ideas(case.state, why)
     if not context.profile.tools:
+        if why := contradiction(state):
+            return out_of_ideas(case.state, why)
         memory.add_fixes(episode, [Fix(kind="sample", title=f"Sample {len(fixes) + 1}")])
         return _trying(case, memory.fixes(episode)[-1])
     search_if_due(case, fixes)
@@ -55,7 +58,7 @@ def out_of_ideas(state: State, why: str) -> Next:
 def _opened(state: State, context: Context) -> Case:
     """A failure of another kind needs a diagnosis of its own, but gets no new budget."""
     failure = signature(state.work.results) or state.work.report
-    debugging = state.work.debugging or Debugging(episode=context.step)
+    debugging = state.work.debugging or Debugging(episode=context.step, began_with=in_brief(state, Draft(context)))
     case = Case(context, state.working(debugging=debugging), Draft(context))
     if debugging.signature != failure:
         case.drop_untried("The failure has changed.")

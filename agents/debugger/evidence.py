@@ -20,6 +20,7 @@ from pilot.tools.verification import checks_due, failures
 _LOG_CALL = re.compile(r"\b(?:log\w*|console|print\w*|eprintln|stderr)\b.*\(", re.IGNORECASE)
 _LITERAL = re.compile(r"""(["'`])(.+?)\1""")
 _PLACEHOLDER = re.compile(r"\$?\{[^}]*\}|%\S|\\.")
+_PASSED_RUNS = re.compile(r"(?ms)^Earlier runs, which passed:.*?^Got:")
 _LEAST_TELLING = 8
 _FILES_SEARCHED = 40
 _MOST_LOG_SOURCES = 8
@@ -75,9 +76,14 @@ def failure_text(state: State) -> str:
     return "\n".join([work.report, work.log, *(each.evidence for each in failures(work.results))]).strip()
 
 
+def in_brief(state: State, draft: Draft) -> str:
+    parts = [clipped(failure_text(state), _TEST_CHARACTERS), *failing_tests(state, draft, most=1)]
+    return "\n\n".join(parts)
+
+
 def log_sources(state: State, context: Context, draft: Draft) -> list[str]:
     """The source lines that wrote what stands in the failure's output."""
-    output = failure_text(state)
+    output = _PASSED_RUNS.sub("", failure_text(state))
     ranked = context.session.code_map.rank(draft.hashes(), draft.text, clipped(output, 4000))
 
     def sources() -> Iterator[str]:

@@ -77,7 +77,7 @@ class SearchWeb(Tool):
 
 
 class StateHypothesis(Tool):
-    """Record what you believe the cause to be."""
+    """Record, or sharpen, what you believe the cause to be."""
 
     hypothesis: str
 
@@ -104,7 +104,7 @@ class DiscardHypothesis(Tool):
 
 
 class ListFixes(Tool):
-    """Store up to five fixes that differ in approach, likeliest first. Needs a hypothesis."""
+    """Store up to five alternatives, likeliest first, each a whole cure by itself. Needs a hypothesis."""
 
     fixes: tuple[Candidate, ...]
 
@@ -135,7 +135,7 @@ class WriteFix(Tool):
 
 
 class RewriteFunction(Tool):
-    """Make the fix by giving one function a new body, without its header; Pilot then runs the checks."""
+    """Make the fix by giving one function a new body (no header, any indentation); Pilot then runs the checks."""
 
     path: str
     name: str
@@ -192,6 +192,6 @@ READING: tuple[type[Tool], ...] = (
 )
 TOOLS: dict[Phase, tuple[type[Tool], ...]] = {
     "understand": (*READING, Rerun, running.DisputeCheck, DeclareSuccess, StateHypothesis),
-    "collect": (*READING, Rerun, running.DisputeCheck, SearchWeb, DiscardHypothesis, ListFixes),
+    "collect": (*READING, Rerun, running.DisputeCheck, SearchWeb, StateHypothesis, DiscardHypothesis, ListFixes),
     "fix": (reading.ReadFile, WriteFix, RewriteFunction, CollectMore, DiscardHypothesis),
 }

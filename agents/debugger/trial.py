@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pilot.checks.failures import compare, signature
+from pilot.checks.tampering import weakenings
 from pilot.context import Context
 from pilot.context.memory import Fix
 from pilot.data import clipped, digest, to_json
@@ -30,14 +31,17 @@ def try_fix(state: State, context: Context) -> Next:
     case = Case(context, state, Draft(context))
     fixes = context.memory.fixes(case.debugging.episode)
     fix = next(each for each in fixes if each.id == case.debugging.picked)
-    if fix.kind == "sample" or not context.profile.tools:
-        _write_afresh(case, fixes)
+    if not context.profile.tools:
+        fix = _sampled(case, fix, attempt=len(fixes))
+    elif fix.kind == "sample":
+        _write_afresh(case)
     elif why := investigate(case):
         return out_of_ideas(case.state, why)
     elif case.draft.is_empty:
         return Next("diagnose", case.state, "went back")
     changes = case.draft.lift()
-    fix = _tested(case, fix.but(diff=clipped(unified(changes), _DIFF_CHARACTERS)), changes, fixes)
+    if changes or fix.outcome != "dropped":
+        fix = _tested(case, fix.but(diff=clipped(unified(changes), _DIFF_CHARACTERS)), changes, fixes)
     context.memory.settle(fix)
     debugging = case.debugging
     counted_outcome = fix.outcome if fix.kind == "fix" else "sampled"
@@ -56,12 +60,17 @@ def try_fix(state: State, context: Context) -> Next:
     return Next("review_hunks", _proposing(case, fix, changes), title)
 
 
-def _write_afresh(case: Case, fixes: Sequence[Fix]) -> None:
+def _sampled(case: Case, fix: Fix, attempt: int) -> Fix:
+    try:
+        sample(case.state, case.context, case.draft, attempt)
+    except Refused as refusal:
+        return fix.but(outcome="dropped", result=str(refusal))
+    return fix
+
+
+def _write_afresh(case: Case) -> None:
     context = case.context
-    if not context.profile.tools:
-        sample(case.state, context, case.draft, attempt=len(fixes))
-        return
-    undone = [each.reversed() for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
+    undone = [each.reversed() for each in context.files.pending() if each.path not in (*KEPT_BY_PILOT, "README.md")]
     case.draft = Draft(context, [each for each in undone if each.path not in context.files.hand_edited])
     failed = "\n".join(f"{each.title}: {each.summary}" for each in failures(case.state.work.results))
     case.state = implement(case.state, context, case.draft, failed_before=failed)
@@ -87,19 +96,25 @@ def _tested(case: Case, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix
     trial.lift()
     failed = failures(after)
     outcome = compare(before, after) if failures(before) else "worse" if failed else "cured"
-    result = "; ".join(f"{each.title}: {each.summary}" for each in failed) or "The checks pass."
+    if not failed and weakenings(changes):
+        # The user has agreed to it, or the tests are a model's, and the Task Reviewer is told.
+        outcome = "cured"
+    unfailing = "The checks pass." if outcome == "cured" else "Tests no longer run, which mends nothing."
+    result = "; ".join(f"{each.title}: {each.summary}" for each in failed) or unfailing
     return fix.but(outcome=outcome, result=clipped(result, 600), signature=signature(after))
 
 
 def _proposing(case: Case, fix: Fix, changes: Sequence[Change]) -> State:
     work = case.state.work
     account, notes = work.account, list(work.notes)
-    if fix.kind == "fix":
+    if case.summary:
         explained = {note.path for note in account.files}
         files = [FileNote(path=each.path, why=fix.title) for each in changes if each.path not in explained]
-        summary = f"{account.summary}\n\n{case.summary}".strip()
+        # A slip that was made and mended within one task is no news for its commit message.
+        summary = f"{account.summary}\n\n{case.summary}".strip() if case.state.task.kind == "fix" else account.summary
         account = account.but(summary=summary, files=(*account.files, *files))
-        notes += [f"Debugged: {fix.hypothesis}", *(f"The fix drew on {url}" for url in case.debugging.sources)]
+        notes += [f"Debugged: {case.summary}"] * (summary == work.account.summary)
+        notes += [f"The fix drew on {url}" for url in case.debugging.sources]
     proposal = case.context.files.stored(changes)
     return case.state.working(
         proposal=proposal, account=account, notes=notes, repairing=True, reviewed=False, report=""

@@ -82,8 +82,14 @@ def reproduce(state: State, context: Context) -> Next | End:
     if not failures(results):
         return ended_badly(state, "The checks failed once and then passed. They are flaky, so no fix could be proven.")
     slowest = max(results, key=lambda result: result.seconds)
-    state = state.with_task(task.but(title=one_line(f"Fix: {failures(results)[0].title}", 60)))
+    state = state.with_task(task.but(title=one_line(f"Make {_first_failure(results)} pass", 60)))
     return Next("diagnose", checked(state.but(baseline=slowest), context, results), tally(results))
+
+
+def _first_failure(results: Sequence[Result]) -> str:
+    result = failures(results)[0]
+    tests = [name.rpartition("::")[2] for name, status in result.tests.items() if status == "failed"]
+    return tests[0] if len(tests) == 1 else "the tests" if result.check == TESTS else result.title
 
 
 def _with_scripts(state: State, context: Context) -> State:

@@ -1,5 +1,7 @@
 """Steps that end a task or a job."""
 
+import textwrap
+
 from pilot.context import Context
 from pilot.data import counted, one_line
 from pilot.errors import Refused
@@ -38,7 +40,12 @@ def commit(state: State, context: Context) -> Next:
 def _message(state: State) -> str:
     task = state.task
     requirements = f"Requirements: {', '.join(task.requirements)}" if task.requirements else ""
-    return "\n\n".join(filter(None, [one_line(task.title), state.work.account.summary.strip(), requirements]))
+    paragraphs = [one_line(task.title), *map(_wrapped, state.work.account.summary.split("\n\n")), requirements]
+    return "".join(each for each in "\n\n".join(filter(None, paragraphs)) if each.isprintable() or each == "\n")
+
+
+def _wrapped(paragraph: str) -> str:
+    return "\n".join(textwrap.fill(line, 72, break_long_words=False) for line in paragraph.strip().splitlines())
 
 
 def _blocked(state: State, context: Context, why: str) -> Next:

@@ -13,6 +13,11 @@ from ..verdicts import verdict_on
 
 SPEC = "SPEC.md"
 KEPT_BY_PILOT = (SPEC, ".gitignore")
+_REASONS = {
+    SPEC: "The approved spec.",
+    "README.md": "How to run the app.",
+    ".gitignore": "Keeps data and secrets out of git.",
+}
 _USUAL = {"python": ("__pycache__/", ".venv/"), "javascript": ("node_modules/",), "typescript": ("node_modules/",)}
 
 
@@ -34,9 +39,7 @@ def keep_house(state: State, context: Context) -> State:
         if files.apply([change]):
             context.note(f"{change.path} is left as you edited it, since Pilot would change the same lines.")
         else:
-            verdicts += [
-                verdict_on(each, "apply", "Follows from the spec and plan.", "Pilot") for each in hunks_of(change)
-            ]
+            verdicts += [verdict_on(each, "apply", _REASONS[change.path], "Pilot") for each in hunks_of(change)]
     return state.working(verdicts=verdicts)
 
 

@@ -18,7 +18,7 @@ _OPTION_REFUSED = re.compile(
 )
 _OTHER_RUNNERS = re.compile(r"\b(?:go|cargo) test\b|\bmocha\b")
 _UNINFORMATIVE = re.compile(
-    r"^(?:\w+ \([\w.]+\) \.\.\. ok| *[✔✓] .*|\S+::\S+ PASSED.*|(?:platform|plugins:|cachedir:|rootdir:) .*"
+    r"^(?:\w+ \([\w.]+\) \.\.\. ok| *[✔✓ℹ] .*|\S+::\S+ PASSED.*|(?:platform|plugins:|cachedir:|rootdir:) .*"
     r"| +at (?:.*\()?node:.*|  File \".*/(?:_pytest|pluggy)/.*\", line \d+ in .*)\n",
     re.MULTILINE,
 )

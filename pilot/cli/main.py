@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from pilot.cli import building, moving, running, talking
+from pilot.cli import building, inspecting, looking, moving, replaying, running, talking, tracing
 from pilot.cli.commands import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["building", "main", "moving", "running", "talking"]
+__all__ = ["building", "inspecting", "looking", "main", "moving", "replaying", "running", "talking", "tracing"]
 
 
 @app.callback(invoke_without_command=True)

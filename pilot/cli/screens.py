@@ -174,10 +174,10 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     yield _section("Files", columns(files, "", "") if files else Text("Nothing has changed."), *more)
     yield _section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
     by_reviewer = [each for each in event.verdicts if each.by == "Hunk Reviewer"]
-    findings = [("Hunks", Group(*_findings(by_reviewer)))] if by_reviewer else []
+    findings = [("Hunk Reviewer", Group(*_findings(by_reviewer)))] if by_reviewer else []
     yield _section(
-        "Reviewers",
-        columns([*findings, ("Task", event.assessment)], "cyan", ""),
+        "Reviews",
+        columns([*findings, ("Task Reviewer", event.assessment)], "cyan", ""),
         *(Text(f"{each.by} still objects: {each.text}", "red") for each in event.objections),
         *(Text(note, "yellow") for note in event.notes),
     )

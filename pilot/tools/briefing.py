@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, takewhile
 
 from pilot.codemap.excerpts import excerpt
+from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Fitted
 from pilot.data import clipped
+from pilot.files.hunks import unified
+from pilot.files.text import readable
 from pilot.tools.draft import Draft
 
 _OVERVIEW_CHARACTERS = 2000
+_HAND_DIFF_CHARACTERS = 2000
 _CONVENTION_CHARACTERS = 6000
 # How many further files to show, and in how many characters.
 _BESIDE_NAMED_FILES = 2, 3000
 _WITHOUT_NAMED_FILES = 5, 15_000
+_MOST_FURTHER_FILES = 10
 _LEAST_EXCERPT = 600
 _SAID_ELSEWHERE = ("SPEC.md", "AGENTS.md", ".gitignore")
 
@@ -31,6 +37,7 @@ class Briefing:
     overview: str
     files: list[Shown]
     hand_edited: list[str]
+    hand_diff: str
 
 
 def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = ()) -> Fitted[Briefing]:
@@ -42,15 +49,29 @@ def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = 
         wanted = [path for path in dict.fromkeys([*named, *edited]) if path in hashes]
         ranked = code_map.rank(hashes, draft.text, query, named=wanted)
         conventions = clipped(draft.text("AGENTS.md") or "", min(_CONVENTION_CHARACTERS, budget // 4))
-        overview = code_map.overview(hashes, draft.text, ranked, min(_OVERVIEW_CHARACTERS, budget // 5))
-        budget -= len(conventions) + len(overview)
+        overview_room = min(_OVERVIEW_CHARACTERS, budget // 5)
+        hand_diff = clipped(_hand_diff(context, edited), min(_HAND_DIFF_CHARACTERS, budget // 8))
+        budget -= len(conventions) + overview_room + len(hand_diff)
         files = _shown(draft, [path for path in ranked if path in wanted], query, budget)
         others = [path for path in ranked if path not in wanted and path not in _SAID_ELSEWHERE]
         count, room = _BESIDE_NAMED_FILES if files else _WITHOUT_NAMED_FILES
-        files += _shown(draft, others[:count], query, min(room, budget - sum(len(file.text) for file in files)))
-        return Briefing(conventions, overview, files, edited)
+        room = min(room, budget - _size(files))
+        further = _shown(draft, others[:count], query, room)
+        files += further + _whole_if_they_fit(draft, others[count:_MOST_FURTHER_FILES], room - _size(further))
+        whole = {file.path for file in files if file.is_whole}
+        rest = {path: blob for path, blob in hashes.items() if path not in whole and path not in _SAID_ELSEWHERE}
+        overview = code_map.overview(rest, draft.text, [path for path in ranked if path in rest], overview_room)
+        return Briefing(conventions, overview, files, edited, hand_diff)
 
     return Fitted(within)
+
+
+def _hand_diff(context: Context, paths: Sequence[str]) -> str:
+    history = context.journal.record.history
+    earlier = takewhile(lambda step: step.edited, islice(history.line(context.journal.step), 1, None))
+    edits = [edit for step in earlier for edit in reversed(history.hand_edits(step.id))][:5][::-1]
+    changes = [each for edit in edits for each in context.files.between(edit.before, edit.after) if each.path in paths]
+    return unified([each for each in changes if not is_generated(each.path, readable(each.after))])
 
 
 def _shown(draft: Draft, paths: Sequence[str], query: str, budget: int) -> list[Shown]:
@@ -62,3 +83,15 @@ def _shown(draft: Draft, paths: Sequence[str], query: str, budget: int) -> list[
         shown[path] = Shown(path, text, text == texts[path])
         budget -= len(text)
     return [shown[path] for path in texts]
+
+
+def _whole_if_they_fit(draft: Draft, paths: Sequence[str], room: int) -> list[Shown]:
+    shown: list[Shown] = []
+    for path in paths:
+        if (text := draft.text(path)) and len(text) <= room - _size(shown):
+            shown.append(Shown(path, text, is_whole=True))
+    return shown
+
+
+def _size(files: Sequence[Shown]) -> int:
+    return sum(len(file.text) for file in files)

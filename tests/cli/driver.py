@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pilot.cli.main import main
+from pilot.project import reading
 from tests.cli.calculator import DESCRIPTION
 
 COMMAND = [sys.executable, "-m", "pilot"]
@@ -105,6 +106,10 @@ class Pilot:
         found = {path.relative_to(self.root).as_posix(): path for path in paths}
         hidden = {".git", ".pilot", "__pycache__", ".pytest_cache"}
         return {name: path.read_bytes() for name, path in found.items() if hidden.isdisjoint(name.split("/"))}
+
+    def state(self):
+        with reading(self.root) as project:
+            return project.record.content.state(project.record.history.head.state)
 
     def query(self, sql, *values):
         with contextlib.closing(sqlite3.connect(self.root / ".pilot" / "pilot.db")) as database, database:

@@ -15,6 +15,7 @@ class Reply:
     text: str = ""
     calls: list = field(default_factory=list)
     stop: str = "stop"
+    status: int = 200
     meanwhile: object = None
 
     def during(self, action):
@@ -44,18 +45,22 @@ class ScriptedModel:
             opening = request["messages"][0]["content"].partition(".")[0]
             if not self.replies or self.replies[0].role not in opening:
                 wanted = self.replies[0].role if self.replies else "no more requests"
-                self.faults.append(f"expected {wanted}, got “{opening}”: {request['messages'][-1]['content'][-1500:]}")
+                self.faults.append(f"expected {wanted}, got “{opening}”: {request['messages'][-1]['content'][-300:]}")
                 return None
             return self.replies.popleft()
 
     def prompts(self, role=""):
         """The text of each request that went to this role."""
         sent = [each["messages"] for each in self.requests if role in each["messages"][0]["content"].partition(".")[0]]
-        return ["\n".join(message.get("content") or "" for message in messages) for messages in sent]
+        return ["\n".join(_text(message.get("content") or "") for message in messages) for messages in sent]
 
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+
+def _text(content):
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -68,8 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         reply = self.server.model.reply_to(json.loads(body))
-        if reply is None:
-            self._send(400, "application/json", json.dumps({"error": {"message": "The script has no such reply."}}))
+        reply = reply or Reply("", "The script has no such reply.", status=400)
+        if reply.status != 200:
+            self._send(reply.status, "application/json", json.dumps({"error": {"message": reply.text}}))
             return
         if reply.meanwhile:
             reply.meanwhile()

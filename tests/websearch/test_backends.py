@@ -104,5 +104,5 @@ def test_ddgs_raises_both_for_nothing_found_and_for_failure(monkeypatch):
 
 def test_ddgs_is_an_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ddgs", None)
-    with pytest.raises(UsageError, match="`search` extra"):
+    with pytest.raises(UsageError, match="pip install ddgs"):
         open_backend("ddgs", None)

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from pilot.llm.prices import cost_of
+from tests.cli import calculator as calc
+from tests.cli import replies as say
+from tests.cli import shop
+from tests.cli.scripted import Reply
+
+
+@pytest.fixture
+def priced(monkeypatch):
+    """The scripted model, at the price of a hosted one."""
+    for module in ("context.budget", "context.models", "agents.human.plan"):
+        monkeypatch.setattr(f"pilot.{module}.cost_of", lambda _, usage: cost_of("openai:gpt-4o", usage))
+
+
+def test_a_cap_on_money_stops_before_it_is_passed_and_the_build_goes_on_later(pilot, model, priced):
+    model.say(calc.three_tasks())
+    ran = pilot.new("--yes", "--max-cost", "0.03", status=1)
+    assert "pilot resume -C app --max-cost N" in ran.err
+    assert 0 < ran.event("call")["total"]["cost"] <= 0.03
+    plan = ran.event("plan")
+    assert (plan["model"], plan["cap"][:5]) == ("compatible:scripted", "$0.03")
+    assert 0 < plan["cost_range"][0] < plan["cost_range"][1]
+    assert pilot("resume", "--yes", status=1).events("call") == []
+    assert pilot("resume", "--yes", "--max-cost", "5").event("done")["total"]["calls"] == 12
+
+
+@pytest.mark.parametrize(("flag", "cap"), [("--max-calls", "3"), ("--max-tokens", "7000")])
+def test_a_cap_covers_the_request_across_forks(pilot, model, flag, cap):
+    model.say(calc.one_task_planned())
+    pilot.new("--yes", flag, cap, status=1)
+    pilot("rewind", "1", "--yes")
+    model.say([say.questions()] * (flag == "--max-tokens"))
+    total = len(model.requests) + len(model.replies)
+    assert flag in pilot("resume", "--yes", status=1).err
+    assert len(model.requests) == total
+
+
+def test_reviews_can_use_another_model(pilot, model, monkeypatch):
+    monkeypatch.setenv("PILOT_MODELS", json.dumps({"Hunk Reviewer": "compatible:cheap"}))
+    model.say(calc.one_task())
+    pilot.new("--yes")
+    assert [request["model"] for request in model.requests] == [*["scripted"] * 4, "cheap", "scripted"]
+
+
+def test_every_prompt_fits_a_window_of_8192_tokens(pilot, model, monkeypatch):
+    monkeypatch.setenv("PILOT_WINDOW", "8192")
+    large = "".join(f"def helper_{n}(prices):\n    return len(prices) + {n}\n\n\n" for n in range(2000))
+    lock = "".join(f'"discount-{n}": "LOCKED",\n' for n in range(110_000))
+    pilot.existing(
+        shop.FILES | {"large.py": large + "def discount(amount):\n    return 42\n", "package-lock.json": lock}
+    )
+    pilot("init")
+    reads = [say.call("read_file", path="large.py", first_line=n) for n in (1, 900, 1800)]
+    generated = [say.call("read_file", path="package-lock.json"), say.call("search", text="discount-1")]
+    added = "".join(f"RATE_{n} = {n}  # the discount for the customers of region {n}\n" for n in range(300))
+    model.say(say.requests("change: Mend the discount"), say.developer(*generated), *map(say.developer, reads))
+    model.say(say.develops(say.write("rates.py", added)), [say.hunks(1)] * 3, [say.review()] * 3)
+    pilot("change", "Mend the discount", "--yes")
+    first, *_, last = model.prompts("Developer")
+    assert "return 42" in first
+    assert "What you have done so far" in last
+    assert max(len(json.dumps(request)) for request in model.requests) < 8192 * 3
+    assert "LOCKED" not in "".join(model.prompts())
+    assert all(f"RATE_{n} " in "".join(model.prompts("Hunk Reviewer")) for n in range(300))
+
+
+def test_each_retry_after_an_overflow_is_smaller_until_it_cannot_be(pilot, model):
+    pilot.existing({f"part_{n}.py": f"# The discount, part {n}\n" * 150 for n in range(5)})
+    overflow = Reply("answer a question", "This model's maximum context length is exceeded.", status=400)
+    model.say([overflow] * 20)
+    assert "Even at its shortest" in pilot("ask", "What is the discount?", status=1).err
+    sizes = list(map(len, model.prompts()))
+    assert len(sizes) > 1
+    assert sizes == sorted(set(sizes), reverse=True)
+    model.replies.clear()

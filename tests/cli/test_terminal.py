@@ -1,0 +1,166 @@
+"""The real screens, through a pseudo-terminal of 80 columns."""
+
+import os
+import subprocess
+import threading
+
+import pexpect
+import pyte
+import pytest
+
+from tests.cli import calculator as calc
+from tests.cli import replies as say
+from tests.cli import shop
+from tests.cli.driver import COMMAND
+from tests.cli.scripted import Reply
+
+DOWN, UP, ENTER = "\x1b[B", "\x1b[A", "\r"
+
+
+class Screen:
+    def __init__(self, *words, **variables):
+        environment = {**os.environ, "TERM": "xterm", "PAGER": "cat", **variables}
+        self.process = pexpect.spawn(
+            COMMAND[0], [*COMMAND[1:], *map(str, words)], env=environment, dimensions=(200, 80)
+        )
+        self.process.delaybeforesend = None
+        self.raw = b""
+        self._screen = pyte.Screen(80, 200)
+        self._screen.write_process_input = self.process.send
+        self._stream = pyte.ByteStream(self._screen)
+
+    @property
+    def text(self):
+        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+
+    def until(self, holds):
+        while not holds():
+            try:
+                data = self.process.read_nonblocking(65536, timeout=90)
+            except (pexpect.EOF, pexpect.TIMEOUT):
+                pytest.fail(f"It never came:\n{self.text[-800:]}")
+            self.raw += data
+            self._stream.feed(data)
+
+    def see(self, text):
+        self.until(lambda: text in self.text)
+
+    def choose(self, label):
+        self.until(lambda: "»" in self.text and label in self.text[self.text.rindex("\n? ") :])
+        while not (pointed := self.text[self.text.rindex("»") :].splitlines()[0]).startswith(f"» {label}"):
+            self.process.send(DOWN)
+            self.until(lambda pointed=pointed: "»" in self.text and f"{pointed}\n" not in f"{self.text}\n")
+        self.process.send(ENTER)
+        self.until(lambda: f"» {label}" not in self.text)
+
+    def type(self, prompt, text):
+        self.until(lambda: self.text.endswith(prompt))
+        self.process.send(text + ENTER)
+
+    def end(self):
+        self.process.expect(pexpect.EOF, timeout=90)
+        self.raw += self.process.before
+        self._stream.feed(self.process.before)
+        self.process.close()
+        return self.process.exitstatus
+
+
+def test_a_build_from_first_question_to_commit(pilot, model, tmp_path):
+    editor = tmp_path / "editor"
+    editor.write_text("#!/bin/sh\nsed -i.old 's/Add numbers$/Sum numbers/' \"$1\"\n")
+    editor.chmod(0o755)
+    _, spec, plan = calc.one_task_planned(secrets=["API_KEY"])
+    model.say(
+        say.questions(("Whole numbers only?", "Yes", "No")), spec, plan, say.built(say.write("calc.py", calc.CALC))
+    )
+    model.say(say.interview(("What did it print?", "The sum", "An error")))
+    screen = Screen("new", "--dir", pilot.root, EDITOR=str(editor), VISUAL="")
+    screen.type("What should the app do?", calc.DESCRIPTION)
+    screen.choose("Something else")
+    screen.type("In your words:", "Halves too")
+    screen.choose("Approve the spec")
+    screen.choose("Edit the tasks")
+    screen.see("1. Sum numbers")
+    screen.choose("Approve the plan")
+    screen.type("nothing to skip.", "hidden-value-123")
+    screen.choose("See the diff")
+    screen.see('+    "add": lambda')
+    screen.choose("Run the app")
+    screen.type("python3 calc.py", "add 40 2")
+    screen.see("\n42\n")
+    screen.choose("The sum")
+    screen.choose("Review hunk by hunk")
+    screen.see(",?]?")
+    screen.process.send("?" + ENTER)
+    screen.see("q - Drop this and all that remain")
+    for number in range(1, 5):
+        screen.until(lambda number=number: f"({number}/4)" in screen.text and screen.text.endswith(",?]?"))
+        screen.process.send("y" + ENTER)
+    screen.choose("Approve and commit")
+    assert screen.end() == 0
+    assert b"hidden-value" not in screen.raw
+    assert b"Developer: writing code" in screen.raw.replace(b"\x1b[0m\x1b[2m", b"")
+    assert "Halves too" in model.prompts("Developer")[0]
+    assert pilot.subjects() == ["Sum numbers"]
+
+
+def test_ctrl_c_stops_cleanly_and_says_how_to_resume(pilot, model):
+    asked, released = threading.Event(), threading.Event()
+    model.say(say.questions().during(lambda: (asked.set(), released.wait(90))))
+    screen = Screen("new", calc.DESCRIPTION, "--dir", pilot.root, NO_COLOR="1")
+    screen.see("Spec Writer: reading the request  0:")
+    assert asked.wait(90)
+    screen.process.sendintr()
+    assert screen.end() == 130
+    released.set()
+    assert screen.text.endswith("Interrupted. Nothing is lost. To go on: pilot resume -C app")
+    assert b"\x1b[36m" not in screen.raw
+    model.say(calc.one_task())
+    pilot("resume", "--yes")
+
+
+def test_chat_has_history_and_lines(pilot, model):
+    pilot.existing(shop.FILES)
+    model.say(Reply("Developer", "First answer."), Reply("Developer", "Second answer."))
+    screen = Screen("chat", "-C", pilot.root)
+    screen.type("you>", "one\x1b\rtwo")
+    screen.see("First answer.")
+    screen.until(lambda: screen.text.endswith("you>"))
+    screen.process.send(UP)
+    screen.type("two", " three")
+    screen.see("Second answer.")
+    screen.type("you>", "/exit")
+    assert screen.end() == 0
+    assert model.requests[-1]["messages"][-1]["content"] == "one\ntwo three"
+
+
+def test_with_no_model_a_key_can_be_entered(pilot, model, private_settings, monkeypatch):
+    monkeypatch.delenv("PILOT_MODEL")
+    monkeypatch.delenv("PILOT_BASE_URL")
+    own_server = model.url.removesuffix("/v1")
+    screen = Screen("new", "A tool", "--max-tokens", "1", OLLAMA_HOST=own_server, ANTHROPIC_BASE_URL=own_server)
+    screen.see("GB")
+    screen.choose("Enter an Anthropic key")
+    screen.type("settings folder:", "sk-ant-typed-at-the-prompt")
+    assert screen.end() == 1
+    assert "cap of 1 tokens" in screen.text
+    assert b"typed-at" not in screen.raw
+    assert any(b"typed-at" in path.read_bytes() for path in private_settings.rglob("*") if path.is_file())
+
+
+def test_a_console_that_is_not_utf_8(pilot, model):
+    model.say(calc.one_task())
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    shown = subprocess.check_output([*COMMAND, "new", f"{calc.DESCRIPTION} Ça va", "--yes"], env=environment).decode(
+        "ascii"
+    )
+    assert "+ add 2 3" in shown
+    assert 'Commit "Add numbers"?' in shown
+
+
+def test_bare_pilot_guides_and_the_shell_can_complete(pilot):
+    assert "pilot new" in pilot.bare().out
+    asked = {"_PILOT_COMPLETE": "complete_bash", "COMP_WORDS": "pilot rew", "COMP_CWORD": "1"}
+    assert subprocess.run(COMMAND, env={**os.environ, **asked}, capture_output=True, text=True).stdout.split() == [
+        "rewind"
+    ]
