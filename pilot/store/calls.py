@@ -104,8 +104,9 @@ class Calls:
     def spent(self, *conditions: ColumnElement[bool]) -> Spending:
         return _spending(self._session.execute(select(*_TOTALS).where(*conditions)).one())
 
-    def spent_by(self, column: InstrumentedAttribute[Any]) -> dict[Any, Spending]:
-        rows = self._session.execute(select(column, *_TOTALS).group_by(column).order_by(func.min(Call.id)))
+    def spent_by(self, column: InstrumentedAttribute[Any], *conditions: ColumnElement[bool]) -> dict[Any, Spending]:
+        totals_by = select(column, *_TOTALS).where(*conditions).group_by(column)
+        rows = self._session.execute(totals_by.order_by(func.min(Call.id)))
         return {key: _spending(totals) for key, *totals in rows}
 
 

@@ -1,0 +1,1 @@
+"""The prompt lab: sends one conversation several times and compares the replies. It never writes to a record."""

@@ -1,0 +1,1 @@
+"""The inspector: pages over a record, served on loopback. It never changes the build."""

@@ -1,0 +1,55 @@
+"""What a build has spent, as bars."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from pilot.events import Spending
+from pilot.lab.experiment import total
+from pilot.store.record import Record
+from pilot.store.tables import Call, Marker
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    spent: Spending
+    percent: float
+    """Of the longest bar in its chart."""
+
+
+class Costs:
+    """Of all branches together: going back refunds nothing."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._agents = record.calls.spent_by(Call.agent)
+        self.total = total(self._agents.values())
+        self.in_dollars = self.total.cost > 0
+        """Otherwise the bars show tokens."""
+
+    def by_agent(self) -> list[Bar]:
+        return sorted(self._bars(self._agents, str), key=lambda bar: -bar.percent)
+
+    def by_model(self) -> list[Bar]:
+        return sorted(self._bars(self._record.calls.spent_by(Call.model), str), key=lambda bar: -bar.percent)
+
+    def by_task(self, latest: int | None = None) -> list[Bar]:
+        started = select(Marker.name, Marker.chosen).where(Marker.kind == "task").order_by(Marker.step_id)
+        # A task's markers are task-3, task-3-2 and so on. The newest has its present title.
+        titles = {
+            name.partition("-")[2].partition("-")[0]: title for name, title in self._record.session.execute(started)
+        }
+
+        def label(task: int | None) -> str:
+            return "Outside any task" if task is None else f"{task}. {titles.get(str(task), 'Task')}"
+
+        tasks = list(self._record.calls.spent_by(Call.task).items())
+        return self._bars(dict(tasks[-latest:] if latest else tasks), label)
+
+    def _bars(self, parts: dict[Any, Spending], label: Callable[[Any], str]) -> list[Bar]:
+        sizes = {key: spent.cost if self.in_dollars else spent.tokens for key, spent in parts.items()}
+        longest = max(sizes.values(), default=0) or 1
+        return [Bar(label(key), spent, round(100 * sizes[key] / longest, 1)) for key, spent in parts.items()]

@@ -1,0 +1,93 @@
+"""How values are written in a page."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from pilot.checks.describe import describe
+from pilot.data import clipped, counted, one_line
+from pilot.events import Spending
+from pilot.files.text import escape_odd_bytes
+from pilot.lab.subjects import plain_message
+from pilot.llm.messages import Image
+
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def visible(value: object) -> object:
+    """Control characters as escapes, so that no text can hide or reorder itself. Escaped markup passes as it is."""
+    if type(value) is not str:
+        return value
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], escape_odd_bytes(value))
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
+
+
+def price(spent: Spending) -> str:
+    if not spent.unpriced_calls:
+        return money(spent.cost)
+    return f"over {money(spent.cost)}" if spent.cost else "unknown"
+
+
+def moment(at: datetime) -> str:
+    return at.replace(tzinfo=at.tzinfo or UTC).astimezone().strftime("%d %b %Y, %H:%M:%S").lstrip("0")
+
+
+def indented(text: str) -> str:
+    """JSON laid out for reading. Anything else stays as it is."""
+    value = _json_object(text)
+    return text if value is None else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def arguments(text: str) -> list[tuple[str, str]]:
+    """A tool's arguments one by one, so that code in them reads as code."""
+    value = _json_object(text)
+    if value is None:
+        return [("", text)]
+    return [
+        (name, item if isinstance(item, str) else json.dumps(item, indent=2, ensure_ascii=False))
+        for name, item in value.items()
+    ]
+
+
+def pieces(text: str, query: str) -> list[str]:
+    """The text cut at each match of the query; every second piece is a match."""
+    return re.split(f"({re.escape(query)})", text, flags=re.IGNORECASE) if query else [text]
+
+
+def image_source(image: Image) -> str:
+    return f"data:{image.media_type if image.media_type in _IMAGE_TYPES else 'image/png'};base64,{image.base64}"
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "arguments": arguments,
+    "clipped": clipped,
+    "counted": counted,
+    "described": describe,
+    "grouped": "{:,}".format,
+    "image_source": image_source,
+    "in_url": lambda text: quote(text, safe="", errors="surrogateescape"),
+    "indented": indented,
+    "moment": moment,
+    "money": money,
+    "one_line": one_line,
+    "pieces": pieces,
+    "plain_message": plain_message,
+    "price": price,
+    "seconds": "{:.1f} s".format,
+    "words": lambda name: name.replace("_", " "),
+}

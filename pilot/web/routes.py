@@ -1,0 +1,169 @@
+"""The pages over the record."""
+
+from typing import Any
+from urllib.parse import parse_qs
+
+from sqlalchemy import func, select
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from pilot.errors import UsageError
+from pilot.files.text import readable, split_lines, without_end
+from pilot.store.database import RecordError
+from pilot.store.record import Record
+from pilot.store.tables import Marker, Step
+from pilot.timeline.targets import resolve
+from pilot.timeline.why import explain
+from pilot.web.costs import Costs
+from pilot.web.graph import graph, tip
+from pilot.web.search import LONGEST_QUERY, search
+from pilot.web.site import Site
+from pilot.web.step import step_page
+
+_IN_SIDEBAR = 8
+_MARKERS_A_PAGE = 100
+_FILES_LISTED = 500
+_LINES_A_PAGE = 2000
+_PNG = b"\x89PNG\r\n\x1a\n"
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def text_in(request: Request, name: str) -> str:
+    """Starlette would mangle a file name that is not valid Unicode."""
+    query: bytes = request.scope["query_string"]
+    return parse_qs(query.decode("latin-1"), errors="surrogateescape").get(name, [""])[0]
+
+
+def number_in(request: Request, name: str) -> int | None:
+    text = text_in(request, name)
+    if text and not (text.isdecimal() and len(text) < 10):
+        raise HTTPException(400, f"“{name}” must be a number.")
+    return int(text) if text else None
+
+
+def history(request: Request) -> Response:
+    site = site_of(request)
+    pulse = site.pulse()
+    with site.reading() as record:
+        costs, now = Costs(record), tip(record)
+        return site.page(
+            request,
+            "history",
+            pulse=pulse,
+            graph=graph(record, number_in(request, "from")),
+            state=record.content.state(now.state),
+            current=record.history.branch.name,
+            branches=record.history.branches()[::-1],
+            markers=_markers(record, _IN_SIDEBAR),
+            costs=costs,
+            tasks=costs.by_task(_IN_SIDEBAR),
+        )
+
+
+def decisions(request: Request) -> Response:
+    site, page = site_of(request), number_in(request, "page") or 1
+    pulse = site.pulse()
+    with site.reading() as record:
+        markers = _markers(record, _MARKERS_A_PAGE, (page - 1) * _MARKERS_A_PAGE)
+        more = (record.session.scalar(select(func.count(Marker.name))) or 0) > page * _MARKERS_A_PAGE
+        return site.page(request, "decisions", pulse=pulse, markers=markers, page=page, more=more)
+
+
+def spending(request: Request) -> Response:
+    site = site_of(request)
+    pulse = site.pulse()
+    with site.reading() as record:
+        return site.page(request, "costs", pulse=pulse, costs=Costs(record))
+
+
+def step(request: Request) -> Response:
+    site = site_of(request)
+    pulse = site.pulse()
+    with site.reading() as record:
+        page = step_page(record, request.path_params["step"])
+        return site.page(request, "step", pulse=pulse, page=page, query=_query(request))
+
+
+def go(request: Request) -> Response:
+    """To a step by its id, or by a marker's or a branch's name."""
+    with site_of(request).reading() as record:
+        target = resolve(record.history, _query(request).removeprefix("#"))
+        return RedirectResponse(f"steps/{target.id}")
+
+
+def find(request: Request) -> Response:
+    site, query = site_of(request), _query(request)
+    role, page = request.query_params.get("role", ""), number_in(request, "page") or 1
+    with site.reading() as record:
+        found = search(record, query, role, page) if query else None
+        return site.page(request, "search", query=query, role=role, page=page, found=found)
+
+
+def files(request: Request) -> Response:
+    site, path, wanted = site_of(request), text_in(request, "path"), text_in(request, "name")
+    with site.reading() as record:
+        number = number_in(request, "step")
+        at = record.history.step(number) if number else record.history.head
+        if path:
+            return site.page(request, "file", step=at, path=path, **_file(record, at, path, number_in(request, "line")))
+        paths = sorted(each for each in record.content.tree(at.tree) if wanted.casefold() in each.casefold())
+        return site.page(request, "files", step=at, wanted=wanted, paths=paths[:_FILES_LISTED], matching=len(paths))
+
+
+def screenshot(request: Request) -> Response:
+    with site_of(request).reading() as record:
+        try:
+            data = record.content.blob(request.path_params["hash"])
+        except RecordError:
+            data = b""
+    if not data.startswith(_PNG):
+        raise UsageError("There is no such screenshot.")
+    return Response(data, media_type="image/png")
+
+
+def pulse(request: Request) -> Response:
+    return PlainTextResponse(site_of(request).pulse())
+
+
+def _query(request: Request) -> str:
+    return request.query_params.get("q", "").replace("\0", "").strip()[:LONGEST_QUERY]
+
+
+def _markers(record: Record, most: int, skipped: int = 0) -> list[Marker]:
+    newest_first = select(Marker).order_by(Marker.step_id.desc(), Marker.name)
+    return list(record.session.scalars(newest_first.offset(skipped).limit(most)))
+
+
+def _file(record: Record, at: Step, path: str, line: int | None) -> dict[str, Any]:
+    file = record.content.file(record.content.tree(at.tree).get(path))
+    if file is None:
+        raise UsageError(f"{path} is not on record at step {at.id}. Ignored, secret and very large files never are.")
+    text = readable(file)
+    lines = split_lines(text or "")
+    skipped = max((line or 1) - 1, 0) // _LINES_A_PAGE * _LINES_A_PAGE
+    return {
+        "binary": text is None,
+        "size": len(file.data),
+        "length": len(lines),
+        "lines": list(enumerate(map(without_end, lines[skipped : skipped + _LINES_A_PAGE]), skipped + 1)),
+        "why": explain(record, at, path, line) if line else None,
+    }
+
+
+ROUTES = [
+    Route("/", history),
+    Route("/decisions", decisions),
+    Route("/costs", spending),
+    Route("/steps/{step:int}", step),
+    Route("/go", go),
+    Route("/search", find),
+    Route("/files", files),
+    Route("/screenshots/{hash}", screenshot),
+    Route("/pulse", pulse),
+]
