@@ -10,6 +10,7 @@ from pilot.errors import UsageError
 from pilot.places import RECORD_FOLDER, record_file
 from pilot.store.lock import locked
 from pilot.store.record import Record
+from pilot.store.tables import Step
 
 if TYPE_CHECKING:
     from pilot.shell.git import Position, Repository
@@ -45,6 +46,11 @@ class Project:
 
         return self.repository.position() if self.repository else Position(branch=None, head=None, operation=None)
 
+    def git_is_elsewhere(self, step: Step) -> bool:
+        """On another branch than at this step, or at another stage of a merge."""
+        position = self.git_position()
+        return (position.branch, position.operation) != (step.git_branch, step.git_operation)
+
 
 def enclosing_project(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if record_file(folder).is_file()), None)
@@ -66,14 +72,15 @@ def reading(root: Path) -> Iterator[Project]:
 @contextmanager
 def writing(root: Path, *, create: bool = False) -> Iterator[Project]:
     folder = root / RECORD_FOLDER
-    if folder.is_symlink():
-        raise UsageError(f"{folder} is a symbolic link, and Pilot writes only inside the project. Move it away.")
+    if link := next((each for each in (folder, *folder.glob("*")) if each.is_symlink()), None):
+        raise UsageError(f"{link} is a symbolic link, and Pilot writes only inside the project. Move it away.")
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         if not (folder / ".gitignore").is_file():
             (folder / ".gitignore").unlink(missing_ok=True)
             (folder / ".gitignore").write_text("*\n")
         with Record(record_file(root), create=create) as record:
+            record.hold_recent_rows()
             yield Project(root, record if create else _begun(record))
 
 

@@ -1,8 +1,8 @@
 """The project's files on disk, as snapshots in the record."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pilot.data import well_formed
 from pilot.errors import Refused
@@ -29,10 +29,12 @@ class Worktree:
         self.scanner = Scanner(root, record.content.put_file, self.inherited_rules)
         self._stamps = root / RECORD_FOLDER / "stamps.json"
         self._last: Scan | None = None
+        record.on_rollback.append(self.scanner.forget)
 
     @property
     def last_scan(self) -> Scan:
-        return self._last or self._scan(None)
+        history = self._record.history
+        return self._last or self._scan(None if history.is_empty else history.latest_trees().disk)
 
     def snapshot(self, near: str | None) -> str:
         with self._record.transaction():
@@ -41,12 +43,8 @@ class Worktree:
     def _scan(self, near: str | None) -> Scan:
         if self._last is None and near:
             self.scanner.load(self._stamps, self._content.tree(near))
-        try:
-            with self._record.transaction():
-                self._last = self.scanner.scan()
-        except BaseException:
-            self.scanner.forget()
-            raise
+        with self._record.transaction():
+            self._last = self.scanner.scan()
         self.scanner.save(self._stamps)
         return self._last
 
@@ -117,12 +115,34 @@ class Worktree:
     def finish_writing(self, changes: Sequence[Change]) -> None:
         """Complete a write that was interrupted. Where the user has been at the same lines since, theirs stay."""
         left = []
-        for change in changes:
+        going: set[str] = set()
+        for change in sorted(changes, key=lambda change: change.after is not None):
             with suppress(Conflict, Refused):
-                present = read_file(locate(self.root, change.path))
-                if (merged := merge(change.before, present, change.after)) != present:
+                # A link that gives way to a folder is still there, and must not be followed.
+                is_below_a_link = not going.isdisjoint(map(str, PurePosixPath(change.path).parents))
+                present = None if is_below_a_link else read_file(locate(self.root, change.path))
+                if (merged := merge(change.before, present, change.after)) == present:
+                    continue
+                if merged is None:
+                    going.add(change.path)
+                if present is not None or self.has_room(change.path, going):
                     left.append(Change(change.path, present, merged))
         self.write(left)
+
+    def has_room(self, path: str, going: Container[str]) -> bool:
+        """Whether a new file can be written, once `going` are deleted, without replacing anything."""
+        if any(str(parent) in going for parent in PurePosixPath(path).parents):
+            return True
+        try:
+            place = locate(self.root, path)
+        except Refused:
+            return False
+        if any(parent.exists() and not parent.is_dir() for parent in place.parents):
+            return False
+        if place.is_dir() and not place.is_symlink():
+            inside = (each for each in place.rglob("*") if each.is_symlink() or not each.is_dir())
+            return all(each.relative_to(self.root).as_posix() in going for each in inside)
+        return not place.is_symlink() and not place.exists()
 
     def stored(self, changes: Sequence[Change]) -> tuple[Proposed, ...]:
         put = self._content.put_file

@@ -1,11 +1,15 @@
 """Commands that move through history. None needs a model."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pilot.cli.commands import command
 from pilot.cli.invocation import Invocation
+
+if TYPE_CHECKING:
+    from pilot.project import Project
+    from pilot.timeline.routes import Route
 
 Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
 
@@ -30,7 +34,10 @@ def rewind(
     from pilot.cli.previews import move, pick_target
     from pilot.timeline.routes import to_target
 
-    move(call, lambda project: to_target(project, target or pick_target(call, project), keep_mine=keep_mine))
+    def route_in(project: "Project") -> "Route":
+        return to_target(project, target or pick_target(call, project), keep_mine=keep_mine)
+
+    move(call, "rewind", target, route_in)
 
 
 @command(asks=True)
@@ -39,7 +46,7 @@ def undo(call: Invocation) -> None:
     from pilot.cli.previews import move
     from pilot.timeline.routes import to_undo
 
-    move(call, to_undo)
+    move(call, "undo", None, to_undo)
 
 
 @command()
@@ -62,4 +69,4 @@ def switch(call: Invocation, name: Name) -> None:
     from pilot.cli.previews import move
     from pilot.timeline.routes import to_branch
 
-    move(call, lambda project: to_branch(project, name))
+    move(call, "switch", name, lambda project: to_branch(project, name))

@@ -1,6 +1,7 @@
 """Shows what a move through history would change, and makes it once the user agrees."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -9,38 +10,62 @@ from rich.text import Text
 from pilot.cli.console import columns
 from pilot.cli.invocation import Invocation
 from pilot.data import counted, one_line, well_formed
-from pilot.errors import UsageError
+from pilot.errors import PilotError, UsageError
 from pilot.project import Project
 from pilot.questions import Option, Question, choose
+from pilot.session import Session
+from pilot.store.tables import Move
 from pilot.timeline import moves
+from pilot.timeline.present import record_present
 from pilot.timeline.routes import Route
 
 _MOST_SHOWN = 20
 _SIGNS = {"create": "green", "delete": "red", "change": "yellow"}
 
 
-def move(call: Invocation, route_in: Callable[[Project], Route]) -> None:
+def move(call: Invocation, kind: str, target: str | None, route_in: Callable[[Project], Route]) -> None:
     with call.session() as session:
         project = session.project
-        history = project.record.history
-        while True:
-            moves.settle(session)
-            origin, left = history.head.id, history.branch.name
-            route = route_in(project)
-            preview = _preview(project, route)
-            call.report(preview, lambda preview=preview: _drawn(preview))  # type: ignore[misc]
-            question = choose(f"{route.kind.capitalize()} {route.title}?", takes_text=False, yes="Yes", no="No")
-            if call.ask(question).choice != "yes":
+        made = moves.finish_interrupted(session)
+        # Whoever repeats the command that was interrupted wants that move finished, and no second one.
+        if not (made and _is_asked_for(project, made, kind, target)):
+            route = _agreed_route(call, session, route_in)
+            if route is None:
                 return
-            # The user may have saved a file while they read the preview.
-            moves.settle(session)
-            if history.head.id == origin:
-                break
-        step, branch = moves.travel(session, route), history.branch.name
+            made = moves.plan(session, route)
+            moves.finish(session, made)
+        step, branch, left = project.record.history.step(made.to_id), made.to_branch, made.from_branch
     stays = f" Where you were stays as {left}." if left != branch else ""
     way_on = f" To go on: {call.pilot('resume', project.root)}" if step.next else ""
-    moved = {"type": "moved", "step": step.id, "branch": branch, "from_step": origin, "from_branch": left}
+    moved = {"type": "moved", "step": step.id, "branch": branch, "from_step": made.from_id, "from_branch": left}
     call.report(moved, lambda: f"Now on the branch {branch}.{stays}{way_on}")
+
+
+def _is_asked_for(project: Project, made: Move, kind: str, target: str | None) -> bool:
+    return made.kind == kind and (target is None or project.record.history.step(made.to_id).title == f"to {target}")
+
+
+def _agreed_route(call: Invocation, session: Session, route_in: Callable[[Project], Route]) -> Route | None:
+    project = session.project
+    while True:
+        origin = record_present(project, session.human)
+        route = route_in(project)
+        preview = _preview(project, route)
+        call.report(preview, partial(_drawn, preview))
+        text = f"{route.kind.capitalize()} {route.title}?"
+        question = choose(text, takes_text=False, yes="Yes", no="No")
+        if route.is_on_another_git_branch and (route.changes or route.commits):
+            warning = (
+                f"That was on the git branch {route.target.git_branch}, and now {origin.git_branch or 'none'} is out."
+            )
+            if call.yes:
+                raise PilotError(f"Nothing was changed. {warning} Check it out again, or leave out --yes.")
+            question = question.but(text=f"{warning} {text}", recommended="no")
+        if call.ask(question).choice != "yes":
+            return None
+        # The user may have saved a file while they read the preview.
+        if call.yes or record_present(project, session.human).id == origin.id:
+            return route
 
 
 def pick_target(call: Invocation, project: Project) -> str:
@@ -69,8 +94,8 @@ def _preview(project: Project, route: Route) -> dict[str, Any]:
         "step": route.target.id,
         "files": files,
         "commits": bool(route.commits),
-        "kept": route.kept,
-        "left_behind": route.left_behind,
+        "kept": list(map(well_formed, route.kept)),
+        "left_behind": list(map(well_formed, route.left_behind)),
         "not_restored": sorted(map(well_formed, {*left_out, *project.worktree.last_scan.secret, *route.untouched})),
     }
 
@@ -78,9 +103,10 @@ def _preview(project: Project, route: Route) -> dict[str, Any]:
 def _drawn(preview: dict[str, Any]) -> RenderableType:
     files = preview["files"]
     rows = [(Text(each["action"], _SIGNS[each["action"]]), each["path"]) for each in files[:_MOST_SHOWN]]
+    hint = " (--keep-mine brings them)" if preview["kind"] == "rewind" else ""
     lists = {
         "Your edits come along": preview["kept"],
-        "Your edits stay behind, on record (--keep-mine brings them)": preview["left_behind"],
+        f"Your edits stay behind, on record{hint}": preview["left_behind"],
         "Not restored (ignored, secret or too large)": preview["not_restored"],
     }
     return Group(

@@ -1,8 +1,11 @@
 """Puts questions to the human. An answer is committed the moment that it is given."""
 
+from itertools import islice
+
 from sqlalchemy import select
 
 from pilot.context.journal import Journal
+from pilot.data import digest, to_json
 from pilot.errors import UsageError
 from pilot.events import Replied
 from pilot.files.disk import read_file
@@ -12,6 +15,7 @@ from pilot.questions import Answer, Question
 from pilot.store.tables import Effect
 
 _OWNER_ONLY = 0o600
+_NOTICES = ("hand_edit", "git_change", "interrupted", "switch")
 
 
 def ask(journal: Journal, question: Question, about: str = "", *, routine: bool = False) -> Answer:
@@ -26,11 +30,16 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
         if earlier:
             answer = Answer.model_validate(earlier.result)
         else:
-            answer = journal.session.answer(shown, effect.request_hash, routine=routine)
+            answer = journal.session.answer(shown, answer_key(effect), routine=routine)
         journal.finish(effect, answer.but(text=journal.session.redact(answer.text)))
         answer = Answer.model_validate(effect.result)
         journal.emit(Replied(question=shown.id, asked=shown.text, text=answer.spoken(shown), by=answer.by))
     return Answer.model_validate(effect.result)
+
+
+def answer_key(effect: Effect) -> str:
+    """What an answer on the command line is for. It is read against the stored question, which may be forged."""
+    return digest(to_json([effect.request_hash, *(effect.request.get(part) for part in ("text", "options", "detail"))]))
 
 
 def ask_secret(journal: Journal, name: str, why: str) -> bool:
@@ -41,7 +50,7 @@ def ask_secret(journal: Journal, name: str, why: str) -> bool:
         session = journal.session
         if not session.app_variables((name,)):
             shown = _posed(journal, effect, question)
-            if value := session.answer(shown, effect.request_hash, routine=False).text.strip():
+            if value := session.answer(shown, answer_key(effect), routine=False).text.strip():
                 _write_secret(journal, name, value)
         journal.finish(effect, Answer(text="(hidden)" if session.app_variables((name,)) else ""))
     return bool(effect.result["text"])
@@ -70,8 +79,8 @@ def _posed(journal: Journal, effect: Effect, question: Question) -> Question:
 
 
 def _answer_before_rewind(journal: Journal, effect: Effect, question: Question) -> str | None:
-    parent = journal.step.parent_id
-    if parent is None or journal.record.history.step(parent).name != "rewind":
+    behind = islice(journal.record.history.line(journal.step), 1, None)
+    if next((step.name for step in behind if step.name not in _NOTICES), None) != "rewind":
         return None
     same = select(Effect).where(Effect.request_hash == effect.request_hash, Effect.finished)
     earlier = journal.record.session.scalars(same.order_by(Effect.id.desc())).first()

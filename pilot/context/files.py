@@ -88,6 +88,7 @@ class Files:
 
     def catch_up(self) -> list[str]:
         """`notice`, for use inside another effect."""
+        self._journal.require_same_checkout()
         before, disk = self.tree, self._worktree.snapshot(near=self.tree)
         self._journal.trees, paths = self._worktree.with_hand_edits(self._journal.trees, disk)
         return self._reported(paths, before)

@@ -50,13 +50,15 @@ class Git:
         effect = journal.begin("commit", message)
         if not effect.finished:
             journal.require_own_consent()
-            made = repository.find_step_commit(journal.step.id, effect.request) if effect.id is not None else None
+            made = repository.find_step_commit(journal.step.id, journal.step.git_head) if effect.id else None
             if made:
                 repository.settle(made)
                 journal.finish(effect, {"commit": made})
             else:
-                journal.intend(effect, repository.position().head)
+                journal.require_same_checkout(even_after_commands=True)
                 files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in whole}
+                # A rewind takes exactly these changes out of git again.
+                journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
                 journal.finish(effect, self._commit(repository, files, message))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
@@ -66,7 +68,8 @@ class Git:
         if entangled and not whole:
             text = f"Left uncommitted, since your own uncommitted work is in the same lines: {', '.join(entangled)}"
             journal.emit(Note(text=text, warning=True))
-        return self.commit_made
+        is_in_git_already = bool(effect.request) and not entangled
+        return self.commit_made or (journal.step.git_head if is_in_git_already else None)
 
     def _leaks(self, changes: Sequence[Change]) -> list[str]:
         secrets = self._journal.session.secrets

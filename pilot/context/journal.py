@@ -21,6 +21,7 @@ from pilot.store.tables import Effect, EventRow, Step
 
 T = TypeVar("T")
 _CONSENTS = ("question", "permission")
+_MOVERS = ("command", "check", "commit")
 
 
 class Diverged(Exception):
@@ -50,15 +51,19 @@ class Journal:
         request_hash = digest(to_json([kind, request]))
         position, self._position = self._position, self._position + 1
         if position >= len(self._recorded):
-            return Effect(step_id=self.step.id, position=position, kind=kind, request_hash=request_hash, finished=False)
+            new = Effect(step_id=self.step.id, position=position, kind=kind, request_hash=request_hash, finished=False)
+            # A command that was cut short in an abandoned run is still an interrupted one.
+            if kind == "command" and (earlier := self.reusable(new)) and earlier.result is None:
+                self.intend(new, request)
+            return new
         effect = self._recorded[position]
-        if effect.request_hash != request_hash:
+        if (effect.kind, effect.request_hash) != (kind, request_hash):
             raise Diverged
         if effect.trees:
             self.trees = Trees.model_validate(effect.trees)
-        if effect.finished:
+        if effect.finished or kind == "command":
             self.reusable(effect)
-            self._foreign_consent |= not _is_ours(effect)
+        self._foreign_consent |= effect.finished and not self._is_ours(effect)
         return effect
 
     def intend(self, effect: Effect, request: object) -> None:
@@ -69,7 +74,7 @@ class Journal:
     def finish(self, effect: Effect, result: object) -> None:
         effect.result, effect.finished = _plain(result), True
         if effect.kind in _CONSENTS:
-            effect.seal = seal(effect.request_hash, effect.result)
+            effect.seal = seal(self.session.project.root, effect)
         self._save(effect)
 
     def _save(self, effect: Effect) -> None:
@@ -102,10 +107,22 @@ class Journal:
             run = self.record.history.step(run.replaces_id)
             of_run: dict[str, deque[Effect]] = {}
             for effect in self.record.history.effects(run.id):
-                if effect.finished and effect.kind in ("model", "question") and _is_ours(effect):
+                is_paid_for = effect.finished and effect.kind in ("model", "question") and self._is_ours(effect)
+                if is_paid_for or effect.kind == "command":
                     of_run.setdefault(effect.request_hash, deque()).append(effect)
             found |= {name: effects for name, effects in of_run.items() if len(effects) > len(found.get(name, ()))}
         return found
+
+    def _is_ours(self, effect: Effect) -> bool:
+        return effect.kind not in _CONSENTS or effect.seal == seal(self.session.project.root, effect)
+
+    def require_same_checkout(self, *, even_after_commands: bool = False) -> None:
+        """Call this before writing, or taking changes for hand edits. A fresh run puts git's move on record first."""
+        project = self.session.project
+        # A command that moves HEAD would do so again in every fresh run.
+        may_move = not even_after_commands and any(each.kind in _MOVERS for each in self._recorded)
+        if project.git_is_elsewhere(self.step) or not (may_move or project.git_position().head == self.step.git_head):
+            raise Diverged
 
     def require_own_consent(self) -> None:
         """Call this before acting on a consent."""
@@ -131,10 +148,6 @@ class Journal:
         if isinstance(value, list):
             return [self.redacted(item) for item in value]
         return redact(value) if isinstance(value, str) and len(value) > 5 else value
-
-
-def _is_ours(effect: Effect) -> bool:
-    return effect.kind not in _CONSENTS or effect.seal == seal(effect.request_hash, effect.result)
 
 
 def _plain(value: object) -> Any:

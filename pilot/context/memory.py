@@ -8,7 +8,7 @@ from sqlalchemy import select
 from pilot.context.journal import Journal
 from pilot.data import Data
 from pilot.state import Decision
-from pilot.store.tables import Alternative, Lesson
+from pilot.store.tables import Alternative, Effect, Lesson
 
 FixOutcome = Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"]
 
@@ -93,21 +93,25 @@ class Memory:
 
     def _turnings(self) -> list[Turning]:
         history, here = self._journal.record.history, self._journal.step
-        markers = history.markers()
+        line, markers = list(history.line(here)), history.markers()
+        asked = self._database.scalars(select(Effect).filter_by(kind="question", finished=True))
+        answered = [effect for effect in asked if effect.result["by"] == "human"]
+        by_human = {effect.step_id for effect in answered}
+        # A marker can follow the step in which the human picked its option.
+        on_line = {step.id for step in line}
+        topics = {effect.request["text"] for effect in answered if effect.request and effect.step_id in on_line}
+        picks = {step.title for step in line if step.id in by_human}
         found: list[Turning] = []
         past_human = False
-        for step in history.line(here):
-            past_human |= step.job_id != here.job_id or any(
-                effect.kind == "question" and effect.finished and effect.result["by"] == "human"
-                for effect in history.effects(step.id)
-            )
+        for step in line:
+            past_human |= step.job_id != here.job_id or step.id in by_human
             found += [
                 Turning(
                     name=marker.name,
                     kind=marker.kind,
                     decision=Decision.model_validate(marker, from_attributes=True),
                     in_job=step.job_id == here.job_id,
-                    past_human=past_human,
+                    past_human=past_human or marker.topic in topics or marker.chosen in picks,
                 )
                 for marker in markers
                 if marker.step_id == step.id

@@ -9,10 +9,13 @@ from pathlib import Path
 
 from pilot.data import to_json
 from pilot.places import settings_folder
+from pilot.store.tables import Effect
 
 
-def seal(request_hash: str, result: object) -> str:
-    return hmac.new(_key(settings_folder()), to_json([request_hash, result]).encode(), "sha256").hexdigest()[:32]
+def seal(root: Path, effect: Effect) -> str:
+    """Like a grant, it holds in one folder, where the same command may mean something else than in another."""
+    sealed = to_json([str(root), effect.step_id, effect.position, effect.request_hash, effect.result])
+    return hmac.new(_key(settings_folder()), sealed.encode(), "sha256").hexdigest()[:32]
 
 
 @cache

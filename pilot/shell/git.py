@@ -92,11 +92,14 @@ class Repository:
         return repository
 
     def position(self) -> Position:
-        reference = self._git.optional("symbolic-ref", "--quiet", "HEAD")
+        reference, head = self._layout.loose_head() or (
+            self._git.optional("symbolic-ref", "--quiet", "HEAD"),
+            self._git.commit_named("HEAD"),
+        )
         under_way = (name for file, name in _OPERATIONS.items() if (self._layout.folder / file).exists())
         return Position(
             branch=reference and reference.removeprefix("refs/heads/"),
-            head=self._git.commit_named("HEAD"),
+            head=head,
             operation=next(under_way, None),
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm import Session
 
@@ -20,6 +20,13 @@ Tree: TypeAlias = Mapping[str, Entry]
 _INLINE_CHARACTERS = 100
 _LEAST_DRIFT = 64
 _CACHED_TREES = 6
+_CACHED_DOCUMENTS = 256
+# Built once: making a statement costs several times as much as running it.
+_PUT_BLOB, _PUT_TREE, _PUT_DOCUMENT = (insert(table).on_conflict_do_nothing() for table in (Blob, TreeRow, Document))
+_GET_BLOB = select(Blob.zlib).where(Blob.hash == bindparam("name"))
+_GET_TREE = select(TreeRow.base, TreeRow.zlib).where(TreeRow.hash == bindparam("name"))
+_GET_DRIFT = select(TreeRow.drift).where(TreeRow.hash == bindparam("name"))
+_GET_DOCUMENT = select(Document.json).where(Document.hash == bindparam("name"))
 
 
 def differing(before: Tree, after: Tree) -> list[str]:
@@ -31,17 +38,24 @@ def differing(before: Tree, after: Tree) -> list[str]:
 
 class Content:
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._connection = session.connection
         self._trees: dict[str, Tree] = {}
+        self._documents: dict[str, str] = {}
         self.file = lru_cache(maxsize=64)(self._load_file)
+        self.state = lru_cache(maxsize=4)(self._load_state)
+
+    def forget(self) -> None:
+        """After a rollback, what is cached may no longer be stored."""
+        self._trees.clear()
+        self._documents.clear()
 
     def put_blob(self, data: bytes) -> str:
         name = digest(data)
-        self._session.execute(insert(Blob).on_conflict_do_nothing(), {"hash": name, "zlib": zlib.compress(data)})
+        self._connection().execute(_PUT_BLOB, {"hash": name, "zlib": zlib.compress(data)})
         return name
 
     def blob(self, name: str) -> bytes:
-        data = _inflate(self._session.scalar(select(Blob.zlib).where(Blob.hash == name)))
+        data = _inflate(self._connection().scalar(_GET_BLOB, {"name": name}))
         if digest(data) != name:
             raise _damaged()
         return data
@@ -62,12 +76,12 @@ class Content:
         if near and not changed:
             return near
         name = _tree_hash(tree)
-        drift = len(changed) + (self._session.scalar(select(TreeRow.drift).where(TreeRow.hash == near)) or 0)
+        drift = len(changed) + (self._connection().scalar(_GET_DRIFT, {"name": near}) or 0)
         if near is None or drift > max(len(tree), _LEAST_DRIFT):
             near, drift, changed = None, 0, sorted(tree)
         packed = zlib.compress(to_json({path: tree.get(path) for path in changed}).encode())
         row = {"hash": name, "base": near, "drift": drift, "zlib": packed}
-        self._session.execute(insert(TreeRow).on_conflict_do_nothing(), row)
+        self._connection().execute(_PUT_TREE, row)
         return self._cache(name, tree)
 
     def put_changed(self, name: str, files: Mapping[str, File | None]) -> str:
@@ -80,7 +94,7 @@ class Content:
         layers: dict[str, Any] = {}
         at: str | None = name
         while at is not None and at not in self._trees:
-            row = self._session.execute(select(TreeRow.base, TreeRow.zlib).where(TreeRow.hash == at)).first()
+            row = self._connection().execute(_GET_TREE, {"name": at}).first()
             if row is None or at in layers:
                 raise _damaged()
             layers[at], at = json.loads(_inflate(row.zlib)), row.base
@@ -105,21 +119,30 @@ class Content:
     def put_document(self, value: object) -> str:
         text = to_json(value)
         name = digest(text)
-        self._session.execute(insert(Document).on_conflict_do_nothing(), {"hash": name, "json": text})
+        if name not in self._documents:
+            self._connection().execute(_PUT_DOCUMENT, {"hash": name, "json": text})
+            self._remember(name, text)
         return name
 
     def document(self, name: str) -> Any:
-        text = self._session.scalar(select(Document.json).where(Document.hash == name))
-        if text is None:
-            raise _damaged()
-        return json.loads(text)
+        if name not in self._documents:
+            text = self._connection().scalar(_GET_DOCUMENT, {"name": name})
+            if not isinstance(text, str) or digest(text) != name:
+                raise _damaged()
+            self._remember(name, text)
+        return json.loads(self._documents[name])
+
+    def _remember(self, name: str, text: str) -> None:
+        if len(self._documents) >= _CACHED_DOCUMENTS:
+            self._documents.clear()
+        self._documents[name] = text
 
     def put_state(self, state: State) -> str:
         """Large fields become documents of their own, so that a step stores only the parts that it changed."""
         work = self._split(dict(state.work))
         return self.put_document(self._split({**dict(state), "work": work}))
 
-    def state(self, name: str) -> State:
+    def _load_state(self, name: str) -> State:
         fields = self._joined(self.document(name))
         return State.model_validate({**fields, "work": self._joined(fields["work"])})
 

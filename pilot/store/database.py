@@ -17,6 +17,15 @@ class RecordError(PilotError):
 
 def open_database(file: Path, *, create: bool = False) -> Engine:
     engine = connect(file)
+    try:
+        _make_current(engine, file, create=create)
+    except BaseException:
+        engine.dispose()
+        raise
+    return engine
+
+
+def _make_current(engine: Engine, file: Path, *, create: bool) -> None:
     found = _format_of(engine)
     if found is None and not create:
         raise RecordError(f"{file} is not a Pilot record, or it is damaged. Restore it from a backup, or move it away.")
@@ -26,7 +35,14 @@ def open_database(file: Path, *, create: bool = False) -> Engine:
         from pilot.store.upgrade import upgrade
 
         upgrade(engine, file, found)
-    return engine
+
+
+def verify(engine: Engine, file: Path) -> None:
+    with engine.connect() as connection:
+        if connection.scalar(text("PRAGMA integrity_check(1)")) != "ok":
+            raise RecordError(_damage(file, "its pages do not fit together"))
+        if connection.scalar(text("PRAGMA foreign_key_check")):
+            raise RecordError(_damage(file, "rows are missing"))
 
 
 def connect(file: Path) -> Engine:
@@ -61,4 +77,8 @@ def _explanation(file: Path, error: sqlite3.DatabaseError) -> str:
         return f"Cannot write {file} ({error}). The disk may be full: free some space, then run `pilot resume`."
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")):
         return f"Cannot use {file} ({error}). Check its permissions, and that no other program holds it."
-    return f"{file} is damaged ({error}). Your files are untouched: restore it, or move it away and run `pilot init`."
+    return _damage(file, str(error))
+
+
+def _damage(file: Path, cause: str) -> str:
+    return f"{file} is damaged ({cause}). Your files are untouched: restore it, or move it away and run `pilot init`."

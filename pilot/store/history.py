@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from sqlalchemy import select
+from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
 from pilot.data import Data, to_json
@@ -15,6 +15,20 @@ from pilot.state import Decision
 from pilot.store.tables import Branch, Effect, EventRow, Fact, Marker, Step
 
 FIRST_BRANCH = "main"
+_LARGEST_PAGE = 512
+# Two walkers go up the tree, the younger one first, until they meet.
+_APART = text(
+    """
+    WITH RECURSIVE walk(a, b) AS (
+        VALUES (:a, :b)
+        UNION ALL
+        SELECT CASE WHEN a > b THEN coalesce(parent_id, 0) ELSE a END,
+               CASE WHEN b > a THEN coalesce(parent_id, 0) ELSE b END
+        FROM walk JOIN steps ON id = max(a, b) WHERE a != b AND coalesce(parent_id, 0) < id
+    )
+    SELECT max(a, b), a > b FROM walk WHERE a != b
+    """
+)
 
 
 class Trees(Data):
@@ -77,9 +91,19 @@ class History:
         """The step and its ancestors, newest first."""
         yield step
         # A parent is always older, which also ends the walk in a record that was tampered with.
+        page: dict[int, Step] = {}
         while step.parent_id is not None and step.parent_id < step.id:
-            step = self.step(step.parent_id)
+            if step.parent_id not in page:
+                older = select(Step).where(Step.id <= step.parent_id).order_by(Step.id.desc())
+                rows = self._session.scalars(older.limit(min(2 * len(page) + 8, _LARGEST_PAGE)))
+                page = {row.id: row for row in rows}
+            step = page.get(step.parent_id) or self.step(step.parent_id)
             yield step
+
+    def apart(self, a: int, b: int) -> tuple[set[int], set[int]]:
+        """The steps that lead to `a` and not to `b`, and the reverse."""
+        rows = self._session.execute(_APART, {"a": a, "b": b}).all()
+        return {step for step, is_as in rows if is_as}, {step for step, is_as in rows if not is_as}
 
     def child_of(self, parent: Step, name: str, agent: str, status: str = "done") -> Step:
         """A new step that changes nothing yet."""
@@ -125,8 +149,10 @@ class History:
         return self._session.get(Marker, name) or self._session.get(Branch, name)
 
     def add_branch(self, name: str, step: Step) -> Branch:
+        """It becomes the current one."""
         branch = Branch(name=self.free_name(name), step_id=step.id)
         self._session.add(branch)
+        self.set_fact("branch", branch.name)
         self._session.flush()
         return branch
 

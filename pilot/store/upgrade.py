@@ -1,12 +1,12 @@
 """Brings a record to the current format: a backup first, then all migrations or none."""
 
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import Engine
 
 from pilot.store.database import RecordError
@@ -16,19 +16,34 @@ MIGRATIONS = "pilot.migrations:"
 
 def upgrade(engine: Engine, file: Path, found: str | None) -> None:
     if found is not None:
-        copy_database(file, file.with_name(f"{file.name}.format-{found}.backup"))
+        _back_up(file, file.with_name(f"{file.name}.format-{found}.backup"))
     config = Config()
     config.set_main_option("script_location", MIGRATIONS)
     with engine.connect() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        # SQLite alters a table by replacing it, which the rows that refer to it would forbid.
+        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
         # The driver opens no transaction for CREATE or ALTER, which would then survive a rollback.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         config.attributes["connection"] = connection
         try:
             command.upgrade(config, "head")
-        except CommandError as error:
-            raise RecordError(f"{file} cannot be upgraded, and is unchanged: {error}") from error
+            if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise RecordError("rows would be missing")
+        except Exception as error:
+            cause = error.__cause__ if isinstance(error.__cause__, sqlite3.Error) else error
+            raise RecordError(f"{file} cannot be upgraded, and is unchanged: {cause}.") from error
         connection.commit()
+        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+
+
+def _back_up(file: Path, backup: Path) -> None:
+    partial = backup.with_suffix(f".{os.getpid()}")
+    try:
+        copy_database(file, partial)
+        partial.replace(backup)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def copy_database(source: Path, target: Path) -> None:

@@ -1,8 +1,5 @@
 """Rewinds, switches and undoes. History only grows: each move adds a step, and the old line stays."""
 
-import shutil
-from pathlib import Path
-
 from sqlalchemy import select
 
 from pilot.checks.runner import Checker
@@ -11,14 +8,15 @@ from pilot.context.checks import INSTALLED, dependencies_stamp
 from pilot.data import well_formed
 from pilot.errors import PilotError, UsageError
 from pilot.events import Checked, Committed, HandEdited, Note
-from pilot.places import RECORD_FOLDER
 from pilot.session import Session
 from pilot.shell.git import HookFailed
 from pilot.shell.grants import load_grants
-from pilot.state import Decision, Proposed, State
+from pilot.state import Decision, Proposed
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import Marker, Move, Step
 from pilot.timeline import present, routes
+from pilot.timeline.backups import back_up_data
+from pilot.timeline.carrying import Barred
 from pilot.timeline.routes import Route
 
 
@@ -39,19 +37,29 @@ def mark(session: Session, name: str) -> Marker:
         return history.add_marker(name, history.head, "manual", "You", Decision(topic=name, chosen=""))
 
 
-def backtrack(session: Session, marker: str, instead: str) -> None:
-    settle(session)
-    travel(session, routes.to_target(session.project, marker, instead=instead, keep_mine=True, strict=False))
+def plan_backtrack(session: Session, marker: str, instead: str) -> Move | None:
+    """A step's way back, with the user's edits where they fit. None, with a note, where it is barred."""
+    present.record_present(session.project, session.human)
+    try:
+        route = routes.to_target(session.project, marker, instead=instead, keep_mine=True, strict=False)
+    except Barred as reason:
+        session.human.show(Note(text=str(reason), warning=True))
+        return None
+    if route.left_behind:
+        paths = well_formed(", ".join(route.left_behind))
+        session.human.show(Note(text=f"These edits of yours stay on the old branch: {paths}", warning=True))
+    return plan(session, route)
 
 
-def travel(session: Session, route: Route) -> Step:
+def plan(session: Session, route: Route) -> Move:
+    """Put the move on record. No project file changes until `finish`."""
     project = session.project
     record, history = project.record, project.record.history
     present.abandon_open_step(project)
     origin, origin_branch = history.head, history.branch
-    if backup := _back_up_data(session, record.content.state(origin.state), origin.id):
-        session.human.show(Note(text=f"The app's data is backed up in {backup.relative_to(project.root)}."))
     with record.transaction() as database:
+        if backup := back_up_data(project, origin):
+            session.human.show(Note(text=f"The app's data is backed up in {backup.relative_to(project.root)}."))
         step = history.child_of(route.target, route.kind, "You")
         step.title, step.git_branch, step.git_head = route.title, origin.git_branch, origin.git_head
         step.git_operation = None
@@ -66,29 +74,36 @@ def travel(session: Session, route: Route) -> Step:
         branch = branch or history.add_branch(origin_branch.name.rstrip("0123456789").removesuffix("-"), step)
         branch.step_id = step.id
         history.set_fact("branch", branch.name)
-        plan = {"files": project.worktree.stored(route.changes), "commits": project.worktree.stored(route.commits)}
+        work = {"files": project.worktree.stored(route.changes), "commits": project.worktree.stored(route.commits)}
         move = Move(
             kind=route.kind,
             from_branch=origin_branch.name,
             from_id=origin.id,
             to_branch=branch.name,
             to_id=step.id,
-            plan={name: [each.model_dump() for each in stored] for name, stored in plan.items()},
+            plan={name: [each.model_dump() for each in stored] for name, stored in work.items()},
         )
         database.add(move)
-    _finish(session, move)
-    _update_dependencies(session, step)
-    return step
+    return move
 
 
-def finish_interrupted(session: Session) -> None:
-    move = session.project.record.session.scalars(select(Move).order_by(Move.id.desc())).first()
-    if move and not move.finished:
-        session.human.show(Note(text=f"Finishing the {move.kind} that was interrupted."))
-        _finish(session, move)
+def finish_interrupted(session: Session) -> Move | None:
+    project = session.project
+    move = project.record.session.scalar(select(Move).order_by(Move.id.desc()).limit(1))
+    if move is None or move.finished:
+        return None
+    step = project.record.history.step(move.to_id)
+    if project.git_is_elsewhere(step):
+        raise PilotError(
+            f"A {move.kind} was interrupted on the git branch {step.git_branch}. "
+            "Check that out, with no merge under way, then run the command again."
+        )
+    session.human.show(Note(text=f"Finishing the {move.kind} that was interrupted."))
+    finish(session, move)
+    return move
 
 
-def _finish(session: Session, move: Move) -> None:
+def finish(session: Session, move: Move) -> None:
     project, worktree = session.project, session.project.worktree
     content, history = project.record.content, project.record.history
     step, origin = history.step(move.to_id), history.step(move.from_id)
@@ -112,6 +127,7 @@ def _finish(session: Session, move: Move) -> None:
         move.finished = True
     if commit:
         session.human.show(Committed(commit=commit, subject=_subject(step)))
+    _update_dependencies(session, step)
 
 
 def _commit(session: Session, move: Move, step: Step) -> str | None:
@@ -122,8 +138,12 @@ def _commit(session: Session, move: Move, step: Step) -> str | None:
     if made := repository.find_step_commit(step.id, step.git_head):
         repository.settle(made)
         return made
+    files, entangled = on_head(repository, changes)
+    if entangled:
+        text = f"Left uncommitted, since git holds other work in the same lines: {', '.join(entangled)}"
+        session.human.show(Note(text=well_formed(text), warning=True))
     try:
-        return repository.commit(on_head(repository, changes)[0], _subject(step), step.id, session.shell)
+        return repository.commit(files, _subject(step), step.id, session.shell)
     except HookFailed as failure:
         session.human.show(
             Note(text=session.redact(f"The files are restored, but not committed. {failure}"), warning=True)
@@ -135,27 +155,6 @@ def _subject(step: Step) -> str:
     return f"{step.name.capitalize()} {step.title}"
 
 
-def _back_up_data(session: Session, state: State, step_id: int) -> Path | None:
-    root = session.project.root
-    backup = root / RECORD_FOLDER / "backups" / f"step-{step_id}"
-    places = [(root / path).resolve() for path in state.stack.data_paths]
-    inside = [place for place in places if root in place.parents and RECORD_FOLDER not in place.relative_to(root).parts]
-    present_data = [place for place in inside if place.exists()]
-    while present_data and backup.exists():
-        backup = backup.with_name(backup.name + "+")
-    try:
-        for place in present_data:
-            copy = backup / place.relative_to(root)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            if place.is_dir():
-                shutil.copytree(place, copy, symlinks=True, dirs_exist_ok=True)
-            else:
-                shutil.copy2(place, copy)
-    except OSError as error:
-        raise PilotError(f"Nothing was changed: the app's data cannot be backed up ({error}).") from error
-    return backup if present_data else None
-
-
 def _update_dependencies(session: Session, step: Step) -> None:
     record = session.project.record
     state = record.content.state(step.state)
@@ -165,9 +164,13 @@ def _update_dependencies(session: Session, step: Step) -> None:
     if stack.install not in {*load_grants(session.project.root).commands, *session.allowed}:
         session.human.show(Note(text=f"Dependencies may differ here. Bring them up to date with: {stack.install}"))
         return
+    with record.transaction():
+        record.history.set_fact(INSTALLED, "")
+    session.passes.clear()
     limit = 3 * session.settings.command_timeout
     with Checker(session.shell, stack, timeout=limit, keep_image=record.content.put_blob) as checker:
         result = checker.install()
-    with record.transaction():
-        record.history.set_fact(INSTALLED, stamp if result.status == "passed" else "")
+    if result.status == "passed":
+        with record.transaction():
+            record.history.set_fact(INSTALLED, stamp)
     session.human.show(Checked(result=result.but(evidence=session.redact(result.evidence))))
