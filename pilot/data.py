@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Data(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: object) -> Self:
         """A copy with these fields changed."""

@@ -1,12 +1,11 @@
 """One writer for each project. The system releases the lock when its holder dies."""
 
+import fcntl
 import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from pilot.errors import PilotError
 
@@ -17,14 +16,14 @@ class Busy(PilotError):
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
     lock, holder = FileLock(folder / "lock"), folder / "holder"
     try:
-        lock.acquire(timeout=0)
+        # Long enough to outlast a look by `lock_holder`.
+        lock.acquire(timeout=0.2)
     except Timeout as error:
-        who = "another Pilot"
-        with suppress(OSError):
-            who = holder.read_text("utf-8", "replace") or who
-        raise Busy(f"This project is in use by {who}. Wait for it, or stop it with Ctrl-C there.") from error
+        raise Busy(f"This project is in use by {_who(folder)}. Wait for it, or stop it with Ctrl-C there.") from error
     try:
         holder.unlink(missing_ok=True)
         with suppress(OSError):
@@ -32,3 +31,19 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def lock_holder(folder: Path) -> str | None:
+    """Who is writing now, if anyone."""
+    try:
+        with (folder / "lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return _who(folder) if isinstance(error, BlockingIOError) else None
+    return None
+
+
+def _who(folder: Path) -> str:
+    with suppress(OSError):
+        return (folder / "holder").read_text("utf-8", "replace") or "another Pilot"
+    return "another Pilot"

@@ -14,7 +14,6 @@ from pilot.errors import UsageError
 from pilot.store.database import RecordError
 from pilot.store.record import Record
 from pilot.store.tables import FORMAT
-from pilot.store.upgrade import copy_database
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _COMPUTED_COLUMNS = "SELECT 1 FROM sqlite_master m, pragma_table_xinfo(m.name) c WHERE m.type = 'table' AND c.hidden"
@@ -80,6 +79,8 @@ def _damaged(file: Path, cause: str) -> UsageError:
 
 def export(record: Record, target: Path) -> None:
     """The file appears whole or not at all, and replaces nothing."""
+    from pilot.store.upgrade import copy_database
+
     if target.exists() or target.is_symlink():
         raise UsageError(f"{target} exists already. Name a new file.")
     if not target.parent.is_dir():

@@ -11,6 +11,7 @@ from pilot.store.record import Record
 from pilot.store.tables import EventRow, Move, Step
 
 MOVES = ("rewind", "switch", "undo")
+DRAFTING = ("develop", "try_fix", "chat_reply")
 
 
 class OwnChange(NamedTuple):
@@ -51,7 +52,7 @@ def own_change(record: Record, step: Step) -> OwnChange:
         return OwnChange("written", [Change(path, None, content.file(entry)) for path, entry in files])
     if step.name == "commit" and step.base_tree != before.base_tree and step.base_tree == step.tree:
         return OwnChange("committed", content.changes(before.base_tree, step.tree))
-    if step.tree == before.tree and step.name in ("develop", "try_fix") and step.status == "done":
+    if step.tree == before.tree and step.name in DRAFTING and step.status == "done":
         proposal = content.state(step.state).work.proposal
         draft = [Change(each.path, content.file(each.before), content.file(each.after)) for each in proposal]
         return OwnChange("proposed", draft)

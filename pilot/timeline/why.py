@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Literal
 
 from pilot.data import Data, counted, well_formed
@@ -14,9 +14,9 @@ from pilot.state import Decision, Requirement, State, Task, Verdict
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.blame import Place, first_written, is_hand_edit
-from pilot.timeline.stored import MOVES, events_of, parent_of
+from pilot.timeline.stored import DRAFTING, MOVES, events_of, parent_of
 
-Origin = Literal["pilot", "applied", "hand", "git", "adopted"]
+Origin = Literal["pilot", "applied", "hand", "git", "adopted", "unrecorded"]
 
 
 class GivenAnswer(Data):
@@ -37,7 +37,7 @@ class Explanation(Data):
     """The step that wrote the line to the file."""
     step_name: str
     origin: Origin
-    """An applied line came by `pilot apply`; an adopted one was there before the record began."""
+    """Applied: by `pilot apply`. Adopted: there before the record began. Unrecorded: newer than `step`, the last."""
     written_as: str
     """Its path and line number at that step."""
     author: str = ""
@@ -118,7 +118,7 @@ def _rest_of_task(record: Record, writer: Step, last: Step) -> list[Step]:
     since = list(takewhile(lambda each: each.id >= writer.id, record.history.line(last)))[::-1]
     if not since or since[0].id != writer.id:
         return []
-    of_task = takewhile(lambda each: each.name != "start_task", since[1:])
+    of_task = takewhile(lambda each: each.name not in ("start_task", "chat_turn"), since[1:])
     return [each for each in of_task if each.job_id == writer.job_id]
 
 
@@ -149,11 +149,16 @@ def _distance(verdict: Verdict, line: int) -> int:
     return max(start - line, line - (start + length - 1), 0)
 
 
+def drafted_in(record: Record, writer: Step) -> Step | None:
+    """Code is drafted in one step, and reaches the files in the review that follows."""
+    earlier = record.history.line(writer) if writer.name == "review_hunks" else ()
+    return next((each for each in earlier if each.name in DRAFTING), None)
+
+
 def _authorship(record: Record, writer: Step) -> dict[str, object]:
-    if writer.name != "review_hunks":
+    author = drafted_in(record, writer)
+    if author is None:
         return {"author": writer.agent}
-    earlier = islice(record.history.line(writer), 1, None)
-    author = next((each for each in earlier if each.name in ("develop", "try_fix")), writer)
     marker = next((each for each in record.history.markers() if (each.step_id, each.kind) == (author.id, "fix")), None)
     fix = marker and Decision.model_validate(marker, from_attributes=True)
     return {"author": author.agent, "author_step": author.id, "fix": fix}
