@@ -14,7 +14,7 @@ from ..prompting import prompt
 
 class Opinion(Data):
     verdict: Literal["good", "doubtful"]
-    reason: str = Field(max_length=120)
+    reason: str = Field(max_length=80)
 
 
 def opinion(state: State, context: Context, diff: str) -> str:

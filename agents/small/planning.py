@@ -13,25 +13,28 @@ _SCRIPTS = {"Python": ("main.py", "python3"), "JavaScript": ("main.js", "node")}
 
 
 def one_file_plan(state: State, context: Context) -> Plan:
-    stack = state.stack
+    stack, specified = state.stack, state.with_spec_change()
     decisions: tuple[Decision, ...] = ()
     programs: tuple[str, ...] = ()
     path = main_file(state, context, state.wish)
     if not path:
-        said = " ".join([state.wish, *state.amendments, *(each.answer for each in state.answers)])
+        said = " ".join([state.wish, *(each.text for each in specified.spec.requirements)])
         language = "JavaScript" if re.search(r"(?i)\b(node\.?js|in node|javascript)\b", said) else "Python"
+        language = next((each.answer for each in state.answers if each.answer in _SCRIPTS), language)
         path, program = _SCRIPTS[language]
         stack, programs = Stack(language=language, run=f"{program} {path}"), (program,)
         others = tuple(each for each in _SCRIPTS if each != language)
         why = "One file with no dependencies is what a small model can write."
         decisions = (Decision(topic="Language", chosen=language, why=why, others=others),)
-    specified = state.with_spec_change()
-    built = {each for task in state.tasks if task.status == "done" for each in task.requirements}
+    built = {each for task in state.tasks if task.status != "todo" for each in task.requirements}
+    if state.job.kind != "new":
+        built |= {each.id for each in state.spec.requirements}
+    unbuilt = [each for each in specified.spec.requirements if each.id not in built]
     task = Task(
         id=state.next_task_id,
-        title=one_line(state.wish, 60),
-        details="\n".join([state.wish, *state.amendments]),
-        requirements=tuple(each.id for each in specified.spec.requirements if each.id not in built),
+        title=one_line(unbuilt[0].text if unbuilt else state.wish, 60).removesuffix("."),
+        details=" ".join(each.text for each in unbuilt) or state.wish,
+        requirements=tuple(each.id for each in unbuilt),
         files=(path,),
     )
     assigned = {
