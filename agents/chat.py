@@ -1,7 +1,8 @@
 """A plain coding conversation. Each turn that edits is a small task, reviewed, checked and undone like any other."""
 
 from pilot.context import Context
-from pilot.data import counted, one_line
+from pilot.context.conversation import Fitted
+from pilot.data import clipped, counted, one_line
 from pilot.events import Diff
 from pilot.files.hunks import unified
 from pilot.questions import Question, choose
@@ -45,13 +46,16 @@ def chat_turn(state: State, context: Context) -> Next | End:
             break
         typed = ""
     task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
-    chat = chat.but(said=(*chat.said, typed)[-_RECALLED:])
+    chat = chat.but(said=(*chat.said, typed)[-_RECALLED:], turns=chat.turns + 1)
     return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
 
 
 def chat_reply(state: State, context: Context) -> Next:
     chat, draft = state.chat, Draft(context)
-    asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details))
+    earlier = Fitted(
+        lambda budget: clipped("\n".join(f"- {text}" for text in chat.said[-chat.turns : -1]), budget // 4)
+    )
+    asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details), earlier=earlier)
     conversation = context.converse(asking)
     if chat.exchange:
         conversation.take_up(context.journal.record.calls.conversation(chat.exchange))

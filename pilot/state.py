@@ -236,6 +236,8 @@ class Chat(Data):
     """What became of the model's last edits."""
     read_only: bool = False
     said: tuple[str, ...] = ()
+    turns: int = 0
+    """How many of `said` belong to this chat."""
 
 
 class State(Data):

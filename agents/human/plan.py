@@ -37,7 +37,7 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
     instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
     can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
     question = choose(
-        "Build it this way? Approving lets Pilot run the commands above in this project.",
+        "Build it this way, and let Pilot run these commands?",
         approve="Approve the plan" + (", migrating the finished work" if can_rewind else ""),
         rewind=f"Go back to where {plan.reverses} was decided, and build again from there" if can_rewind else "",
         change="Say what to change",

@@ -14,6 +14,7 @@ from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
 
 from ..routine.agenda import afresh, has_requests, onward
+from ..routine.housekeeping import SPEC
 from ..verdicts import verdict_on
 from .going_back import choose_marker
 from .hunks import pick_hunks
@@ -42,7 +43,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
             case "approve":
                 outcome = _approved(state.working(approved=fingerprint), context)
             case "diff":
-                context.emit(Diff(text=unified(files.pending()), paged=True))
+                context.emit(Diff(text=unified(_to_read(state, context)), paged=True))
             case "hunks":
                 outcome = hunk_by_hunk(state, context)
             case "run":
@@ -58,6 +59,11 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
                 outcome = Next("split", state.but(wish=wish), "asked for changes") if wish else None
         if outcome:
             return outcome
+
+
+def _to_read(state: State, context: Context) -> list[Change]:
+    """The spec was read when it was approved."""
+    return [change for change in context.files.pending() if change.path != SPEC or not state.description]
 
 
 def _question(state: State) -> Question:
@@ -133,7 +139,7 @@ def _unproven(state: State) -> str:
 
 def hunk_by_hunk(state: State, context: Context) -> Next:
     files, work = context.files, state.work
-    pending = files.pending()
+    pending = _to_read(state, context)
     picked = pick_hunks(context, pending, work.verdicts, comments=True)
     undone = [Change(change.path, change.after, keep(change, picked.kept).after) for change in pending]
     if clashes := files.apply([change for change in undone if change.before != change.after]):

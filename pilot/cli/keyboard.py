@@ -19,6 +19,7 @@ from pilot.files.text import decode_document
 from pilot.questions import Answer, Question
 
 _OWN_WORDS = "\0own words"
+_ASK_FOR_WORDS = {"change", "hint"}
 _STYLE = questionary.Style(
     [("qmark", "fg:ansicyan bold"), ("pointer", "fg:ansicyan bold"), ("highlighted", "bold"), ("answer", "fg:ansicyan")]
 )
@@ -51,7 +52,7 @@ def _answer_to(question: Question) -> Answer:
     ]
     if question.kind == "many":
         return Answer(choices=questionary.checkbox(text, choices, style=_STYLE).unsafe_ask())
-    if question.takes_text:
+    if question.takes_text and _ASK_FOR_WORDS.isdisjoint(each.id for each in question.options):
         choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
     while True:
         chosen = questionary.select(text, choices, default=recommended[0], instruction=" ", style=_STYLE).unsafe_ask()

@@ -19,6 +19,8 @@ from pilot.state import Verdict
 _MARKS = {"passed": Text("✓", "green"), "failed": Text("✗", "red"), "not_run": Text("–", "yellow")}
 _OUTCOMES = {"cured": "green", "better": "green", "worse": "red"}
 _MOST_FILES = 30
+_LONGEST_ALIGNED_PATH = 30
+_SHOWN_OTHERWISE = ("finish", "run_checks", "run_command", "state_hypothesis", "list_fixes", "write_fix")
 
 
 def screen(event: events.Event) -> RenderableType | None:
@@ -31,12 +33,13 @@ def screen(event: events.Event) -> RenderableType | None:
             return Text(event.text, "yellow" if event.warning else "dim")
         case events.Said():
             return _indented(Text(event.text))
-        case events.ToolUsed() if event.name != "finish" or event.error:
+        case events.ToolUsed() if event.name not in _SHOWN_OTHERWISE or event.error:
             line = f"{event.name.replace('_', ' ')} {one_line(event.subject, 56)}"
             return _indented(Text.assemble((line, "dim"), (f"  {event.error}" if event.error else "", "yellow")))
         case events.CommandRan():
+            ending = [f"exit status {event.status}"] * bool(event.status)
             return _indented(
-                Text(f"{clipped(event.output, 600).rstrip()}\nexit status {event.status}".lstrip(), "dim"), 4
+                Text("\n".join([f"$ {event.command}", *clipped(event.output, 600).splitlines(), *ending]), "dim")
             )
         case events.Checked():
             return _indented(results([event.result]))
@@ -63,7 +66,7 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.TaskReview():
             return Group(*_review(event))
         case events.Replied():
-            return Text.assemble((f"{event.asked} ", "dim"), (one_line(event.text, 300), "cyan"))
+            return Text.assemble((f"{event.asked} → ", "dim"), (one_line(event.text, 300), "cyan"))
         case events.Committed():
             return Text.assemble(("Committed ", "green"), (event.commit[:7], "yellow"), f" {event.subject}")
         case events.Finished():
@@ -163,15 +166,7 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     yield _heading(f"Review {event.number} of {event.tasks}: {event.title}")
     if event.account.summary:
         yield Text(event.account.summary)
-    files = [
-        (
-            Text.assemble((f"+{each.added}", "green"), (f" -{each.removed}" if each.removed else "", "red")),
-            Text.assemble(each.path, (f"  {each.why}", "dim")),
-        )
-        for each in event.files[:_MOST_FILES]
-    ]
-    more = [Text(f"and {len(event.files) - _MOST_FILES} more", "dim")] * (len(event.files) > _MOST_FILES)
-    yield _section("Files", columns(files, "", "") if files else Text("Nothing has changed."), *more)
+    yield _section("Files", *_files(event.files))
     yield _section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
     by_reviewer = [each for each in event.verdicts if each.by == "Hunk Reviewer"]
     findings = [("Hunk Reviewer", Group(*_findings(by_reviewer)))] if by_reviewer else []
@@ -184,6 +179,18 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     if event.account.how_to_try:
         yield _section("Try it", Text(event.account.how_to_try))
     yield Text(f"\nThis task: {spending(event.spent)}\nIn all:    {spending(event.total)}", "dim")
+
+
+def _files(files: Sequence[events.FileChanged]) -> Iterator[RenderableType]:
+    shown = files[:_MOST_FILES]
+    sizes = [Text.assemble((f"+{f.added}", "green"), (f" -{f.removed}" if f.removed else "", "red")) for f in shown]
+    if all(len(file.path) <= _LONGEST_ALIGNED_PATH for file in shown):
+        yield columns(((file.path, size, file.why) for file, size in zip(shown, sizes, strict=True)), "", "", "dim")
+    else:
+        for file, size in zip(shown, sizes, strict=True):
+            yield Group(Text.assemble(file.path, " ", size), _indented(Text(file.why, "dim")))
+    if len(files) > _MOST_FILES or not files:
+        yield Text(f"and {len(files) - _MOST_FILES} more" if files else "Nothing has changed.")
 
 
 def _summary(event: events.Finished) -> Iterator[RenderableType]:

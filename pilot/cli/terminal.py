@@ -9,10 +9,11 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from pilot.checking import Result
 from pilot.cli.console import coloured_diff, money
 from pilot.cli.output import safe
 from pilot.cli.screens import question_screen, screen
-from pilot.events import Called, Diff, Event, Replied, Spending, StepStarted
+from pilot.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
 from pilot.questions import Answer, Question
 
 _TAIL_CHARACTERS = 200
@@ -30,6 +31,7 @@ class Terminal:
         self._tenths_shown = -1
         self._started = time.monotonic()
         self._just_asked = False
+        self._results: dict[str, Result] = {}
 
     @property
     def present(self) -> bool:
@@ -47,6 +49,11 @@ class Terminal:
             self._total, self._activity, self._arrived = event.total, "", 0
         elif isinstance(event, Replied) and was_asked:
             return
+        elif isinstance(event, Checked):
+            # A pass is reported again, unchanged, when it did not have to run again.
+            if self._results.get(event.result.check) == event.result and event.result.status == "passed":
+                return
+            self._results[event.result.check] = event.result
         if isinstance(event, Diff) and event.paged and self.present:
             self._page(coloured_diff(event.text))
         elif (drawn := screen(event)) is not None:

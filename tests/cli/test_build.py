@@ -56,7 +56,7 @@ def test_a_runner_that_collects_no_test_has_failed(pilot, model):
     model.say(
         calc.one_task_planned(test="python3 -m unittest"), say.develops(say.write("calc.py", calc.CALC)), say.hunks(1)
     )
-    test = "import unittest\n\n\nclass T(unittest.TestCase):\n    def test_sum(self):\n        self.assertEqual(1 + 1, 2)\n"
+    test = "import unittest\n\nclass T(unittest.TestCase):\n    def test_sum(self):\n        assert 1 + 1 == 2\n"
     model.say(
         say.diagnosis("There is no test.", "Add one"), say.fix("test_calc.py", "", test), say.hunks(1), say.review()
     )

@@ -28,15 +28,17 @@ def test_a_cap_on_money_stops_before_it_is_passed_and_the_build_goes_on_later(pi
     assert pilot("resume", "--yes", "--max-cost", "5").event("done")["total"]["calls"] == 12
 
 
-@pytest.mark.parametrize(("flag", "cap"), [("--max-calls", "3"), ("--max-tokens", "7000")])
-def test_a_cap_covers_the_request_across_forks(pilot, model, flag, cap):
+def test_a_cap_covers_the_request_across_forks(pilot, model):
     model.say(calc.one_task_planned())
-    pilot.new("--yes", flag, cap, status=1)
+    pilot.new("--yes", "--max-calls", "3", status=1)
     pilot("rewind", "1", "--yes")
-    model.say([say.questions()] * (flag == "--max-tokens"))
-    total = len(model.requests) + len(model.replies)
-    assert flag in pilot("resume", "--yes", status=1).err
-    assert len(model.requests) == total
+    assert "--max-calls N" in pilot("resume", "--yes", status=1).err
+
+
+def test_a_model_without_a_price_is_capped_by_tokens(pilot, model):
+    model.say(say.questions())
+    assert pilot.new("--yes", "--max-tokens", "3000", status=1).event("call")["total"]["unpriced_calls"] == 1
+    assert model.requests[0].get("max_tokens", model.requests[0].get("max_completion_tokens")) < 3000
 
 
 def test_reviews_can_use_another_model(pilot, model, monkeypatch):

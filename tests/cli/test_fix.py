@@ -155,7 +155,7 @@ def test_shuttling_between_states_is_stopped(buggy, model):
 
 
 def test_an_error_that_outlasts_its_fixes_is_looked_up_and_the_page_cited(buggy, model, site, monkeypatch):
-    page = "<html><body><article><p>AssertionError: 2 != 3 in a total means that max stands where sum should.</p></article>"
+    page = "<html><body><article><p>AssertionError: 2 != 3 in a total means max stands for sum.</p></article>"
     url = site.serve("/answer", page)
     site.serve("/search", json.dumps({"results": [{"url": url, "title": "Totals"}]}), content_type="application/json")
     monkeypatch.setenv("PILOT_SEARCH", "searxng")

@@ -117,7 +117,7 @@ def test_dropping_a_needed_hunk_fails_the_checks(pilot, model, monkeypatch):
     monkeypatch.setenv("PILOT_REVIEW", "hunks")
     model.say(calc.one_task(), say.diagnosis("calc.py is gone.", "Write it again", "Use a module"))
     assert at_review(pilot).question["kind"] == "hunks"
-    ran = pilot.answer("y", "y", "y", "n")
+    ran = pilot.answer("y", "y", "n")
     assert ran.event("check")["result"]["status"] == "failed"
     assert [each["label"] for each in ran.question["options"]] == ["Write it again", "Use a module"]
 

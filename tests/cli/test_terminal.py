@@ -93,8 +93,8 @@ def test_a_build_from_first_question_to_commit(pilot, model, tmp_path):
     screen.see(",?]?")
     screen.process.send("?" + ENTER)
     screen.see("q - Drop this and all that remain")
-    for number in range(1, 5):
-        screen.until(lambda number=number: f"({number}/4)" in screen.text and screen.text.endswith(",?]?"))
+    for number in range(1, 4):
+        screen.until(lambda number=number: f"({number}/3)" in screen.text and screen.text.endswith(",?]?"))
         screen.process.send("y" + ENTER)
     screen.choose("Approve and commit")
     assert screen.end() == 0
