@@ -87,7 +87,7 @@ def show(
 def diff(
     call: Invocation,
     first: Annotated[str, typer.Argument(metavar="A", help="A step, marker or branch.", show_default=False)],
-    second: Annotated[str | None, typer.Argument(metavar="[B]", help="Another.", show_default=False)] = None,
+    second: Annotated[str | None, typer.Argument(metavar="B", help="Another.", show_default=False)] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only name the files, and count their lines.")] = False,
 ) -> None:
     """Show what step A did, or how B differs from A.

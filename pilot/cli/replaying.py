@@ -38,7 +38,7 @@ def export(call: Invocation, file: Annotated[Path, typer.Argument(metavar="FILE"
 @command()
 def replay(
     call: Invocation,
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="An exported record.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An exported record.")] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Play the build that comes with Pilot.")] = False,
     speed: Annotated[float | None, typer.Option(metavar="N", help="N times as fast; 0 makes no pauses.")] = None,
     stepwise: Annotated[bool, typer.Option("--step", help="Wait for Enter after each step.")] = False,
