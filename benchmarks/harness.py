@@ -147,6 +147,11 @@ def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | Literal["ti
         process.wait()
 
 
+def _cpu_seconds() -> float:
+    """Of this process, and of those that it has waited for."""
+    return sum(os.times()[:4])
+
+
 def compare(
     cases: Sequence[C], solvers: Mapping[Solver, Callable[[C, Path], Score]], options: argparse.Namespace
 ) -> int:
@@ -160,7 +165,7 @@ def compare(
     for solver, solve in solvers.items():
         for case in [] if skipped[solver] else cases:
             if options.again or not board.row(case.name, solver):
-                started = time.monotonic()
+                started, cpu_before = time.monotonic(), _cpu_seconds()
                 try:
                     with workplace(options.keep, f"{case.name}-{solver}") as root:
                         score = solve(case, root)
@@ -168,7 +173,7 @@ def compare(
                     print(f"{case.name}, {solver}: not scored. {reason}", file=sys.stderr, flush=True)
                     unscored += 1
                     continue
-                board.add(case.name, case.group, solver, score, time.monotonic() - started)
+                board.add(case.name, case.group, solver, score, time.monotonic() - started, _cpu_seconds() - cpu_before)
             print(board.row(case.name, solver), flush=True)
     print(board.summary([case.name for case in cases]))
     return 1 if unscored else 0

@@ -1,5 +1,6 @@
 """The results file of a benchmark, one JSON line for each run, and its totals."""
 
+import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,9 @@ class Row(Data):
     model: str
     attempts: int | None
     seconds: float
+    cpu_seconds: float = 0
+    load: float = 0
+    """The machine's load average over the run's last minute."""
     score: Score
 
     def __str__(self) -> str:
@@ -35,7 +39,8 @@ class Row(Data):
         status = "" if score.status is None else f"exit {score.status}; "
         return (
             f"{self.name:<20} {self.solver:<8} {'solved' if score.solved else 'FAILED'} {score.spent.calls:>3} calls "
-            f"{score.spent.tokens:>7,} tokens {self.seconds:>4.0f} s  {status}{score.note}"
+            f"{score.spent.tokens:>7,} tokens {self.seconds:>4.0f} s ({self.cpu_seconds:.0f} s CPU, load {self.load})  "
+            f"{status}{score.note}"
         )
 
 
@@ -59,7 +64,7 @@ class Scoreboard:
     def row(self, name: str, solver: Solver) -> Row | None:
         return self._rows.get((name, solver))
 
-    def add(self, name: str, group: str, solver: Solver, score: Score, seconds: float) -> None:
+    def add(self, name: str, group: str, solver: Solver, score: Score, seconds: float, cpu_seconds: float) -> None:
         row = self._rows[name, solver] = Row(
             name=name,
             group=group,
@@ -67,6 +72,8 @@ class Scoreboard:
             model=self._model,
             attempts=self._attempts[solver],
             seconds=round(seconds, 1),
+            cpu_seconds=round(cpu_seconds, 1),
+            load=round(os.getloadavg()[0], 1),
             score=score,
         )
         with self._file.open("a", encoding="utf-8") as file:
