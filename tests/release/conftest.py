@@ -1,0 +1,3 @@
+from tests.cli.conftest import model, pilot
+
+__all__ = ["model", "pilot"]

@@ -1,0 +1,80 @@
+"""Whole projects, as a release left them. `python -m tests.release.records` adds those of the current format."""
+
+import os
+import signal
+import subprocess
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+from pilot.store.tables import FORMAT
+from tests.cli import calculator as calc
+from tests.cli import replies as say
+from tests.cli.driver import COMMAND, Pilot
+from tests.cli.scripted import ScriptedModel
+
+FOLDER = Path(__file__).with_name("records")
+_LEFT_OUT = (".git/hooks", ".git/logs", ".pilot/holder", ".pilot/stamps.json")
+
+
+def unpack(archive, root):
+    root.mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", root, "--no-same-owner"], check=True)
+
+
+def finished(pilot):
+    pilot.model.say(calc.three_tasks_planned(("Whole numbers only?", "Yes", "No")))
+    pilot.model.say(
+        say.develops(say.write("calc.py", calc.WRONG)), say.hunks(1), say.diagnosis("A minus.", "Add", "Swap")
+    )
+    pilot.model.say(say.fix("calc.py", "a - b", "a + b"), say.hunks(1), say.review())
+    pilot.model.say(say.built(calc.SUBTRACT), say.built(calc.MULTIPLY))
+    pilot.new("--yes")
+
+
+def waiting(pilot):
+    pilot.model.say(calc.one_task())
+    pilot.new(status=3)
+    pilot.answer("approve", "approve")
+
+
+def mid_command(pilot):
+    running = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command="touch begun; sleep 600"))
+    pilot.model.say(calc.one_task_planned(), running)
+    with subprocess.Popen([*COMMAND, "new", calc.DESCRIPTION, "--dir", pilot.root, "--yes"]) as process:
+        while not (pilot.root / "begun").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGKILL)
+    (pilot.root / "begun").unlink()
+
+
+def forked(pilot):
+    finished(pilot)
+    pilot.put({"notes.txt": "Mine\n"})
+    pilot("mark", "all-three")
+    pilot("rewind", "task-3", "--yes", "--keep-mine")
+
+
+def _anonymous(entry):
+    entry.uid = entry.gid = entry.mtime = 0
+    entry.uname = entry.gname = ""
+    return None if entry.name.removeprefix("./") in _LEFT_OUT else entry
+
+
+def _add(build):
+    archive = FOLDER / f"{FORMAT}-{build.__name__}.tar.xz"
+    if archive.exists():
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        model = ScriptedModel()
+        os.environ.update(PILOT_MODEL="compatible:scripted", PILOT_BASE_URL=model.url, XDG_CONFIG_HOME=scratch)
+        os.environ.update(XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull)
+        build(pilot := Pilot(Path(scratch, "app"), model))
+        with tarfile.open(archive, "w:xz") as packed:
+            packed.add(pilot.root, ".", filter=_anonymous)
+
+
+if __name__ == "__main__":
+    for each in (finished, waiting, mid_command, forked):
+        _add(each)
