@@ -2,15 +2,16 @@
 
 import re
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from pilot.context import Context
 from pilot.context.conversation import NoUsableReply, Prompt
 from pilot.data import Data
 from pilot.examples import CommandExample
 from pilot.llm.decisions import parse_decision, schema_of
+from pilot.llm.messages import Schema
 
-from .inputs import QUOTED, example, mentions_stdin
+from .inputs import QUOTED, example, mentions_stdin, value_of
 
 _REPLY_TOKENS = 100
 _CUE = re.compile(r"(?i)\bexample\b|\binstance\b|\be\.g\.")
@@ -34,7 +35,7 @@ def extracted_example(words: str, context: Context) -> CommandExample | None:
         picked = context.converse(asking, patient=False).until(
             lambda message: parse_decision(message.text, Picked),
             tries=1,
-            decision=schema_of(Picked),
+            decision=_schema_for(sentence),
             max_output_tokens=_REPLY_TOKENS,
             temperature=0,
         )
@@ -46,8 +47,25 @@ def extracted_example(words: str, context: Context) -> CommandExample | None:
     return example([], "\n".join(inputs) + "\n", output) if mentions_stdin(words) else example(inputs, "", output)
 
 
+def _schema_for(sentence: str) -> Schema:
+    """Where the sentence holds numbers or quotations, the inputs can only be among them."""
+    schema = schema_of(Picked)
+    values: list[JsonValue] = [value_of(each) if QUOTED.match(each) else each for each in _values(sentence)]
+    if not values:
+        return schema
+    inputs: JsonValue = {
+        "type": "array",
+        "items": {"type": "string", "enum": list(dict.fromkeys(values))},
+        "minItems": max(len(values) - 1, 1),
+        "maxItems": len(values),
+    }
+    properties = schema.shape["properties"]
+    assert isinstance(properties, dict)
+    return schema.model_copy(update={"shape": {**schema.shape, "properties": {**properties, "inputs": inputs}}})
+
+
 def _values(sentence: str) -> list[str]:
-    return re.findall(rf"{QUOTED.pattern}|\d+(?:[.:]\d+)*", sentence)
+    return re.findall(rf"{QUOTED.pattern}|(?<!\w)-?\d+(?:[.:/-]\d+)*", sentence)
 
 
 def _is_grounded(inputs: list[str], output: str, sentence: str) -> bool:
