@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 
 from pilot.errors import PilotError, UsageError
@@ -16,12 +17,14 @@ from pilot.lab.subjects import portable
 from pilot.lab.validity import check_schemas, judge
 from pilot.llm.messages import Usage
 from pilot.llm.model import Model
+from pilot.llm.presets import PRESETS
 from pilot.llm.prices import cost_of
 from pilot.llm.providers import detect, open_model
 from pilot.settings import Settings
 
 MOST_TIMES = 100
 _AT_ONCE = 8
+_SDKS = {"messages": "anthropic", "responses": "openai.resources.responses", "chat": "openai.resources.chat"}
 
 
 class Bench:
@@ -130,7 +133,7 @@ class Batch:
             with self._bench.allowance.granted(self.experiment.request, model.name, lambda: meter.spent) as request:
                 if self._stopped.is_set():
                     return run.but(error="Stopped before it was sent.")
-                meter.begin()
+                _warm_up(model, meter)
                 try:
                     reply = model.send(request, meter)
                 except PilotError as error:
@@ -149,6 +152,14 @@ class Batch:
         with self._lock:
             self.experiment = self.experiment.but(runs=(*self.experiment.runs, run))
             self._bench.notebook.save(self.experiment)
+
+
+def _warm_up(model: Model, meter: "_Meter") -> None:
+    """Importing an SDK or loading a model takes seconds, which are not the first reply's."""
+    if sdk := _SDKS.get(PRESETS[model.name.partition(":")[0]].api):
+        import_module(sdk)
+    model.prepare(meter)
+    meter.begin()
 
 
 class _Meter:

@@ -17,7 +17,6 @@ _UNFINISHED = {
     "length": "It met the token limit.",
     "cut": "It broke off.",
     "refused": "The model declined.",
-    "invalid": "The provider says that it broke the schema.",
 }
 
 
@@ -32,11 +31,11 @@ def check_schemas(request: Request) -> None:
 
 def judge(request: Request, reply: Reply) -> tuple[bool | None, str]:
     """Whether it is valid, and why not. None for a whole reply that had no schema to meet."""
-    if reply.stop != "done":
+    if reply.stop in _UNFINISHED:
         return False, _UNFINISHED[reply.stop]
-    if not request.decision and not reply.message.tool_calls:
+    if reply.stop == "done" and not request.decision and not reply.message.tool_calls:
         return None, ""
-    problem = next(filter(None, _problems(request, reply)), "")
+    problem = next(filter(None, _problems(request, reply)), "It broke the schema." * (reply.stop == "invalid"))
     return not problem, problem
 
 

@@ -58,10 +58,14 @@ class Model:
     def sees_images(self) -> bool:
         return self.profile != SMALL and Feature.IMAGES not in self.lacking
 
-    def send(self, request: Request, observer: Observer) -> Reply:
-        """Return the reply, whole or not. Raise `ModelError` only where asking again cannot help."""
+    def prepare(self, observer: Observer) -> None:
+        """Load the model, or learn about its server. `send` does this too."""
         with self._lock:
             self._adapter.prepare(observer)
+
+    def send(self, request: Request, observer: Observer) -> Reply:
+        """Return the reply, whole or not. Raise `ModelError` only where asking again cannot help."""
+        self.prepare(observer)
         retries = Retries(self.name, observer, reached_before=self._has_answered)
         given_up: Features = frozenset()
         while True:

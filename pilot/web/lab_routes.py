@@ -43,7 +43,7 @@ def saved_experiment(request: Request) -> Response:
     site = site_of(request)
     pulse, batch = site.pulse(), site.bench.under_way(request.path_params["number"])
     saved = site.bench.notebook.get(request.path_params["number"])
-    models = ", ".join(saved.models)
+    models = "\n".join(saved.models)
     return _page(request, saved, experiment=saved, models=models, times=saved.times, batch=batch, pulse=pulse)
 
 
@@ -77,7 +77,7 @@ def _started(request: Request, order: Order) -> int:
     if order.call:
         with site.reading() as record:
             subject = stored_call(record, order.call).but(request=subject.request)
-    names = [name.strip() for name in order.models.split(",") if name.strip()]
+    names = [name.strip() for name in order.models.splitlines() if name.strip()]
     return site.bench.start(subject, names, order.times).experiment.id
 
 

@@ -1,15 +1,16 @@
 """Finds text in the stored conversations, and the call in which each message first appeared."""
 
 import json
-import re
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, func, literal_column, or_, select
+from sqlalchemy import func, literal_column, select
 
-from pilot.llm.messages import Message
 from pilot.store.record import Record
 from pilot.store.tables import Call, MessageRow, Step
-from pilot.web.formats import arguments
+from pilot.web.formats import arguments, pieces
 
 PAGE = 30
 LONGEST_QUERY = 200
@@ -32,34 +33,27 @@ class Found:
 
 
 def search(record: Record, query: str, role: str, page: int) -> Found:
-    """Newest first, whatever the case of the letters."""
-    tool_calls = func.json_extract(MessageRow.parts, "$.tool_calls")
-    # Arguments are JSON inside JSON, so a quote in them is escaped twice.
-    escaped = json.dumps(json.dumps(query, ensure_ascii=False)[1:-1], ensure_ascii=False)[1:-1]
-    matching = select(MessageRow.hash).where(or_(_holds(MessageRow.text, query), _holds(tool_calls, escaped)))
-    if role:
-        matching = matching.where(MessageRow.role == role)
-    window = matching.order_by(literal_column("rowid").desc()).offset((page - 1) * PAGE).limit(PAGE + 1)
-    names = record.session.scalars(window).all()
-    first_calls = _first_calls(record) if names else {}
+    matches = list(islice(_matches(record, query, role), (page - 1) * PAGE, page * PAGE + 1))
+    first_calls = _first_calls(record) if matches else {}
     hits = []
-    for name in names[:PAGE]:
+    for name, speaker, text in matches[:PAGE]:
         if call := name in first_calls and record.calls.get(first_calls[name]):
-            message = record.calls.message(name)
-            hits.append(Hit(name, message.role, _excerpt(message, query), call, record.history.step(call.step_id)))
-    return Found(hits, len(names) > PAGE)
+            hits.append(Hit(name, speaker, _excerpt(text, query), call, record.history.step(call.step_id)))
+    return Found(hits, len(matches) > PAGE)
 
 
-def _holds(column: SQLColumnExpression[str], text: str) -> ColumnElement[bool]:
-    if text.isascii():
-        return column.contains(text, autoescape=True)
-    # LIKE knows the cases of ASCII only.
-    return column.bool_op("GLOB")(f"*{''.join(map(_either_case, text))}*")
-
-
-def _either_case(character: str) -> str:
-    cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
-    return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character
+def _matches(record: Record, query: str, role: str) -> Iterator[tuple[str, str, str]]:
+    """Newest first. Not by LIKE, which knows the cases of ASCII only and cannot see through JSON's escapes."""
+    tool_calls = func.json_extract(MessageRow.parts, "$.tool_calls")
+    messages = select(MessageRow.hash, MessageRow.role, MessageRow.text, tool_calls)
+    messages = messages.where(*([MessageRow.role == role] if role else [])).order_by(literal_column("rowid").desc())
+    wanted = query.lower()
+    with closing(record.session.connection().execute(messages)) as rows:
+        for name, speaker, text, calls in rows:
+            for call in json.loads(calls) if calls else ():
+                text += f"\n{call['name']} {' '.join(value for _, value in arguments(call['arguments']))}"
+            if wanted in text.lower():
+                yield name, speaker, text
 
 
 def _first_calls(record: Record) -> dict[str, int]:
@@ -73,9 +67,8 @@ def _first_calls(record: Record) -> dict[str, int]:
     return first
 
 
-def _excerpt(message: Message, query: str) -> str:
-    calls = (f"{call.name} {' '.join(value for _, value in arguments(call.arguments))}" for call in message.tool_calls)
-    text = "\n".join([message.text, *calls])
-    match = re.search(re.escape(query), text, re.IGNORECASE)
-    start, stop = (max(match.start() - _AROUND, 0), match.end() + _AROUND) if match else (0, 2 * _AROUND)
+def _excerpt(text: str, query: str) -> str:
+    before, *found = pieces(text, query)
+    at = len(before) if found else 0
+    start, stop = max(at - _AROUND, 0), at + len(query) + _AROUND
     return "…" * (start > 0) + text[start:stop].strip() + "…" * (stop < len(text))
