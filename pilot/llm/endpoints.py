@@ -50,7 +50,15 @@ class Endpoint:
 
     def client_options(self) -> dict[str, Any]:
         """A redirect would carry extra headers to another address, and a proxy cannot reach this machine."""
-        return {"follow_redirects": False, "trust_env": not _is_loopback(urlsplit(self.address).hostname or "")}
+        import ssl
+
+        address = urlsplit(self.address)
+        is_local = _is_loopback(address.hostname or "")
+        options: dict[str, Any] = {"follow_redirects": False, "trust_env": not is_local}
+        if is_local and address.scheme == "http":
+            # Loading the system's certificates is slow, and none is needed. This context trusts nobody.
+            options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return options
 
     def timeout(self, read: float) -> "httpx2.Timeout":
         import httpx2

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from pilot.data import Entry, digest, to_json
 from pilot.files.model import Change, File
 from pilot.state import State
-from pilot.store.database import RecordError
+from pilot.store.database import RecordError, damaged
 from pilot.store.tables import Blob, Document, TreeRow
 
 Tree: TypeAlias = Mapping[str, Entry]
@@ -40,6 +40,7 @@ class Content:
     def __init__(self, session: Session) -> None:
         self._connection = session.connection
         self._trees: dict[str, Tree] = {}
+        self._traced: tuple[str, dict[str, Entry | None]] = "", {}
         self._documents: dict[str, str] = {}
         self.file = lru_cache(maxsize=64)(self._load_file)
         self.state = lru_cache(maxsize=4)(self._load_state)
@@ -104,6 +105,25 @@ class Content:
         for layer in reversed(layers.values()):
             _overlay(tree, {path: entry and Entry(*entry) for path, entry in layer.items()})
         return self._trees[self._cache(name, tree)]
+
+    def entry(self, name: str, path: str) -> Entry | None:
+        """One file of a snapshot. It is remembered for those that this one rests on, so that walking back is quick."""
+        if self._traced[0] != path:
+            self._traced = path, {}
+        known, at = self._traced[1], name
+        passed: set[str] = set()
+        while at not in known:
+            row = self._connection().execute(_GET_TREE, {"name": at}).first()
+            if row is None or at in passed:
+                raise _damaged()
+            passed.add(at)
+            layer = json.loads(_inflate(row.zlib))
+            if path in layer or row.base is None:
+                known[at] = Entry(*layer[path]) if layer.get(path) else None
+            else:
+                at = row.base
+        known |= dict.fromkeys(passed, known[at])
+        return known[name]
 
     def _cache(self, name: str, tree: Tree) -> str:
         self._trees.pop(name, None)
@@ -185,4 +205,4 @@ def _inflate(packed: bytes | None) -> bytes:
 
 
 def _damaged() -> RecordError:
-    return RecordError("The record is damaged: stored content is missing or altered. Restore it from a backup.")
+    return damaged("stored content is missing or altered")

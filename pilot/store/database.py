@@ -1,5 +1,6 @@
 """Opens the SQLite file, and turns its failures into plain words."""
 
+import json
 import sqlite3
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from sqlalchemy.engine import ExceptionContext
 from pilot.data import to_json
 from pilot.errors import PilotError
 from pilot.store.tables import FORMAT
+
+_REMEDY = "Your files are untouched: restore it, or move it away and run `pilot init`."
 
 
 class RecordError(PilotError):
@@ -37,16 +40,18 @@ def _make_current(engine: Engine, file: Path, *, create: bool) -> None:
         upgrade(engine, file, found)
 
 
-def verify(engine: Engine, file: Path) -> None:
+def verify(engine: Engine) -> None:
     with engine.connect() as connection:
         if connection.scalar(text("PRAGMA integrity_check(1)")) != "ok":
-            raise RecordError(_damage(file, "its pages do not fit together"))
+            raise damaged("its pages do not fit together")
         if connection.scalar(text("PRAGMA foreign_key_check")):
-            raise RecordError(_damage(file, "rows are missing"))
+            raise damaged("rows are missing")
 
 
 def connect(file: Path) -> Engine:
-    engine = create_engine(URL.create("sqlite", database=str(file)), json_serializer=to_json)
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)), json_serializer=to_json, json_deserializer=_from_json
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -77,8 +82,15 @@ def _explanation(file: Path, error: sqlite3.DatabaseError) -> str:
         return f"Cannot write {file} ({error}). The disk may be full: free some space, then run `pilot resume`."
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")):
         return f"Cannot use {file} ({error}). Check its permissions, and that no other program holds it."
-    return _damage(file, str(error))
+    return f"{file} is damaged ({error}). {_REMEDY}"
 
 
-def _damage(file: Path, cause: str) -> str:
-    return f"{file} is damaged ({cause}). Your files are untouched: restore it, or move it away and run `pilot init`."
+def damaged(cause: str) -> RecordError:
+    return RecordError(f"The record is damaged: {cause}. {_REMEDY}")
+
+
+def _from_json(cell: str) -> object:
+    try:
+        return json.loads(cell)
+    except ValueError as error:
+        raise damaged("a cell is garbled") from error

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import TypeVar
 
 from sqlalchemy import select, text
 from sqlalchemy.orm import Session
@@ -12,10 +13,13 @@ from pilot.data import Data, to_json
 from pilot.errors import UsageError
 from pilot.events import Event, HandEdited
 from pilot.state import Decision
+from pilot.store.database import damaged
 from pilot.store.tables import Branch, Effect, EventRow, Fact, Marker, Step
 
+Row = TypeVar("Row", Branch, Step)
 FIRST_BRANCH = "main"
 _LARGEST_PAGE = 512
+_MOST_EDITED = 100
 # Two walkers go up the tree, the younger one first, until they meet.
 _APART = text(
     """
@@ -47,7 +51,9 @@ class Trees(Data):
         return Trees(disk=step.tree, base=step.base_tree, trial=step.trial_tree, edited=step.edited)
 
     def store_in(self, step: Step) -> None:
-        step.tree, step.base_tree, step.trial_tree, step.edited = self.disk, self.base, self.trial, self.edited
+        step.tree, step.base_tree, step.trial_tree = self.disk, self.base, self.trial
+        # Every later step repeats this list, so it must not grow with each edit.
+        step.edited = list(dict.fromkeys(reversed(self.edited)))[:_MOST_EDITED][::-1]
 
 
 class History:
@@ -63,16 +69,21 @@ class History:
 
     @property
     def branch(self) -> Branch:
-        return self._session.get_one(Branch, self.fact("branch") or FIRST_BRANCH)
+        return self._required(Branch, self.fact("branch") or FIRST_BRANCH)
 
     @property
     def head(self) -> Step:
-        return self.step(self.branch.step_id)
+        return self._required(Step, self.branch.step_id)
 
     @property
     def unfinished(self) -> Step | None:
         open_id = self.branch.open_id
-        return self.step(open_id) if open_id else None
+        return self._required(Step, open_id) if open_id else None
+
+    def _required(self, table: type[Row], key: object) -> Row:
+        if (row := self._session.get(table, key)) is None:
+            raise damaged(f"one of its {table.__tablename__} is missing")
+        return row
 
     @property
     def is_empty(self) -> bool:
@@ -97,7 +108,7 @@ class History:
                 older = select(Step).where(Step.id <= step.parent_id).order_by(Step.id.desc())
                 rows = self._session.scalars(older.limit(min(2 * len(page) + 8, _LARGEST_PAGE)))
                 page = {row.id: row for row in rows}
-            step = page.get(step.parent_id) or self.step(step.parent_id)
+            step = page.get(step.parent_id) or self._required(Step, step.parent_id)
             yield step
 
     def apart(self, a: int, b: int) -> tuple[set[int], set[int]]:

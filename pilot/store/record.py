@@ -60,6 +60,6 @@ class Record:
             self.session.close()
             # A missing row or a garbled cell can surface as almost any exception.
             if isinstance(error, Exception) and not isinstance(error, PilotError | OSError):
-                verify(self._engine, self.file)
+                verify(self._engine)
         finally:
             self._engine.dispose()

@@ -1,0 +1,39 @@
+import os
+import shutil
+
+import pytest
+
+from pilot.shell.environment import base_python
+from tests.cli import calculator as calc
+from tests.cli.conftest import model, pilot
+
+__all__ = ["model", "pilot"]
+
+_built = []
+
+
+@pytest.fixture(autouse=True)
+def plain_python(monkeypatch):
+    """A version manager's shim takes longer to start than the calculator takes to run."""
+    monkeypatch.setenv("PATH", str(base_python().parent), prepend=os.pathsep)
+
+
+@pytest.fixture
+def built(pilot, model, tmp_path_factory):
+    """The finished three-task calculator. It is built once, and copied for each test."""
+    if _built:
+        shutil.copytree(_built[0], pilot.root, symlinks=True)
+    else:
+        model.say(calc.three_tasks(("Whole numbers only?", "Yes", "No")))
+        pilot.new("--yes")
+        _built.append(shutil.copytree(pilot.root, tmp_path_factory.mktemp("built") / "app", symlinks=True))
+    return pilot
+
+
+@pytest.fixture
+def adopted(pilot):
+    """A project of the user's own, with the marker `start`."""
+    pilot.existing({"a.txt": "one\ntwo\nthree\n", "b.txt": "b\n"})
+    pilot("init")
+    pilot("mark", "start")
+    return pilot

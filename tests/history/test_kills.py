@@ -1,0 +1,178 @@
+"""A job is killed over and over, resumed each time, and must end as an unbroken one does.
+
+With KILL_EVERYWHERE=1 it is killed at every point that there is, which takes some minutes.
+"""
+
+import os
+import shutil
+from functools import partial
+
+from tests.cli import calculator as calc
+from tests.cli import replies as say
+from tests.cli.driver import Pilot
+from tests.cli.scripted import Reply
+from tests.history.crashing import KILLED, Crashes
+
+EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
+INTERRUPTED = "This command was interrupted, and may have done part of its work. Run it again?"
+EFFECTS = {"develop": ("model", "write begun", "command begun", "command"), "commit": ("commit begun", "commit")}
+EFFECTS |= {"check": ("check begun",), "try_fix": ("write", "note"), "backtrack": ("model", "question", "note")}
+EFFECTS |= {"approve_plan": ("question begun", "question", "grant"), "approve_task": ("question",)}
+GIT_WRITES = ("commit-tree", "update-ref", "update-index")
+
+
+def some_points(step, kind, detail, place):
+    if EVERYWHERE:
+        return step, kind, detail, place
+    is_chosen = {
+        "record": detail in ("open", *EFFECTS.get(step, ())) or step in ("new", "rewind", "undo", "switch"),
+        "git": detail in GIT_WRITES,
+        "reply": step in ("plan", "develop"),
+    }
+    return (step, kind, detail) if is_chosen.get(kind, True) else None
+
+
+def never(**_):
+    return None
+
+
+def winding_script():
+    """Three tasks, by way of a wrong turn, a dead end, a debugged task and the human's feedback."""
+    planned = calc.three_tasks_planned(("Whole numbers only?", "Yes", "No"))
+    wrong = say.edit("calc.py", "}\n", '    "sub": lambda a, b: b - a,\n}\n')
+    failing = [say.develops(wrong), say.hunks(1)]
+    dead_end = [say.diagnosis("It is not signed.", "Add"), say.fix("calc.py", "b - a", "b + a")]
+    cure = [say.diagnosis("It is backwards.", "Swap"), say.fix("calc.py", "b - a", "a - b"), say.hunks(1), say.review()]
+    trial = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command="echo made > made.txt"))
+    dispute = say.call("dispute_check", check="C3", why="It looks odd.")
+    ruling = say.decision("Task Reviewer", verdict="stands", reason="It is right.", quote="", corrected=None)
+    return [
+        *planned,
+        *say.built(say.write("calc.py", calc.CALC)),
+        *failing,
+        *dead_end,
+        say.wrong_turn("language", "JavaScript"),
+        planned[-1],
+        *[trial, say.develops(), say.hunks(2), say.review()],
+        *failing,
+        *dead_end,
+        say.wrong_turn(),
+        *cure,
+        *[say.develops(calc.MULTIPLY, dispute), say.hunks(1), ruling, say.review()],
+        say.requests("question: Does it divide?"),
+        Reply("", "It does not."),
+        say.interview(("What did you see?", "The product", "An error")),
+    ]
+
+
+def human(question, times_asked):
+    if question.text == "Commit “Multiply numbers”?":
+        return ["Does it divide?", "run", "approve"][times_asked]
+    if question.text == "Add any arguments.":
+        return "python3 calc.py mul 2 2"
+    return "yes" if question.text == INTERRUPTED else question.recommended
+
+
+def to_the_end(pilot, crashes, script, first, again):
+    """`again` gives the command that goes on after a kill."""
+    pilot.model.say(script)
+    words = first
+    while (status := crashes.run(*words)) == KILLED:
+        # A reply that was not yet on record is asked for again. Any other repeat breaks the script.
+        if crashes.points[-1][1] == "reply":
+            pilot.model.replies.appendleft(script[-len(pilot.model.replies) - 1])
+        words = again()
+    assert not pilot.model.faults
+    assert not pilot.model.replies
+    return status
+
+
+def outcome(pilot, crashes):
+    return {
+        "files": pilot.files(),
+        "commits": pilot.subjects(),
+        "tree": pilot.git("rev-parse", "HEAD^{tree}"),
+        "uncommitted": pilot.git("status", "--porcelain"),
+        "asked": [text for text in crashes.asked if text != INTERRUPTED],
+        "calls": pilot.query("SELECT agent FROM calls"),
+        "steps": pilot.query("SELECT name, status FROM steps"),
+        "markers": pilot.query("SELECT name, step_id FROM markers"),
+        "lessons": pilot.query("SELECT text FROM lessons"),
+    }
+
+
+def build(pilot, name_of):
+    crashes = Crashes(pilot, pilot.root.with_suffix(".log"), name_of, human)
+    new = ("new", calc.DESCRIPTION, "--dir", pilot.root)
+
+    def again():
+        return ("resume", "-C", pilot.root) if pilot.query("SELECT 1 FROM steps") else new
+
+    assert to_the_end(pilot, crashes, winding_script(), new, again) == 0
+    return crashes
+
+
+def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(built, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")
+    unbroken, broken = Pilot(tmp_path / "unbroken", model), Pilot(tmp_path / "broken", model)
+    expected = outcome(unbroken, build(unbroken, never))
+    assert expected["commits"] == [
+        "Add numbers",
+        "Rewind to language",
+        "Add numbers",
+        "Subtract numbers",
+        "Multiply numbers",
+    ]
+    crashes = build(broken, some_points)
+    assert outcome(broken, crashes) == expected
+    points = {point[:3] for point in crashes.points}
+    assert len(points) >= 50
+    assert {step for step, _, _ in points} >= {name for name, _ in expected["steps"]}
+    assert points >= {("rewind", "file", "calc.py"), ("rewind", "git", "update-ref"), ("commit", "git", "update-ref")}
+    cut_short = [
+        point for point in crashes.points if point[2] == "command begun" or point[:2] == ("develop", "program")
+    ]
+    assert crashes.asked.count(INTERRUPTED) == len(cut_short)
+
+
+def further_jobs(pilot, name_of):
+    """Every other entrance, and every move. `built` has just been copied, so its commands are allowed anew."""
+    crashes = Crashes(pilot, pilot.root.with_suffix(".log"), name_of, human)
+    reply = pilot.root.with_suffix(".md")
+    reply.write_text("NOTES.md\n```\nA note.\n```\n")
+    divide = say.edit("calc.py", "}\n", '    "div": lambda a, b: a // b,\n}\n')
+    in_vain = [say.diagnosis("It is missing.", "Guess"), say.fix("calc.py", "a // b", "a / b")]
+    jobs = [
+        (["change", "Divide."], [say.requests("change: Divide."), *say.built(divide)]),
+        (["fix", "--check", "false", "--yes"], in_vain),
+        (["apply", reply], []),
+    ]
+    for number, (words, script) in enumerate(jobs, 2):
+        first, resume = [*words, "-C", pilot.root], ["resume", "-C", pilot.root, *words[3:]]
+        begun = partial(pilot.query, "SELECT 1 FROM jobs WHERE id = ?", number)
+        to_the_end(pilot, crashes, script, first, lambda: resume if begun() else first)  # noqa: B023
+    for number, words in enumerate([("rewind", "task-2"), ("undo",), ("switch", "main-2")], 1):
+        while not pilot.query("SELECT 1 FROM moves WHERE id = ? AND finished", number):
+            assert crashes.run(*words, "-C", pilot.root, "--yes") in (0, KILLED)
+    return crashes
+
+
+def test_other_jobs_and_moves_survive_kills_too(built, model, tmp_path, monkeypatch):
+    def later_points(**point):
+        is_new = point["step"] in ("baseline", "reproduce", "give_up", "apply_edits", "rewind", "undo", "switch")
+        return (is_new or EVERYWHERE) and some_points(**point)
+
+    monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")
+    broken = Pilot(shutil.copytree(built.root, tmp_path / "broken"), model)
+    expected = outcome(built, further_jobs(built, never))
+    assert expected["commits"][3:] == ["Divide.", "Rewind to task-2", "Undo the rewind to task-2", "Switch to main-2"]
+    crashes = further_jobs(broken, later_points)
+    assert outcome(broken, crashes) == expected
+    assert {point[0] for point in crashes.points} >= {
+        "baseline",
+        "reproduce",
+        "give_up",
+        "apply_edits",
+        "undo",
+        "switch",
+    }
