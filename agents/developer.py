@@ -23,6 +23,7 @@ class Finish(Tool):
     summary: str
     files: tuple[FileNote, ...]
     how_to_try: str
+    reply: str = ""
 
     @property
     def subject(self) -> str:
@@ -33,7 +34,9 @@ class Finish(Tool):
             raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
         earlier = bench.state.work.account.files
         notes = {note.path: note for note in (*earlier, *self.files)}
-        account = Account(summary=self.summary, files=tuple(notes.values()), how_to_try=self.how_to_try)
+        account = Account(
+            summary=self.summary, files=tuple(notes.values()), how_to_try=self.how_to_try, reply=self.reply
+        )
         bench.state, bench.done = bench.state.working(account=account), True
         return "Done."
 
@@ -54,10 +57,7 @@ WRITING: tuple[type[Tool], ...] = (
 
 def develop(state: State, context: Context) -> Next:
     draft = Draft(context, context.files.loaded(state.work.proposal))
-    if context.profile.tools:
-        state = implement(state, context, draft)
-    else:
-        state = first_sample(state, context, draft)
+    state = (implement if context.profile.tools else first_sample)(state, context, draft)
     changes = draft.lift()
     state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
     return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, TypeAlias
 
 from pilot.codemap.generated import is_generated
 from pilot.context import Context
-from pilot.context.conversation import Fitted
+from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.data import Data, clipped
 from pilot.errors import Refused
 from pilot.events import Judged
@@ -17,7 +18,7 @@ from pilot.state import Objection, State, Verdict
 from pilot.steps import Next
 
 from .human.consent import refused_weakenings
-from .prompting import in_portions, portion_size, prompt
+from .prompting import in_portions, portion_size, prompt, weight
 from .small.opinions import opinion
 from .verdicts import verdict_on
 
@@ -103,31 +104,32 @@ def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk
     parts = [
         (hunk, "".join(lines))
         for hunk in hunks
-        for lines in in_portions(hunk.text.splitlines(keepends=True), len, limit) or [[]]
+        for lines in in_portions(hunk.text.splitlines(keepends=True), weight, limit) or [[]]
     ]
     verdicts: dict[Hunk, Verdict] = {}
-    for portion in in_portions(parts, lambda part: len(part[1]) + 100, limit):
-        for ruling in _rule(state, context, portion, all_hunks=hunks):
+    portions = in_portions(parts, lambda part: weight(part[1]) + 100, limit)
+    conversations = [context.converse(_asking(state, portion, hunks)) for portion in portions]
+    Conversation.open_together(conversations, Rulings)
+    for portion, conversation in zip(portions, conversations, strict=True):
+        for ruling in conversation.decide(Rulings, partial(_vet, count=len(portion))).verdicts:
             hunk = portion[ruling.hunk - 1][0]
             if hunk not in verdicts or _GRAVITY.index(ruling.verdict) > _GRAVITY.index(verdicts[hunk].verdict):
                 verdicts[hunk] = verdict_on(hunk, ruling.verdict, ruling.reason, context.agent)
     return verdicts
 
 
-def _rule(
-    state: State, context: Context, portion: Sequence[tuple[Hunk, str]], all_hunks: Sequence[Hunk]
-) -> tuple[Ruling, ...]:
-    def vet(rulings: Rulings) -> None:
-        if sorted(each.hunk for each in rulings.verdicts) != list(range(1, len(portion) + 1)):
-            raise Refused(f"Give exactly one verdict for each hunk from 1 to {len(portion)}.")
+def _vet(rulings: Rulings, count: int) -> None:
+    if sorted(each.hunk for each in rulings.verdicts) != list(range(1, count + 1)):
+        raise Refused(f"Give exactly one verdict for each hunk from 1 to {count}.")
 
+
+def _asking(state: State, portion: Sequence[tuple[Hunk, str]], all_hunks: Sequence[Hunk]) -> Prompt:
     def within(budget: int) -> list[tuple[Hunk, str, bool]]:
         share = min(1, budget / max(sum(len(text) for _, text in portion), 1))
         return [(hunk, clipped(text, int(len(text) * share)), text != hunk.text) for hunk, text in portion]
 
     elsewhere = sorted({hunk.path for hunk in all_hunks} - {hunk.path for hunk, _ in portion})[:50]
-    asking = prompt("hunk_reviewer/hunks", state, hunks=Fitted(within), elsewhere=elsewhere)
-    return context.converse(asking).decide(Rulings, vet).verdicts
+    return prompt("hunk_reviewer/hunks", state, hunks=Fitted(within), elsewhere=elsewhere)
 
 
 def _advice(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:

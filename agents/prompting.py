@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pilot.checking import Result
-from pilot.checks.describe import describe
+from pilot.checks.describe import describe, describe_steps
 from pilot.context import Context
 from pilot.context.conversation import Fitted, Prompt
 from pilot.data import clipped
 from pilot.llm.messages import Image
+from pilot.llm.tokens import estimate_tokens
 from pilot.state import State
 from pilot.tools.verification import failures
 
@@ -19,8 +20,12 @@ _EVIDENCE_CHARACTERS = 9000
 
 
 def prompt(template: str, state: State, *, images: tuple[Image, ...] = (), **values: object) -> Prompt:
-    """Every template is given `state`, and `describe`, which puts a check into words."""
-    shared = {"state": state, "describe": lambda check: describe(check, state.stack.run)}
+    """Every template is given `state`, and the functions that put a check into words."""
+    shared = {
+        "state": state,
+        "describe": lambda check: describe(check, state.stack.run),
+        "describe_steps": describe_steps,
+    }
     return Prompt(template, {**shared, **values}, images=images)
 
 
@@ -38,6 +43,11 @@ def evidence(results: Sequence[Result]) -> Fitted[list[Result]]:
 def portion_size(context: Context) -> int:
     """How many characters of a diff one review takes."""
     return min(context.profile.context_tokens, context.models.window // 3) * 5 // 2
+
+
+def weight(text: str) -> int:
+    """Its length, or more for text that takes many tokens: numbers, symbols, other scripts."""
+    return max(len(text), estimate_tokens(text) * 5 // 2)
 
 
 def in_portions(items: Sequence[T], size_of: Callable[[T], int], limit: int) -> list[list[T]]:

@@ -9,7 +9,7 @@ from pilot.checks.describe import describe
 from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
 from pilot.context import Context
-from pilot.context.conversation import Fitted
+from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.data import Data, clipped, counted
 from pilot.errors import Refused
 from pilot.examples import Example
@@ -20,7 +20,7 @@ from pilot.questions import choose
 from pilot.state import Dispute, Objection, State
 from pilot.steps import Next
 
-from .prompting import evidence, in_portions, portion_size, prompt
+from .prompting import evidence, in_portions, portion_size, prompt, weight
 from .routine.housekeeping import keep_house
 from .small.opinions import opinion
 
@@ -54,9 +54,12 @@ def review_task(state: State, context: Context) -> Next:
         diff = unified([change for change in changes if change.path not in ("README.md", ".gitignore")])
         return Next("approve_task", state.working(reviewed=True, assessment=opinion(state, context, diff)), "advisory")
     limit = portion_size(context)
-    portions = in_portions(unified(changes).splitlines(keepends=True), len, limit) or [[]]
+    portions = in_portions(unified(changes).splitlines(keepends=True), weight, limit) or [[]]
     paths = [change.path for change in changes][:200]
-    found = [_assess(state, context, "".join(lines), paths, (n, len(portions))) for n, lines in enumerate(portions, 1)]
+    asked = [_asking(state, context, "".join(lines), paths, (n, len(portions))) for n, lines in enumerate(portions, 1)]
+    conversations = [context.converse(asking) for asking in asked]
+    Conversation.open_together(conversations, Assessment)
+    found = [conversation.decide(Assessment) for conversation in conversations]
     objections = [text for each in found for text in each.objections]
     work, title = state.work, counted(len(objections), "objection")
     if objections and work.task_rounds < context.settings.review_rounds:
@@ -71,8 +74,8 @@ def review_task(state: State, context: Context) -> Next:
     return Next("approve_task", state, title)
 
 
-def _assess(state: State, context: Context, diff: str, paths: Sequence[str], part: tuple[int, int]) -> Assessment:
-    asking = prompt(
+def _asking(state: State, context: Context, diff: str, paths: Sequence[str], part: tuple[int, int]) -> Prompt:
+    return prompt(
         "task_reviewer/task",
         state,
         diff=Fitted(lambda budget: clipped(diff, budget)),
@@ -83,7 +86,6 @@ def _assess(state: State, context: Context, diff: str, paths: Sequence[str], par
         screenshots=(shots := _screenshots(state, context) if part[0] == 1 else {}),
         images=tuple(shots.values()),
     )
-    return context.converse(asking).decide(Assessment)
 
 
 def _around(state: State, context: Context, diff: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from pilot.events import Note
 from pilot.files.model import Change
 from pilot.questions import Question
 from pilot.session import Session
-from pilot.state import Chat, Job, State
+from pilot.state import Chat, Job, Spec, State
 from pilot.store.history import FIRST_BRANCH, Trees
 from pilot.store.tables import JobRow, Step
 from pilot.timeline import moves, present
@@ -131,6 +131,9 @@ def _carried_over(session: Session, job: Job) -> State:
     unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
     spec = state.spec.but(requirements=[each for each in state.spec.requirements if each.id not in unbuilt])
     checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
+    if not state.description and not any(check.requirements for check in checks):
+        # In an adopted project they describe one past change, and not the whole.
+        spec, state = Spec(), state.but(decisions=(), answers=())
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
     kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
     chat = Chat(said=state.chat.said)

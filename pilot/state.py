@@ -149,6 +149,8 @@ class Account(Data):
     summary: str = ""
     files: tuple[FileNote, ...] = ()
     how_to_try: str = ""
+    reply: str = ""
+    """To a finding that the author holds to be mistaken."""
 
 
 class Dispute(Data):

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from pilot.checking import Stack
 from pilot.checks.server import free_port
-from pilot.data import clipped
+from pilot.data import clipped, digest
 from pilot.events import Note
 from pilot.session import Session
 
 _LOG_CHARACTERS = 6000
+_FIRST_PORT, _PORTS = 20_000, 7000
 
 
 def start_app(session: Session, stack: Stack, command: str) -> int:
@@ -17,7 +18,7 @@ def start_app(session: Session, stack: Stack, command: str) -> int:
     variables = session.app_variables(stack.secrets)
     shell = session.shell
     if stack.serves:
-        variables["PORT"] = str(free_port())
+        variables["PORT"] = str(free_port(preferred=_usual_port(session)))
         session.human.show(Note(text=f"The app is at http://127.0.0.1:{variables['PORT']}/ until you press Ctrl-C."))
     session.human.busy("")
     return shell.attach(command, variables)
@@ -30,3 +31,8 @@ def try_app(session: Session, stack: Stack, command: str) -> str:
         with suppress(KeyboardInterrupt):
             start_app(session, stack, f"({command}) 2>&1 | tee {shlex.quote(str(log))}" if stack.serves else command)
         return clipped(log.read_text("utf-8", "replace"), _LOG_CHARACTERS) if log.is_file() else ""
+
+
+def _usual_port(session: Session) -> int:
+    """A browser keeps an app's storage and sign-in by its port, so a project gets the same one each time."""
+    return _FIRST_PORT + int(digest(str(session.project.root)), 16) % _PORTS

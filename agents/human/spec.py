@@ -39,7 +39,7 @@ def approve_spec(state: State, context: Context) -> Next:
     )
     reply = context.ask(question, about=repr(state.spec_change), routine=True)
     if reply.choice == "approve":
-        return Next("plan", state.with_spec_change().but(amendments=()), "approved")
+        return Next("plan", state.with_spec_change(), "approved")
     wish = edits_to_spec(state, context) if reply.choice == "edit" else reply.text or what_to_change(context)
     if not wish:
         return Next("approve_spec", state)

@@ -59,6 +59,12 @@ def _blocked(state: State, context: Context, why: str) -> Next:
 def finish(state: State, context: Context) -> End:
     done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
     shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
+    built = {each for task in state.tasks for each in task.requirements}
+    unverified = [
+        each
+        for each in state.spec.requirements
+        if each.id not in shown and (each.id in built or state.job.kind == "new")
+    ]
     unmet = [check for check in state.live_checks if check.how.kind == "shell" and check.id not in state.passed]
     failure = ""
     if skipped and not done:
@@ -73,7 +79,7 @@ def finish(state: State, context: Context) -> End:
             ok=not failure,
             summary=failure or summary,
             run=state.stack.run if done and state.job.kind != "fix" else "",
-            unverified=tuple(f"{each.id} {each.text}" for each in state.spec.requirements if each.id not in shown),
+            unverified=tuple(f"{each.id} {each.text}" for each in unverified),
             remarks=(*state.remarks, *(f"Skipped: {task.title}" for task in skipped)),
             total=context.models.spent(),
         )

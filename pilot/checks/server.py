@@ -50,9 +50,14 @@ class Server:
         return log
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     with socket.socket() as probe:
-        probe.bind((HOST, 0))
+        # As a server does: connections that are still closing do not count against a port.
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(preferred))
+        try:
+            probe.bind((HOST, preferred))
+        except OSError:
+            probe.bind((HOST, 0))
         return int(probe.getsockname()[1])
 
 

@@ -174,6 +174,7 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
         "Reviews",
         columns([*findings, ("Task Reviewer", event.assessment)], "cyan", ""),
         *(Text(f"{each.by} still objects: {each.text}", "red") for each in event.objections),
+        *[Text(f"The Developer replies: {event.account.reply}")] * bool(event.account.reply),
         *(Text(note, "yellow") for note in event.notes),
     )
     if event.account.how_to_try:
@@ -197,7 +198,9 @@ def _summary(event: events.Finished) -> Iterator[RenderableType]:
     if event.ok:
         yield Text(f"\n{event.summary}", "bold green")
     if event.unverified:
-        yield _section("No example shows these; try them yourself", *map(Text, event.unverified))
+        yield _section(
+            "Unverified: no example shows these", columns((each.split(" ", 1) for each in event.unverified), "cyan", "")
+        )
     if event.remarks:
         yield _section("For the record", *map(Text, event.remarks))
     if event.total.calls:

@@ -36,6 +36,13 @@ def within_budget(request: Request, model: str, spent: Spending, caps: Settings)
     return request.model_copy(update={"max_output_tokens": output})
 
 
+def at_worst(spent: Spending, request: Request, model: str) -> Spending:
+    """What may have been spent once this request is answered."""
+    prompt, output = estimate_request(request), request.max_output_tokens
+    cost = spent.cost + dearest(model, prompt, output)
+    return spent.but(calls=spent.calls + 1, input_tokens=spent.input_tokens + prompt + output, cost=cost)
+
+
 def dearest(model: str, prompt: int, output: int) -> float:
     usages = (Usage(input=prompt, cache_write=written, output=output) for written in (0, prompt))
     return max(cost_of(model, usage) or 0 for usage in usages)

@@ -11,7 +11,7 @@ from pilot.data import clipped, one_line
 from pilot.errors import Refused
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import ModelError, PromptTooLong
-from pilot.llm.messages import Image, Message, Request, Schema
+from pilot.llm.messages import Image, Message, Reply, Request, Schema
 from pilot.llm.tokens import estimate_request
 from pilot.templates import render
 
@@ -71,6 +71,7 @@ class Conversation:
         self._opening = prompt.messages(self._budget)
         self._turns: list[Message] = []
         self._compacted: list[Message] = []
+        self._arrived: Reply | PromptTooLong | None = None
 
     def take_up(self, messages: Sequence[Message]) -> None:
         """Go on from an earlier conversation. The prompt then serves only if that has to be compacted."""
@@ -117,18 +118,29 @@ class Conversation:
             "Run `pilot resume` to ask again, or add --model to try another."
         )
 
+    @staticmethod
+    def open_together(conversations: Sequence["Conversation"], kind: type[BaseModel]) -> None:
+        """Send the first request of each at once. `decide` then goes on from its reply."""
+        if conversations:
+            requests = [each._request({"decision": schema_of(kind)}) for each in conversations]
+            for each, reply in zip(conversations, conversations[0]._models.call(requests), strict=True):
+                each._arrived = reply
+
     def _send(self, options: dict[str, Any]) -> tuple[Message, str]:
+        while True:
+            request = self._request(options)
+            reply, self._arrived = self._arrived or self._models.call([request])[0], None
+            if isinstance(reply, Reply):
+                return reply.message, reply.stop
+            size = estimate_request(request)
+            self._room = min(size, reply.allowed_tokens or size) * 3 // 4
+
+    def _request(self, options: dict[str, Any]) -> Request:
         options = {"max_output_tokens": self._models.profile.output_tokens, **options}
         while True:
             request = Request(messages=(*self._opening, *self._turns), **options)
-            size = estimate_request(request)
-            if size <= self._room:
-                try:
-                    reply = self._models.call(request)
-                except PromptTooLong as error:
-                    self._room = min(size, error.allowed_tokens or size) * 3 // 4
-                else:
-                    return reply.message, reply.stop
+            if (size := estimate_request(request)) <= self._room:
+                return request
             self._shrink(size)
 
     def _shrink(self, size: int) -> None:

@@ -74,11 +74,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         reply = self.server.model.reply_to(json.loads(body))
         reply = reply or Reply("", "The script has no such reply.", status=400)
+        if reply.meanwhile:
+            reply.meanwhile()
         if reply.status != 200:
             self._send(reply.status, "application/json", json.dumps({"error": {"message": reply.text}}))
             return
-        if reply.meanwhile:
-            reply.meanwhile()
         calls = [
             {
                 "index": n,

@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.cli.scripted import Reply
 @pytest.fixture
 def priced(monkeypatch):
     """The scripted model, at the price of a hosted one."""
-    for module in ("context.budget", "context.models", "agents.human.plan"):
+    for module in ("context.budget", "context.attempt", "agents.human.plan"):
         monkeypatch.setattr(f"pilot.{module}.cost_of", lambda _, usage: cost_of("openai:gpt-4o", usage))
 
 
@@ -79,3 +80,17 @@ def test_each_retry_after_an_overflow_is_smaller_until_it_cannot_be(pilot, model
     assert len(sizes) > 1
     assert sizes == sorted(set(sizes), reverse=True)
     model.replies.clear()
+
+
+def test_portions_are_reviewed_at_once_and_one_failure_wastes_no_other(pilot, model):
+    pilot.existing(shop.FILES)
+    pilot("init")
+    text = "".join(f"The discount for the customers of region {n}\n" for n in range(350))
+    both_asked = threading.Barrier(2, timeout=60).wait
+    model.say(say.requests("change: List them"), say.develops(say.write("a.txt", text), say.write("b.txt", text)))
+    model.say(Reply("Hunk Reviewer", "Bad key", status=401).during(both_asked), say.hunks(1).during(both_asked))
+    pilot("change", "List them", "--yes", status=1)
+    model.say(say.hunks(1), say.review().during(both_asked), say.review().during(both_asked))
+    pilot("resume", "--yes")
+    assert len(model.prompts("Hunk Reviewer")) == 3
+    assert pilot.subjects() == ["Theirs", "List them"]

@@ -144,3 +144,4 @@ def test_the_log_of_a_try_by_hand_goes_with_the_report(pilot, model):
     pilot.answer("2")
     assert "After Save, what did you see? An error page" in model.prompts("Debugger")[0]
     assert f"POST /save 500 on port {port}" in model.prompts("Debugger")[0]
+    assert f"127.0.0.1:{port}/" in pilot("run").notes
