@@ -1,5 +1,6 @@
 """Follows one line back through the snapshots to the step where it first stands."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -9,7 +10,7 @@ from pilot.events import HandEdited
 from pilot.files.hunks import line_origins
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.stored import events_of, moved_from, parent_of
+from pilot.timeline.stored import events_of, moved_from
 
 _MOST_RENAMES_TRIED = 50
 
@@ -21,11 +22,15 @@ class Place(NamedTuple):
 
 
 def first_written(record: Record, step: Step, place: Place) -> tuple[Step, Place]:
+    ancestors = islice(record.history.line(step), 1, None)
     while True:
+        parent = next(ancestors, None)
         # What a move carried along, such as a hand edit, was written on the line of history that it left.
-        for earlier in filter(None, [parent_of(record, step), moved_from(record, step)]):
+        for earlier in filter(None, [parent, moved_from(record, step)]):
             if found := _place_in(record, earlier.tree, step.tree, place):
                 step, place = earlier, found
+                if earlier is not parent:
+                    ancestors = islice(record.history.line(step), 1, None)
                 break
         else:
             return step, place
@@ -48,9 +53,9 @@ def is_hand_edit(record: Record, step: Step, place: Place) -> bool:
 
 def _place_in(record: Record, other: str, tree: str, place: Place) -> Place | None:
     """Where a line of `tree` stands in the tree `other`, if it does."""
-    if other == tree:
-        return place
     content = record.content
+    if other == tree or content.entry(other, place.path) == content.entry(tree, place.path):
+        return place
     theirs, ours = content.tree(other), content.tree(tree)
     entry = ours[place.path]
     if place.path in theirs and theirs[place.path].blob == entry.blob:
