@@ -65,6 +65,7 @@ class Writer:
                 history.add_branch(f"attempt-{step.id}", step)
                 step = start
         main.step_id = step.id
+        history.set_fact("branch", main.name)
 
     def task(self, step: Step, last: int) -> Step:
         history, number = self.record.history, len(self.tasks) + 1

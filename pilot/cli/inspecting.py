@@ -58,7 +58,9 @@ def lab(
     ] = None,
     say: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a message from the user.")] = None,
     edit: Annotated[list[int] | None, typer.Option(metavar="N", help="Open message N in $EDITOR first.")] = None,
-    temperature: Annotated[float | None, typer.Option(metavar="T", min=0, max=2, help="Where it is taken.")] = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", min=0, max=2, help="For models that take one.")
+    ] = None,
     dump: Annotated[bool, typer.Option("--print", help="Print the messages as JSON, and run nothing.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="List the saved experiments.")] = False,
     saved: Annotated[int | None, typer.Option("--show", metavar="N", help="Show a saved experiment.")] = None,

@@ -27,6 +27,8 @@ class Server:
             self._socket = socket.create_server((LOOPBACK, port))
         except OSError as error:
             raise UsageError(f"Port {port} is taken or not allowed. Name another, or leave --port out.") from error
+        # asyncio leaves this to us on a socket that it did not make, and each reply would wait 40 ms.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
         self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/{token}/"
         static = Mount("/static", StaticFiles(packages=[("pilot.web", "static")]))

@@ -17,6 +17,15 @@ from tests.cli.driver import COMMAND
 from tests.cli.scripted import Reply
 
 
+def finished_poem(client, times):
+    """The page of a first experiment, once it is no longer running."""
+    messages = [{"role": "system", "text": "You are a poet."}, {"role": "user", "text": "Go on."}]
+    client.post("lab/runs", json={"messages": messages, "options": "", "models": "", "times": times})
+    while 'id="stop"' in (page := client.get("lab/1").text):
+        pass
+    return page
+
+
 def test_only_the_printed_address_from_the_own_pages_gets_in(client, url):
     origin = f"http://{urlsplit(url).netloc}"
     for path in ("/", "/pulse", "/static/page.js", "/guess/", f"{urlsplit(url).path[:-2]}/", "/é/"):
@@ -91,6 +100,13 @@ def test_lanes_carry_on_from_one_page_to_the_next(client, first, monkeypatch):
     assert paged == whole
 
 
+def test_stopping_an_experiment_keeps_what_is_paid_for_and_sends_no_more(client, model, monkeypatch):
+    monkeypatch.setattr("pilot.lab.bench._AT_ONCE", 1)
+    model.say(Reply("poet", "Roses.").during(lambda: client.post("lab/1/stop")))
+    page = finished_poem(client, times=5)
+    assert "1 of 5 runs done" in page and "Roses." in page
+
+
 def test_odd_bytes_in_names_and_text_are_shown_as_escapes(client, pilot):
     with writing(pilot.root) as project, project.record.transaction():
         head = project.record.history.head
@@ -115,11 +131,7 @@ def test_serve_opens_an_exported_record_on_loopback_and_never_writes_to_it(pilot
             with httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
                 page = client.get("steps/3").text
                 assert "Exported record" in page and "pilot rewind" not in page
-                messages = [{"role": "system", "text": "You are a poet."}, {"role": "user", "text": "Go on."}]
-                client.post("lab/runs", json={"messages": messages, "options": "", "models": "", "times": 1})
-                while 'id="stop"' in (page := client.get("lab/1").text):
-                    pass
-                assert "Roses." in page
+                assert "Roses." in finished_poem(client, times=1)
             assert "is taken" in pilot("serve", "--port", urlsplit(url).port, status=2).err
         finally:
             server.send_signal(signal.SIGTERM)
