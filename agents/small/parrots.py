@@ -1,6 +1,7 @@
 """Notices a sample that recites an example's expected output in place of working it out."""
 
 import re
+from collections.abc import Iterator
 
 from pilot.checking import Check
 from pilot.context import Context
@@ -8,8 +9,10 @@ from pilot.examples import CommandExample, Invocation
 from pilot.state import State
 from pilot.tools.draft import Draft
 
-_VARIANTS = 4
-_CHOOSES = re.compile(r"\b(?:if|else|not)\b|[=!<>]=|\s[<>?]\s")
+_WAYS = 4
+_WORDS = r"[^\W\d]+(?: [^\W\d]+){0,3}"
+_DECIDES = re.compile(r"\b(?:if|in|not|all|any|bool)\b|[=!<>]=|\s[<>?]\s")
+_PLUMBING = re.compile(r".*(?:argv|__name__).*")
 
 
 def is_parrot(state: State, context: Context, draft: Draft, code: str, example: CommandExample) -> bool:
@@ -24,9 +27,16 @@ def is_parrot(state: State, context: Context, draft: Draft, code: str, example: 
         return False
     draft.lay()
     try:
-        return all(_passes(state, context, _varied(example, way)) for way in range(_VARIANTS))
+        repeats = 0
+        for variant in _variants(example):
+            if _passes(state, context, variant):
+                repeats += 1
+            elif _passes(state, context, variant.but(runs=[variant.runs[0].but(match="contains", output="")])):
+                return False
     finally:
         draft.lift()
+    # The rest made it fail, as a date that does not exist would, and that shows nothing either way.
+    return repeats >= _WAYS or (repeats > 0 and run.output in code)
 
 
 def _singles_out(code: str, run: Invocation) -> bool:
@@ -39,8 +49,12 @@ def _singles_out(code: str, run: Invocation) -> bool:
 
 
 def _is_a_verdict(code: str, run: Invocation) -> bool:
-    is_words = bool(re.fullmatch(r"[^\W\d]+(?: [^\W\d]+){0,2}", run.output))
-    return is_words and bool(_CHOOSES.search(re.split(r"\nif __name__", code)[0].replace("len(sys.argv) !=", "")))
+    if run.output.casefold() in ("true", "false"):
+        return bool(_DECIDES.search(_PLUMBING.sub("", code)))
+    verdicts = {
+        found[1] for found in re.findall(rf"""(?:return|else|print\(|log\(|[?:=])\s*(["'])({_WORDS})\1""", code)
+    }
+    return run.output in verdicts and len(verdicts - {"__main__"}) > 1
 
 
 def _passes(state: State, context: Context, example: CommandExample) -> bool:
@@ -48,18 +62,21 @@ def _passes(state: State, context: Context, example: CommandExample) -> bool:
     return all(result.status == "passed" for result in context.checks.run(state, [check]))
 
 
-def _varied(example: CommandExample, way: int) -> CommandExample:
+def _variants(example: CommandExample) -> Iterator[CommandExample]:
     run, names = example.runs[0], {each.path for each in example.files}
-    args = [
-        each if each in names or re.match(r"--?[a-z]", each) else _other(each, way, place)
-        for place, each in enumerate(run.args)
-    ]
-    files = [each.but(text=_other(each.text, way)) for each in example.files]
-    return example.but(files=files, runs=[run.but(args=args, stdin=run.stdin and _other(run.stdin, way))])
+    for way in range(_WAYS):
+        args = [
+            each if each in names or re.match(r"--?[a-z]", each) else _other(each, way, place)
+            for place, each in enumerate(run.args)
+        ]
+        files = [each.but(text=_other(each.text, way)) for each in example.files]
+        yield example.but(files=files, runs=[run.but(args=args, stdin=run.stdin and _other(run.stdin, way))])
+    if len(run.args) > 1:
+        yield example.but(runs=[run.but(args=run.args[:-1])])
 
 
 def _other(text: str, way: int, place: int = 0) -> str:
-    if way == _VARIANTS - 1:
+    if way == _WAYS - 1:
         return "1" if re.search(r"\d", text) else "a"
     if re.search(r"\d", text):
         return re.sub(r"\d{1,9}", lambda number: str(int(number[0]) * (way + 1) + (way == 0) * (place + 1)), text)

@@ -5,9 +5,10 @@ import re
 from pilot.checking import Stack
 from pilot.checks.detect import is_test_file, script_command
 from pilot.context import Context
-from pilot.data import one_line
 from pilot.state import Decision, Plan, State, Task
 from pilot.tools.draft import Draft
+
+from .wording import headline
 
 _SCRIPTS = {"Python": ("main.py", "python3"), "JavaScript": ("main.js", "node")}
 
@@ -32,7 +33,7 @@ def one_file_plan(state: State, context: Context) -> Plan:
     unbuilt = [each for each in specified.spec.requirements if each.id not in built]
     task = Task(
         id=state.next_task_id,
-        title=one_line(unbuilt[0].text if unbuilt else state.wish, 60).removesuffix("."),
+        title=headline(unbuilt[0].text if unbuilt else state.wish),
         details=" ".join(each.text for each in unbuilt) or state.wish,
         requirements=tuple(each.id for each in unbuilt),
         files=(path,),

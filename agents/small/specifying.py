@@ -13,7 +13,7 @@ from pilot.state import Requirement, Spec, SpecChange, State
 from ..routine.housekeeping import keep_house
 from .extraction import extracted_example
 from .inputs import same_input
-from .wording import examples_in, sentences_in
+from .wording import examples_in, headline, sentences_in
 
 _BEYOND = re.compile(
     r"(?i)\b(?:web ?(?:app|site|page|service)s?|server|api|database|sqlite|log[ -]?in|sign[ -]?(?:in|up)|gui|browser"
@@ -41,7 +41,7 @@ def specify_literally(state: State, context: Context) -> SpecChange:
     obsolete = _superseded(state, context, examples)
     shown = [*(state.spec.requirements if obsolete else ()), *requirements] if examples else []
     summary = state.spec.summary or next(iter(sentences), state.wish)
-    name = state.spec.name or one_line(re.split(r" that | which |[:,(]|\.$", summary)[0], 60)
+    name = state.spec.name or headline(summary)
     return SpecChange(
         spec=Spec(name=name, summary=summary, interface=state.spec.interface, requirements=requirements),
         checks=_checks(state, examples, [each.id for each in shown]),

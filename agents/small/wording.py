@@ -2,6 +2,7 @@
 
 import re
 
+from pilot.data import one_line
 from pilot.examples import CommandExample
 
 from .inputs import QUOTED, example_of, unescaped, value_of
@@ -10,6 +11,8 @@ _SESSION = re.compile(r"^[ \t]*\$ (.+)\n((?:[ \t]*(?![ \t]|\$ |```)\S.*(?:\n|\Z)
 _LABELLED = re.compile(r"(?i)\b(input|arguments?):\s*(\S.*?)[\s,;.]*\b(?:expected )?output:\s*")
 _CLAUSE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;](?:\s+|$)|\n\s*(?:\n|[-*] )")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\s*(?:\n|[-*] )")
+_ASKING = re.compile(r"(?i)^(?:please )?(?:I (?:want|need|would like)|(?:make|write|build|create)(?: me)?) (?=an? )")
+_HEADLINE_CHARACTERS = 60
 _CUE = re.compile(r"(?i)(?:\bfor (?:example|instance)\b|\be\.g\.|\bexamples?:|\bso that\b|(?:^|(?<=, ))so\b|:\s)[,:]?")
 _RESULT = re.compile(
     r"(?i)\s*(?:-+>|=>|→)\s*|\s(?:(?:should|must|will|would) )?(?:(?:print|output|give|return|become|produce|yield|show"
@@ -44,6 +47,15 @@ def examples_in(words: str) -> list[CommandExample]:
 def sentences_in(words: str) -> list[str]:
     text = _Text(words)
     return [text.restored(each).strip() for each in _SENTENCE_END.split(text.masked) if each.strip()]
+
+
+def headline(sentence: str) -> str:
+    """What the sentence asks for, short enough for a title."""
+    wanted = _ASKING.sub("", sentence.strip()).removesuffix(".") or sentence
+    clauses = re.split(r"[,:(] ?", wanted)
+    if len(wanted) > _HEADLINE_CHARACTERS and len(clauses[0].split()) > 2:
+        wanted = clauses[0]
+    return one_line(wanted[:1].upper() + wanted[1:], _HEADLINE_CHARACTERS)
 
 
 class _Text:

@@ -34,6 +34,7 @@ def test_the_users_sentences_become_the_spec_and_a_function_becomes_a_program(pi
     [
         ("Add its arguments: 1 2 gives 3.", "def add(numbers):\n    return sum(numbers)\n", ["1", "2", "4"], "", "7"),
         ("Halve to two decimals: 1 gives 0.50.", "def half(n):\n    return n / 2\n", ["8"], "", "4.00"),
+        ("Count its arguments: 4 5 gives 2.", "def count(every):\n    return len(every)\n", ["1", "2", "4"], "", "3"),
         ("A whole root: 9 gives 3.", "def root(n):\n    print(math.isqrt(n))\n", ["17"], "", "4"),
         ('Shout standard input: "ab" gives "AB".', "def shout(text):\n    return text.upper()\n", [], "x\ny\n", "X\nY"),
         (
@@ -69,6 +70,7 @@ def test_failed_samples_are_followed_by_different_prompts(pilot, model):
     [
         "def solve(number):\n    return 42\n",
         "def solve(number):\n    return 6 * 7\n",
+        "def solve(number):\n    assert number % 3 == 0\n    return 42\n",
         "def solve(number):\n    if number == 21:\n        return 42\n    return number\n",
     ],
 )
@@ -148,7 +150,7 @@ def test_a_real_model_that_cannot_do_it_fails_and_commits_nothing(pilot, monkeyp
     flags = ["--yes", "--check", "exit 1", "--model", "local:HuggingFaceTB/SmolLM2-135M-Instruct"]
     ran = pilot.new(*flags, description=DOUBLER, status=1)
     assert "did not make the checks pass" in ran.question["text"]
-    calls = ran.events("called")
+    calls = ran.events("call")
     assert [each["agent"] for each in calls if "Reviewer" not in each["agent"]][:2] == ["Developer", "Debugger"]
     assert all(each["spent"]["output_tokens"] > 0 for each in calls)
     assert pilot.subjects() == []

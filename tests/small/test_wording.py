@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.agents.small.wording import examples_in
+from pilot.agents.small.wording import examples_in, headline
 
 STDIN = "It reads standard input. "
 
@@ -88,3 +88,8 @@ def test_a_file_is_made_for_an_example_that_says_what_it_holds():
 )
 def test_a_rule_is_not_an_example(words):
     assert read(words) == []
+
+
+def test_a_headline_leaves_out_the_asking_and_the_details():
+    sentence = "Write me a tool that counts words, ignoring punctuation and anything in brackets."
+    assert headline(sentence) == "A tool that counts words"
