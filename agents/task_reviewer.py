@@ -130,8 +130,8 @@ def judge_check(state: State, context: Context) -> Next:
     changed = check.but(withdrawn=ruling.reason or fate) if fate == "withdrawn" else check.but(how=ruling.corrected)
     remark = f"{check.id} “{check.title}” was {fate}: {ruling.reason}"
     context.say(remark)
-    state = keep_house(state.with_check(changed).but(remarks=(*state.remarks, remark)), context)
-    return Next("check", state.working(notes=(*state.work.notes, remark)), f"{check.id} {fate}")
+    state = keep_house(state.with_check(changed).with_remark(remark), context)
+    return Next("check", state, f"{check.id} {fate}")
 
 
 def _ruling(state: State, context: Context, check: Check, dispute: Dispute) -> CheckRuling:

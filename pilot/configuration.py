@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -25,21 +27,25 @@ _USER_ONLY = {"base_url", "key_variable", "headers", "search", "search_url", "br
 _STRICTER = {"sandbox": "required", "network": False}
 
 
-def load_settings(root: Path | None, flags: Mapping[str, object]) -> Settings:
+def load_settings(root: Path | None, flags: Mapping[str, object], *, resuming: bool = False) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     user = _from_file(settings_folder() / FILE_NAME)
     project = _from_project(root / FILE_NAME) if root else {}
-    stated = {**project, **_from_environment(), **_checked(given, "the command line")}
     remembered = _remembered(root) if root else {}
+    if resuming and "model" in remembered:
+        project.pop("model", None)
+    stated = {**project, **_from_environment(), **_checked(given, "the command line")}
     # An address that was given with one model must not follow the user to another.
     if _provider(stated.get("model")) not in (None, _provider(remembered.get("model"))):
         remembered = {}
     return Settings(**{**user, **remembered, **stated})
 
 
-def remember_model(root: Path, settings: Settings) -> None:
+def remember_model(root: Path, settings: Settings, *, is_chosen: bool = True) -> None:
     """So that `resume` needs no flags. It is kept with the user's settings, since a record cannot set an endpoint."""
     file = _memory_file(root)
+    if not is_chosen and not file.exists():
+        return
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(settings.model_dump_json(include=set(_MODEL_CHOICE), exclude_none=True), "utf-8")
@@ -81,7 +87,8 @@ def _table(variable: str, value: str) -> object:
 def _from_project(file: Path) -> dict[str, Any]:
     values = _from_file(file)
     for name, value in values.items():
-        if name in _USER_ONLY or value != _STRICTER.get(name, value):
+        # To be asked only when stuck is to approve commands in advance.
+        if name in _USER_ONLY or value != _STRICTER.get(name, value) or (name, value) == ("review", "stuck"):
             raise UsageError(
                 f"{file}: a project cannot set `{name}` this way. Move it to {settings_folder() / FILE_NAME}."
             )
@@ -90,13 +97,16 @@ def _from_project(file: Path) -> dict[str, Any]:
 
 def _from_file(file: Path) -> dict[str, Any]:
     try:
-        return _checked(tomllib.loads(decode_document(file.read_bytes(), str(file))), str(file))
+        text = decode_document(file.read_bytes(), str(file))
+        return _checked(tomllib.loads(text), str(file))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}.") from error
+        odd = re.search("[\u00a0\u200b\u201c\u201d\u2018\u2019\u3000]", text)
+        hint = f" It holds a {unicodedata.name(odd[0]).lower()}; type a plain one." if odd else ""
+        raise UsageError(f"{file} is not valid TOML: {error}.{hint}") from error
 
 
 def _checked(written: Mapping[str, object], source: str) -> dict[str, Any]:

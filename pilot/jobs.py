@@ -35,6 +35,8 @@ def begin(
     record, history = project.record, project.record.history
     if history.is_empty and job.kind not in ("new", "init"):
         begin(session, Job(kind="init"), None)
+    if any(session.redact(command) != command for command in checks):
+        raise UsageError("A --check holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
     adopting = history.is_empty
     if not adopting:
         moves.finish_interrupted(session)
@@ -77,9 +79,9 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     if history.head.next is None:
         return None
     state = project.record.content.state(history.head.state)
-    if state.job.kind in _SIDE_JOBS:
-        # Whoever starts something else has given that job up; a build that it interrupted still waits.
-        present.abandon_open_step(project)
+    # Whoever starts something else, other than a question, has given a side job up. A build still waits.
+    while state.job.kind in _SIDE_JOBS and (job.kind != "ask" or state.job.kind == "ask"):
+        _put_back(session, state.job)
         if state.job.interrupts is None:
             return None
         with project.record.transaction():
@@ -98,6 +100,28 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
         Note(text=f"The unfinished request is set aside; `pilot rewind {history.head.id}` returns to it.")
     )
     return None
+
+
+def _put_back(session: Session, given_up: Job) -> None:
+    """Take a draft on trial, and work that nobody has approved, off the disk."""
+    project = session.project
+    content, history = project.record.content, project.record.history
+    present.abandon_open_step(project)
+    head = history.head
+    untried = head.trial_tree or head.tree
+    unapproved = {
+        each.path: each.before for each in content.changes(head.base_tree, untried) if each.path not in head.edited
+    }
+    with project.record.transaction():
+        tree = content.put_changed(untried, unapproved)
+        if changes := content.changes(head.tree, tree):
+            present.append(
+                project, "interrupted", "Pilot", f"the {given_up.kind} is given up", Trees(disk=tree, base=tree)
+            )
+            project.worktree.write(changes)
+    if changes:
+        text = f"The unfinished {given_up.kind} is taken off your files; `pilot rewind {head.id}` returns to it."
+        session.human.show(Note(text=text, warning=True))
 
 
 def _adopted(session: Session, job: Job) -> State:

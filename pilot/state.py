@@ -214,6 +214,10 @@ class Work(Data):
     debugging: Debugging | None = None
     disputes: tuple[Dispute, ...] = ()
     results: tuple[Result, ...] = ()
+    failed_before: tuple[str, ...] = ()
+    """Checks that `fix` found failing, and was not asked about."""
+    spec_before: Entry | None = None
+    """`State.spec_file` when the task began."""
     checked: str = ""
     """The tree that `results` describe."""
     weakened: tuple[str, ...] = ()
@@ -310,6 +314,10 @@ class State(Data):
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))
+
+    def with_remark(self, text: str) -> "State":
+        """For both the task's review and the final summary."""
+        return self.but(remarks=(*self.remarks, text)).working(notes=(*self.work.notes, text))
 
     def with_task(self, changed: Task) -> "State":
         return self.but(tasks=[changed if task.id == changed.id else task for task in self.tasks])

@@ -175,8 +175,8 @@ class DeclareSuccess(Tool):
     def use(self, bench: Workbench) -> str:
         if failed := failures(verify(bench.state, bench.context, again=True)):
             raise Refused("It still fails: " + "; ".join(f"{each.title}: {each.summary}" for each in failed))
-        notes = (*bench.state.work.notes, f"The Debugger changed nothing: {self.why}")
-        bench.state, bench.done = bench.state.working(report="", results=(), checked="", notes=notes), True
+        state = bench.state.with_remark(f"The Debugger found nothing to mend: {self.why}")
+        bench.state, bench.done = state.working(report="", results=(), checked=""), True
         return "Verified."
 
 

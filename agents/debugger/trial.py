@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from pilot.checking import Result
 from pilot.checks.failures import compare, signature
 from pilot.checks.tampering import weakenings
 from pilot.context import Context
 from pilot.context.memory import Fix
-from pilot.data import clipped, digest, to_json
+from pilot.data import clipped, digest, one_line, to_json
 from pilot.errors import Refused
 from pilot.events import FixTried
 from pilot.files.hunks import unified
@@ -71,7 +72,8 @@ def _sampled(case: Case, fix: Fix, attempt: int) -> Fix:
 def _write_afresh(case: Case) -> None:
     context = case.context
     undone = [each.reversed() for each in context.files.pending() if each.path not in (*KEPT_BY_PILOT, "README.md")]
-    case.draft = Draft(context, [each for each in undone if each.path not in context.files.hand_edited])
+    users = {*context.files.hand_edited, *(each.path for each in case.state.work.verdicts if each.by == "You")}
+    case.draft = Draft(context, [each for each in undone if each.path not in users])
     failed = "\n".join(f"{each.title}: {each.summary}" for each in failures(case.state.work.results))
     case.state = implement(case.state, context, case.draft, failed_before=failed)
 
@@ -99,9 +101,16 @@ def _tested(case: Case, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix
     if not failed and weakenings(changes):
         # The user has agreed to it, or the tests are a model's, and the Task Reviewer is told.
         outcome = "cured"
+    if case.state.work.report and outcome == "cured" and not _passing(after) - _passing(before):
+        doubt = f"No test shows that this is mended, so try it yourself: {one_line(case.state.work.report)}"
+        case.state = case.state.with_remark(doubt)
     unfailing = "The checks pass." if outcome == "cured" else "Tests no longer run, which mends nothing."
     result = "; ".join(f"{each.title}: {each.summary}" for each in failed) or unfailing
     return fix.but(outcome=outcome, result=clipped(result, 600), signature=signature(after))
+
+
+def _passing(results: Sequence[Result]) -> set[str]:
+    return {name for result in results for name, status in result.tests.items() if status == "passed"}
 
 
 def _proposing(case: Case, fix: Fix, changes: Sequence[Change]) -> State:

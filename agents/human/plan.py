@@ -113,7 +113,14 @@ def _with_consents(state: State, plan: Plan, context: Context) -> Plan:
 
 
 def _adopted(state: State, plan: Plan, context: Context) -> State:
+    obsolete = state.spec_change.obsolete if state.spec_change else ()
     state = _sparing_users_checks(state, context)
+    # No task was planned for an example that is kept after all, so it falls to the last.
+    standing = {0, *(task.id for task in begun(state))}
+    last = plan.tasks[-1].id if plan.tasks else state.work.task
+    assigned = {
+        each.id: last for each in state.checks if each.id in obsolete and each.task not in standing
+    } | plan.assigned
     retired = [f"Obsolete: {name}" for name in state.spec_change.obsolete] if state.spec_change else []
     state = state.with_spec_change()
     topics = {each.topic for each in plan.decisions}
@@ -124,7 +131,7 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
         ignore=plan.ignore,
         decisions=(*(each for each in state.decisions if each.topic not in topics), *plan.decisions),
         tasks=(*begun(state), *plan.tasks),
-        checks=[each.but(task=plan.assigned.get(each.id, each.task)) for each in state.checks],
+        checks=[each.but(task=assigned.get(each.id, each.task)) for each in state.checks],
         remarks=(*state.remarks, *retired),
     )
     return keep_house(state, context).working(checked="") if state.work.task else state

@@ -11,7 +11,7 @@ from pilot.questions import Question, choose, numbered
 from pilot.state import State, Work
 from pilot.steps import GoBack, Next
 from pilot.tools.draft import Draft
-from pilot.tools.verification import failures
+from pilot.tools.verification import failures, unproven
 
 from ..routine.agenda import afresh, has_requests, onward
 from ..routine.housekeeping import SPEC
@@ -31,6 +31,8 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     fingerprint = files.fingerprint(files.pending())
     if work.approved == fingerprint:
         return Next("commit", state)
+    if state.job.kind == "fix" and not files.pending():
+        return Next("give_up", state.working(stuck="The checks pass now without any change, so they are flaky."))
     context.emit(_review(state, context))
     if not state.job.commits:
         return Next("commit", state)
@@ -113,28 +115,32 @@ def _review(state: State, context: Context) -> TaskReview:
 
 
 def _approved(state: State, context: Context) -> Next:
-    gap = _unproven(state) if state.is_last_task else ""
+    idle = _is_idle(state, context)
+    gap = "This task changed nothing." if idle else unproven(state, state.work.results) if state.is_last_task else ""
     if not gap:
         return Next("commit", state, "approved")
     question = choose(
         f"{gap} Without your waiver, the build is not done.",
         takes_text=False,
-        retry="Have the Developer add tests",
+        retry="Have the Developer try again" if idle else "Have the Developer add tests",
         waive="Waive it, and commit",
         stop="Stop for now",
     )
     if context.ask(question.but(stuck=True)).choice == "waive":
         return Next("commit", state.but(remarks=(*state.remarks, f"Waived: {gap}")), "approved, with a waiver")
-    return Next("develop", afresh(state).working(approved="", feedback=(f"{gap} Add tests that show it works.",)))
+    return Next(
+        "develop", afresh(state).working(approved="", feedback=(f"{gap} Do the task, with tests that show it works.",))
+    )
 
 
-def _unproven(state: State) -> str:
-    if not any(result.status == "passed" and result.check != "install" for result in state.work.results):
-        return "No check shows that this works."
-    checked = {each for check in state.live_checks for each in check.requirements}
-    once = {each for check in state.checks if check.withdrawn for each in check.requirements}
-    lost = [each.id for each in state.spec.requirements if each.id in once - checked]
-    return f"The only check of {', '.join(lost)} was withdrawn." if lost else ""
+def _is_idle(state: State, context: Context) -> bool:
+    """An earlier task may have done its work, but then its own examples show that."""
+    own = {check.id for check in state.live_checks if check.task == state.work.task}
+    is_shown = any(result.check in own and result.status == "passed" for result in state.work.results)
+    written_by_pilot = {each.path for each in state.work.verdicts} - {
+        each.path for each in state.work.verdicts if each.by != "Pilot"
+    }
+    return not is_shown and all(change.path in written_by_pilot for change in context.files.pending())
 
 
 def hunk_by_hunk(state: State, context: Context) -> Next:
@@ -207,4 +213,7 @@ def skip(state: State, context: Context) -> Next:
         if affected.intersection(later.needs):
             affected.add(later.id)
             context.note(f"“{later.title}” depends on it.", warning=True)
-    return onward(state.with_task(task.but(status="skipped")).but(work=Work()), f"skipped “{task.title}”")
+    spec_file = state.work.spec_before if any(change.path == SPEC for change in shelved) else state.spec_file
+    return onward(
+        state.with_task(task.but(status="skipped")).but(work=Work(), spec_file=spec_file), f"skipped “{task.title}”"
+    )

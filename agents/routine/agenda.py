@@ -39,7 +39,10 @@ def _take_up(state: State, request: Request, title: str) -> Next:
     if request.kind == "question":
         return Next("answer_question", state, title)
     if work.stuck:
-        state = afresh(state).working(hints=(*work.hints, request.text))
+        # Advice is of most use all together.
+        advice = [each for each in state.requests if (each.kind, each.task, each.status) == ("bug", work.task, "open")]
+        hints = (*work.hints, request.text, *(each.text for each in advice))
+        state = _with_status(afresh(state), advice, "active").working(hints=hints)
         if request.kind == "bug":
             return Next("check", state, title)
     is_unchecked = not work.task and not state.stack.test and not state.live_checks
@@ -70,7 +73,7 @@ def start_task(state: State, context: Context) -> Next:
     number = state.tasks.index(task) + 1
     context.emit(TaskStarted(number=number, tasks=len(state.tasks), title=task.title))
     context.mark(f"task-{task.id}", "task", Decision(topic=f"Task {number}", chosen=task.title))
-    state = keep_house(state.but(work=Work(task=task.id)), context)
+    state = keep_house(state.but(work=Work(task=task.id, spec_before=state.spec_file)), context)
     for name in state.stack.secrets:
         context.ask_secret(name, "The plan names it as a secret that the app reads from its environment.")
     if task.kind == "fix":

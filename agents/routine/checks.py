@@ -11,7 +11,16 @@ from pilot.events import Finished
 from pilot.questions import Option, Question
 from pilot.state import State, Task, Work
 from pilot.steps import End, Next
-from pilot.tools.verification import TESTS, checks_due, failures, reported, suite_of, verify
+from pilot.tools.verification import (
+    TESTS,
+    checks_due,
+    failures,
+    is_named_failure,
+    reported,
+    short_name,
+    suite_of,
+    verify,
+)
 
 _MOST_LISTED = 20
 
@@ -71,6 +80,10 @@ def reproduce(state: State, context: Context) -> Next | End:
     if not checks_due(state):
         state = _with_scripts(state, context)
     results = verify(state, context, again=True, whole=True)
+    if named := {check.id for check in state.live_checks if is_named_failure(check)}:
+        unrelated = [each.check for each in failures(results) if each.check not in (*named, "install")]
+        state = state.working(failed_before=unrelated)
+        results = tuple(each for each in results if each.check not in unrelated)
     if remedy := _remedy(results):
         return ended_badly(state, remedy)
     if not failures(results):
@@ -88,7 +101,7 @@ def reproduce(state: State, context: Context) -> Next | End:
 
 def _first_failure(results: Sequence[Result]) -> str:
     result = failures(results)[0]
-    tests = [name.rpartition("::")[2] for name, status in result.tests.items() if status == "failed"]
+    tests = [short_name(name) for name, status in result.tests.items() if status == "failed"]
     return tests[0] if len(tests) == 1 else "the tests" if result.check == TESTS else result.title
 
 

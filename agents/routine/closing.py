@@ -2,13 +2,14 @@
 
 import textwrap
 
+from pilot.checking import Result
 from pilot.context import Context
 from pilot.data import counted, one_line
 from pilot.errors import Refused
 from pilot.events import Finished
 from pilot.state import State, Work
 from pilot.steps import End, Next
-from pilot.tools.verification import failures, is_slow, verify
+from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
 
 from .agenda import onward
 from .checks import after_checks, ended_badly
@@ -31,10 +32,27 @@ def commit(state: State, context: Context) -> Next:
     files.close_task()
     passed = [result.check for result in work.results if result.status == "passed"]
     overruled = [f"{each.by}, on “{state.task.title}”: {each.text}" for each in work.objections]
+    if paths := context.git.entangled:
+        overruled.append(
+            f"“{state.task.title}” is not committed: it builds on your uncommitted work in {', '.join(paths)}."
+        )
+    state = state.but(baseline=_still_failing(state))
     state = state.with_task(state.task.but(status="done")).but(
         work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
     )
     return onward(state, made[:7] if made else "kept, uncommitted")
+
+
+def _still_failing(state: State) -> Result | None:
+    """A test that has been mended may not fail again."""
+    before = state.baseline
+    now = next((result for result in state.work.results if result.check == TESTS), None)
+    if before is None or now is None:
+        return before
+    mended = {name: status for name, status in now.tests.items() if status == "passed" and name in before.tests}
+    after = before.but(tests=before.tests | mended)
+    is_sound = not failed_tests(after) if before.tests else now.status == "passed"
+    return after.but(status="passed", evidence="") if is_sound else after
 
 
 def _message(state: State) -> str:
@@ -65,12 +83,10 @@ def finish(state: State, context: Context) -> End:
         for each in state.spec.requirements
         if each.id not in shown and (each.id in built or state.job.kind == "new")
     ]
-    unmet = [check for check in state.live_checks if check.how.kind == "shell" and check.id not in state.passed]
-    failure = ""
-    if skipped and not done:
-        failure = "Every task was skipped, so nothing was built."
-    elif unmet and state.tasks:
-        failure = f"Your check has not passed: {unmet[0].title}"
+    failure = _shortfall(state, context)
+    remarks = [*state.remarks, *(f"Skipped: {task.title}" for task in skipped)]
+    if state.job.kind == "change" and state.baseline and (failing := sorted(failed_tests(state.baseline))):
+        remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
     summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
     if state.job.kind == "fix":
         summary = "Fixed and committed." if state.job.commits else "Fixed. The changes are not committed."
@@ -80,11 +96,25 @@ def finish(state: State, context: Context) -> End:
             summary=failure or summary,
             run=state.stack.run if done and state.job.kind != "fix" else "",
             unverified=tuple(f"{each.id} {each.text}" for each in unverified),
-            remarks=(*state.remarks, *(f"Skipped: {task.title}" for task in skipped)),
+            remarks=tuple(remarks),
             total=context.models.spent(),
         )
     )
     return End(state.but(job=state.job.but(failure=failure)), failure or summary)
+
+
+def _shortfall(state: State, context: Context) -> str:
+    if state.tasks and state.tasks[-1].status == "skipped":
+        if all(task.status == "skipped" for task in state.tasks):
+            return "Every task was skipped, so nothing was built."
+        # What is demanded of the last task has not been demanded of any.
+        results = verify(state, context, whole=True)
+        if failed := failures(results):
+            return f"Not done: “{failed[0].title}” fails. Mend it with `pilot fix`."
+        if gap := unproven(state, results):
+            return f"Not done. {gap}"
+    unmet = [check for check in state.live_checks if check.how.kind == "shell" and check.id not in state.passed]
+    return f"Your check has not passed: {unmet[0].title}" if unmet and state.tasks else ""
 
 
 def give_up(state: State, context: Context) -> End:

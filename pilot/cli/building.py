@@ -146,6 +146,7 @@ def resume(
 
     if question is not None and answer is None:
         raise UsageError("--question says what an answer is for, so it needs --answer.")
+    call.resuming = True
     with call.session() as session:
         finish_interrupted(session)
         if answer is not None:

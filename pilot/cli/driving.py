@@ -1,6 +1,7 @@
 """Runs a job until it ends or waits, and says how to go on."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from pilot import jobs, orchestrator
@@ -9,6 +10,7 @@ from pilot.cli.output import report_error, safe
 from pilot.configuration import remember_model
 from pilot.context.budget import CAPS, OverBudget
 from pilot.errors import PilotError, UsageError
+from pilot.events import Note
 from pilot.files.text import MAX_DOCUMENT_BYTES, decode_document
 from pilot.llm.errors import ModelError
 from pilot.questions import Waiting
@@ -24,8 +26,7 @@ def caps_of(call: Invocation) -> dict[str, object]:
 
 def drive(call: Invocation, session: Session) -> int:
     root = call.resumable = session.project.root
-    if call.flags.get("model") or call.flags.get("base_url"):
-        remember_model(root, session.settings)
+    remember_model(root, session.settings, is_chosen=bool(call.flags.get("model") or call.flags.get("base_url")))
     try:
         state = _run(session)
         if state.job.kind == "chat" and state.wish:
@@ -35,6 +36,10 @@ def drive(call: Invocation, session: Session) -> int:
         return _paused(call, waiting, root)
     finally:
         call.human.busy("")
+        with suppress(PilotError):
+            trees = session.project.record.history.latest_trees()
+            if trees.trial not in (None, trees.disk):
+                call.human.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
     call.resumable = None
     if state.job.failure:
         raise PilotError(state.job.failure)

@@ -30,6 +30,7 @@ class Invocation:
     yes: bool = False
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings given on the command line; None where one was not."""
+    resuming: bool = False
     resumable: Path | None = None
     """The project, once there is something in it to resume."""
 
@@ -65,7 +66,7 @@ class Invocation:
     def settings(self, root: Path | None) -> "Settings":
         from pilot.configuration import load_settings
 
-        return load_settings(root, self.flags)
+        return load_settings(root, self.flags, resuming=self.resuming)
 
     @contextmanager
     def reading(self) -> Iterator["Project"]:

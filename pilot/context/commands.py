@@ -1,11 +1,14 @@
 """Runs commands, once the human has allowed them."""
 
+import re
 from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from pilot.checking import Stack
 from pilot.checks.detect import is_manifest
 from pilot.checks.server import free_port
+from pilot.checks.tampering import weakenings
 from pilot.context.asking import ask
 from pilot.context.files import Files
 from pilot.context.journal import Journal
@@ -21,6 +24,7 @@ from pilot.shell.runner import Outcome
 from pilot.trying import try_app
 
 _SHOWN_CHARACTERS = 2000
+_IN_PLACE = re.compile(r"\b(?:format|\w*fmt|black|isort)\b|\s(?:--fix|--write|--in-place|-p?i|-w)\b")
 
 
 def grant_commands(session: Session, commands: Iterable[str]) -> None:
@@ -130,11 +134,14 @@ class Commands:
                 raise Refused("The command was interrupted, and may have done part of its work. It was not run again.")
 
     def _made_by(self, command: str, change: Change) -> bool:
+        """A change that nothing ties to the command is taken for the user's, since theirs must never be undone."""
         return (
             change.before is None
             or is_manifest(change.path)
             or PurePosixPath(change.path).name in command
+            or _rewrites(command, change.path)
             or any(own.path == change.path for own in self._files.pending())
+            or bool(weakenings([change]))
         )
 
     def _reported(self, outcome: Outcome) -> Outcome:
@@ -155,3 +162,10 @@ class Commands:
             return self._session.redact(log)
 
         return self._journal.once("try", command, attend, str)
+
+
+def _rewrites(command: str, path: str) -> bool:
+    """Whether it edits in place, and names a folder or a pattern that covers this file."""
+    words = [word.strip("'\"").removeprefix("./").rstrip("/") for word in command.split()]
+    covers = (word in ("", ".") or path.startswith(f"{word}/") or fnmatch(path, word) for word in words)
+    return bool(_IN_PLACE.search(command)) and any(covers)

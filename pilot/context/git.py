@@ -20,6 +20,7 @@ class Git:
         self._project = journal.session.project
         self._files = files
         self.commit_made: str | None = None
+        self.entangled: list[str] = []
 
     def guard(self, state: State) -> State:
         """Ask before going on in the middle of a merge, or on another branch than the job began on."""
@@ -46,7 +47,12 @@ class Git:
         if leaks:
             raise Refused("The commit is blocked, because it would add a secret:\n" + "\n".join(leaks))
         entangled = journal.once("read", "entangled", lambda: on_head(repository, changes)[1], list[str])
-        whole = entangled if entangled and self._may_include(entangled) else []
+        if entangled and not self._may_include(entangled):
+            # A part of a task might not even run.
+            text = f"Left uncommitted, since your own uncommitted work is in the same lines: {', '.join(entangled)}"
+            journal.emit(Note(text=text, warning=True))
+            self.entangled = entangled
+            return None
         effect = journal.begin("commit", message)
         if not effect.finished:
             journal.require_own_consent()
@@ -56,7 +62,7 @@ class Git:
                 journal.finish(effect, {"commit": made})
             else:
                 journal.require_same_checkout(even_after_commands=True)
-                files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in whole}
+                files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in entangled}
                 # A rewind takes exactly these changes out of git again.
                 journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
                 journal.finish(effect, self._commit(repository, files, message))
@@ -65,9 +71,6 @@ class Git:
         self.commit_made = str(effect.result["commit"] or "") or None
         if self.commit_made:
             journal.emit(Committed(commit=self.commit_made, subject=message.partition("\n")[0]))
-        if entangled and not whole:
-            text = f"Left uncommitted, since your own uncommitted work is in the same lines: {', '.join(entangled)}"
-            journal.emit(Note(text=text, warning=True))
         is_in_git_already = bool(effect.request) and not entangled
         return self.commit_made or (journal.step.git_head if is_in_git_already else None)
 
@@ -80,7 +83,7 @@ class Git:
             "Pilot's changes to these files build on work of yours that is not committed.",
             detail="\n".join(paths),
             takes_text=False,
-            leave="Leave these files uncommitted",
+            leave="Leave this task uncommitted",
             include="Commit them whole, with my work",
         )
         return ask(self._journal, question, routine=True).choice == "include"

@@ -1,5 +1,6 @@
 """Which checks a task must pass, and what their results mean for it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -23,9 +24,15 @@ def suite_of(state: State) -> list[Check]:
 def checks_due(state: State) -> list[Check]:
     built = {0, state.work.task, *(task.id for task in state.tasks if task.status == "done")}
     due = [check for check in state.live_checks if check.task in built or isinstance(check.how, ShellCheck)]
-    if state.job.kind == "fix" and any(check.task is None for check in due):
-        return [check for check in due if check.task is None]
+    if state.job.kind == "fix" and any(map(is_named_failure, due)):
+        # The user's command is the failure, and what passed at the last commit must go on passing.
+        guards = set(state.passed) - set(state.work.failed_before)
+        return [check for check in (*suite_of(state), *due) if check.id in guards or is_named_failure(check)]
     return [*suite_of(state), *due]
+
+
+def is_named_failure(check: Check) -> bool:
+    return check.task is None and isinstance(check.how, ShellCheck)
 
 
 def is_slow(state: State, context: Context) -> bool:
@@ -50,6 +57,15 @@ def failures(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.status == "failed"]
 
 
+def unproven(state: State, results: Sequence[Result]) -> str:
+    if not any(result.status == "passed" and result.check != "install" for result in results):
+        return "No check shows that this works."
+    checked = {each for check in state.live_checks for each in check.requirements}
+    once = {each for check in state.checks if check.withdrawn for each in check.requirements}
+    lost = [each.id for each in state.spec.requirements if each.id in once - checked]
+    return f"The only check of {', '.join(lost)} was withdrawn." if lost else ""
+
+
 def _excused(state: State, result: Result) -> Result:
     """A failure that is not this task's fault does not count against it."""
     if result.status != "failed":
@@ -61,7 +77,7 @@ def _excused(state: State, result: Result) -> Result:
     before = state.baseline
     if result.check != TESTS or before is None or before.status != "failed" or state.job.kind == "fix":
         return result
-    failing, known = (_failed_tests(each) for each in (result, before))
+    failing, known = failed_tests(result), failed_tests(before) - _complained_of(state, before)
     if failing and failing <= known and "passed" in result.tests.values():
         summary = f"{counted(len(failing), 'test')} failed before this change too; the rest pass"
         return result.but(status="passed", summary=summary, evidence="", remedy="")
@@ -73,7 +89,19 @@ def _excused(state: State, result: Result) -> Result:
     return result
 
 
-def _failed_tests(result: Result) -> set[str]:
+def _complained_of(state: State, before: Result) -> set[str]:
+    """To report a failing test as a bug is to ask that it pass."""
+    task = next((task for task in state.todo if task.id == state.work.task and task.kind == "fix"), None)
+    words = "\n".join([task.details if task else "", *state.work.asked])
+    return {name for name in failed_tests(before) if re.search(rf"\b{re.escape(short_name(name))}\b", words)}
+
+
+def short_name(test: str) -> str:
+    last = test.rpartition("::")[2].partition("[")[0]
+    return last if " " in last else last.rpartition(".")[2]
+
+
+def failed_tests(result: Result) -> set[str]:
     return {name for name, status in result.tests.items() if status == "failed"}
 
 
@@ -91,5 +119,5 @@ def _affected_tests(state: State, context: Context) -> list[str]:
         if not path.endswith("conftest.py")
         and (path in changed or ((file := files.read(path)) and any(stem in file.data for stem in stems)))
     ]
-    failed = {name for result in state.work.results for name in _failed_tests(result)}
+    failed = {name for result in state.work.results for name in failed_tests(result)}
     return [*affected, *sorted(name for name in failed if name.partition("::")[0] not in affected)]

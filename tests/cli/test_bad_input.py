@@ -90,6 +90,8 @@ def test_descriptions_and_settings_read_the_same_however_they_were_saved(
         ("sandbox = 'off'", "a project cannot set `sandbox`"),
         ("base_url = 'http://127.0.0.1:1'", "a project cannot set `base_url`"),
         ("[models]\ndebuger = 'openai'", "Did you mean `debugger`?"),
+        ("review = 'stuck'", "a project cannot set `review`"),
+        ("model =\u00a0'openai'", "no-break space"),
         ("model = ", "not valid TOML"),
     ],
 )

@@ -10,6 +10,8 @@ from tests.cli import shop
 
 KEY = "Zq8rT2mV9xK4pL7wN3bH"
 
+NOTED = say.built(say.write("notes.md", "Tidy\n"))
+
 
 @pytest.fixture
 def changing(pilot, model):
@@ -94,9 +96,9 @@ def test_a_command_can_be_approved_edited_or_declined(changing, pilot, model):
     commands = [say.call("run_command", command=f"echo {word}") for word in ("one", "two", "three", "one")]
     changing(say.developer(*commands), flags=(), status=3)
     assert pilot.answer("approve").question["detail"] == "echo one"
-    model.say(say.develops(), say.review())
+    model.say(NOTED)
     pilot.answer("always", "edit", "echo deux", "Not now")
-    results = [message["content"] for message in model.requests[-2]["messages"][-4:]]
+    results = [message["content"] for message in model.requests[-3]["messages"][-4:]]
     assert [text.splitlines()[-1] for text in results] == ["one", "deux", "The command was not run. Not now", "one"]
     assert "echo one" in pilot("grant").event("grants")["commands"]
 
@@ -104,7 +106,7 @@ def test_a_command_can_be_approved_edited_or_declined(changing, pilot, model):
 @pytest.mark.parametrize("command", ["git reset --hard", "git clean -fd"])
 def test_destructive_commands_are_refused_under_yes(changing, pilot, model, command):
     pilot.put({"untracked.txt": "mine\n"})
-    ran = changing(say.developer(say.call("run_command", command=command)), say.develops(), say.review())
+    ran = changing(say.developer(say.call("run_command", command=command)), NOTED)
     assert "The command was not run" in ran.event("tool")["error"] + ran.events("tool")[0]["error"]
     assert "was not run" in pilot.text("run", "--yes", "--", command, status=1).err
     assert pilot.read("untracked.txt") == "mine\n"
@@ -112,9 +114,7 @@ def test_destructive_commands_are_refused_under_yes(changing, pilot, model, comm
 
 def test_without_a_sandbox_yes_approves_only_the_declared_commands(changing, monkeypatch):
     monkeypatch.setenv("PILOT_SANDBOX", "off")
-    ran = changing(
-        say.developer(say.call("run_command", command="echo hi"), say.call("run_checks")), say.develops(), say.review()
-    )
+    ran = changing(say.developer(say.call("run_command", command="echo hi"), say.call("run_checks")), NOTED)
     assert [bool(each["error"]) for each in ran.events("tool")[:2]] == [True, False]
 
 
@@ -151,7 +151,7 @@ def test_a_secret_reaches_no_prompt_log_or_record(changing, pilot, model):
         say.call("search", text="TOKEN"),
         say.call("run_command", command="cat .env"),
     ]
-    ran = changing(say.developer(*reaching), say.develops(), say.review())
+    ran = changing(say.developer(*reaching), NOTED)
     assert KEY not in everything_kept(pilot, model, ran)
     assert "]]' # postgres" in model.prompts("Developer")[1]
 
