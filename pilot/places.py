@@ -18,9 +18,9 @@ def record_file(root: Path) -> Path:
     return root / RECORD_FOLDER / "pilot.db"
 
 
-def git_ignore_files(root: Path) -> list[Path]:
-    """Where git keeps ignore rules outside the project's own files, weakest first."""
-    return [_base("XDG_CONFIG_HOME", ".config") / "git" / "ignore", root / ".git" / "info" / "exclude"]
+def user_ignore_file() -> Path:
+    """Where git looks for the user's own ignore rules, unless a setting says otherwise."""
+    return _base("XDG_CONFIG_HOME", ".config") / "git" / "ignore"
 
 
 def _base(variable: str, under_home: str) -> Path:

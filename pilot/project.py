@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pilot.errors import UsageError
-from pilot.places import RECORD_FOLDER, record_file
+from pilot.places import RECORD_FOLDER, record_file, user_ignore_file
 from pilot.store.lock import locked
 from pilot.store.record import Record
 from pilot.store.tables import Step
@@ -26,9 +26,11 @@ class Project:
 
     @cached_property
     def worktree(self) -> "Worktree":
+        from pilot.files.ignore import inherited_rules
         from pilot.worktree import Worktree
 
-        return Worktree(self.root, self.record)
+        outer = self.repository.outer_ignore_files() if self.repository else [(user_ignore_file(), ".")]
+        return Worktree(self.root, self.record, inherited_rules(outer))
 
     @cached_property
     def repository(self) -> "Repository | None":

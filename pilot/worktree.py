@@ -12,7 +12,7 @@ from pilot.files.merge import Conflict, merge
 from pilot.files.model import Change, File, Reader
 from pilot.files.paths import locate
 from pilot.files.scan import Scan, Scanner
-from pilot.places import RECORD_FOLDER, git_ignore_files
+from pilot.places import RECORD_FOLDER
 from pilot.state import Proposed
 from pilot.store.history import Trees
 from pilot.store.record import Record
@@ -21,11 +21,11 @@ _MOST_NAMED = 500
 
 
 class Worktree:
-    def __init__(self, root: Path, record: Record) -> None:
+    def __init__(self, root: Path, record: Record, inherited_rules: bytes) -> None:
         self.root = root
         self._record = record
         self._content = record.content
-        self.inherited_rules = b"\n".join(file.read_bytes() for file in git_ignore_files(root) if file.is_file())
+        self.inherited_rules = inherited_rules
         self.scanner = Scanner(root, record.content.put_file, self.inherited_rules)
         self._stamps = root / RECORD_FOLDER / "stamps.json"
         self._last: Scan | None = None
@@ -108,6 +108,13 @@ class Worktree:
             elif merged != present:
                 fitted.append(Change(change.path, present, merged))
         return fitted, clashes
+
+    def still_holds(self, changes: Sequence[Change]) -> bool:
+        """Whether the files on disk are those that the changes start from."""
+        try:
+            return all(read_file(self.root / change.path) == change.before for change in changes)
+        except OSError:
+            return False
 
     def write(self, changes: Sequence[Change]) -> None:
         write_changes(self.root, changes)

@@ -158,8 +158,12 @@ class Files:
             return list(effect.result)
         clashes: list[str] = []
         if effect.id is None:
-            self.catch_up()
+            journal.require_same_checkout()
             changes, clashes = plan()
+            # Edits to other files can wait for the next look at the whole project.
+            if clashes or not changes or not self._worktree.still_holds(changes):
+                self.catch_up()
+                changes, clashes = plan()
             if clashes:
                 changes = []
             if changes:

@@ -1,6 +1,11 @@
 """Which paths Pilot leaves alone: what git ignores, what `.pilotignore` names, and what tools generate."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import lru_cache
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
@@ -51,6 +56,34 @@ class Ignore:
             files = (self._read(folder + name) for name in reversed(RULE_FILES))
             self._rules[folder] = (*((folder, file.data) for file in files if file and file.mode != "link"), *above)
         return self._rules[folder]
+
+
+def inherited_rules(files: Iterable[tuple[Path, str]]) -> bytes:
+    """Rule files from outside a project, each with the project's path below it, as if they stood in its root."""
+    lines: list[bytes] = []
+    for file, place in files:
+        with suppress(OSError):
+            text = file.read_bytes() if file.is_file() else b""
+            if place == ".":
+                lines.append(text)
+            # Rules that ignore the whole project would leave nothing to work on.
+            elif not Ignore(lambda _: None, text).covers(f"{place}/file"):
+                lines += [rule for line in text.splitlines() for rule in _moved_down(line, os.fsencode(place))]
+    return b"\n".join(lines)
+
+
+def _moved_down(line: bytes, place: bytes) -> list[bytes]:
+    """The rule as it applies inside the folder `place`, if it does."""
+    if line.startswith(b"#") or b"/" not in line.rstrip(b"/ "):
+        return [line]
+    sign = b"!" if line.startswith(b"!") else b""
+    parts = line.removeprefix(sign).removeprefix(b"/").split(b"/")
+    for name in place.split(b"/"):
+        if parts[0] == b"**":
+            break
+        if not fnmatchcase(name, parts.pop(0)) or not any(parts):
+            return []
+    return [sign + b"/" + b"/".join(parts)]
 
 
 @lru_cache(maxsize=512)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,6 +18,7 @@ from pilot.files.model import File
 from pilot.files.secrets import is_secret_file
 
 _Stamp: TypeAlias = tuple[int, int, int, int]
+_stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 _SECOND = 1_000_000_000
 _SAVE_AFTER_READS = 200
 
@@ -29,13 +31,26 @@ class Scan:
     """Ignored, oversize or unreadable files and folders, and nested repositories."""
 
 
+@dataclass
+class _Folder:
+    """What one folder held. That stands while its own stamp and those of its files stay the same."""
+
+    rules: object
+    kinds: dict[tuple[str, bool], str]
+    stamp: _Stamp | None = None
+    names: list[str] = field(default_factory=list)
+    stamps: list[_Stamp | None] = field(default_factory=list)
+    found: Scan = field(default_factory=Scan)
+    below: list[str] = field(default_factory=list)
+
+
 class Scanner:
     def __init__(self, root: Path, keep: Callable[[File], Entry | None], inherited_rules: bytes = b"") -> None:
         self._root = root
         self._keep = keep
         self._inherited = inherited_rules
         self._known: dict[str, tuple[_Stamp, Entry]] = {}
-        self._kinds: dict[str, tuple[object, dict[tuple[str, bool], str]]] = {}
+        self._folders: dict[str, _Folder] = {}
         self._unsaved = 0
 
     def ignore(self) -> Ignore:
@@ -48,60 +63,81 @@ class Scanner:
 
     def scan(self) -> Scan:
         scan, ignore, started = Scan(), self.ignore(), time.time_ns()
-        folders = [""]
-        while folders:
-            folder = folders.pop()
+        waiting = [""]
+        while waiting:
+            path = waiting.pop()
             try:
-                with os.scandir(f"{self._root}/{folder}") as listing:
-                    items = list(listing)
+                folder = self._folder(path, ignore, started)
             except OSError:
-                if not folder:
+                if not path:
                     raise
-                items = None
-            if items is None or (folder and any(item.name in (".git", "pyvenv.cfg") for item in items)):
-                scan.left_out.append(folder)
-            else:
-                folders += self._scan_folder(folder, items, ignore, scan, started)
+                folder = None
+            if folder is None:
+                scan.left_out.append(path)
+                continue
+            scan.tree.update(folder.found.tree)
+            scan.secret += folder.found.secret
+            scan.left_out += folder.found.left_out
+            waiting += folder.below
         return scan
 
-    def _scan_folder(
-        self, folder: str, items: list[os.DirEntry[str]], ignore: Ignore, scan: Scan, started: int
-    ) -> list[str]:
-        # Matching patterns costs more than the listing itself, so verdicts last as long as the rules do.
-        rules, kinds = self._kinds.get(folder, (None, {}))
-        if rules != ignore.rules(folder):
-            _, kinds = self._kinds[folder] = (ignore.rules(folder), {})
-        below = []
-        for item in items:
-            path, key = folder + item.name, (item.name, item.is_dir(follow_symlinks=False))
-            kind = kinds.get(key) or kinds.setdefault(key, _kind(folder, *key, ignore))
-            if kind == "file" and (entry := self._entry(path, item, started)):
-                scan.tree[path] = entry
-            elif kind == "folder":
-                below.append(path + "/")
-            else:
-                (scan.secret if kind == "secret" else scan.left_out).append(path + "/" * key[1])
-        return below
+    def _folder(self, path: str, ignore: Ignore, started: int) -> _Folder | None:
+        """None for a nested repository or a virtual environment."""
+        descriptor = os.open(f"{self._root}/{path}", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            earlier, status = self._folders.get(path), os.fstat(descriptor)
+            if earlier and earlier.rules != ignore.rules(path):
+                earlier = None
+            if earlier and earlier.stamp == _stamp(status) and _stamps(earlier.names, descriptor) == earlier.stamps:
+                return earlier
+            with os.scandir(descriptor) as listing:
+                items = list(listing)
+            if path and any(item.name in (".git", "pyvenv.cfg") for item in items):
+                return None
+            # Matching patterns costs more than the listing itself, so verdicts last as long as the rules do.
+            folder = _Folder(ignore.rules(path), earlier.kinds if earlier else {})
+            self._fill(folder, path, items, ignore, started)
+        finally:
+            os.close(descriptor)
+        if _is_settled(status, started) and None not in folder.stamps:
+            folder.stamp = _stamp(status)
+        self._folders[path] = folder
+        return folder
 
-    def _entry(self, path: str, item: os.DirEntry[str], started: int) -> Entry | None:
+    def _fill(self, folder: _Folder, above: str, items: list[os.DirEntry[str]], ignore: Ignore, started: int) -> None:
+        found, kinds = folder.found, folder.kinds
+        for item in items:
+            path, key = above + item.name, (item.name, item.is_dir(follow_symlinks=False))
+            kind = kinds.get(key) or kinds.setdefault(key, _kind(above, *key, ignore))
+            stamp, entry = self._entry(path, item, started) if kind == "file" else (None, None)
+            if kind == "file":
+                folder.names.append(item.name)
+                folder.stamps.append(stamp)
+            if entry:
+                found.tree[path] = entry
+            elif kind == "folder":
+                folder.below.append(path + "/")
+            else:
+                (found.secret if kind == "secret" else found.left_out).append(path + "/" * key[1])
+
+    def _entry(self, path: str, item: os.DirEntry[str], started: int) -> tuple[_Stamp | None, Entry | None]:
+        """The stamp is None where it cannot vouch for the content next time."""
         try:
             status = item.stat(follow_symlinks=False)
-            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-            known = self._known.get(path)
-            if known and known[0] == stamp:
-                return known[1]
+            stamp = _stamp(status)
+            if (known := self._known.get(path)) and known[0] == stamp:
+                return known
             if status.st_size > MAX_SNAPSHOT_BYTES or stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
-                return None
-            file = read_file(item.path)
+                return stamp, None
+            file = read_file(f"{self._root}/{path}")
         except OSError:
-            return None
+            return None, None
         entry = self._keep(file) if file else None
-        # A file written within the last clock tick could change again under the same stamp.
-        tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
-        if entry and status.st_ctime_ns < started - tick:
-            self._known[path] = (stamp, entry)
-            self._unsaved += 1
-        return entry
+        if entry is None or not _is_settled(status, started):
+            return None, entry
+        self._known[path] = (stamp, entry)
+        self._unsaved += 1
+        return stamp, entry
 
     def load(self, cache: Path, stored: Mapping[str, Entry]) -> None:
         """Trust saved stamps only for content that the record is known to hold."""
@@ -120,6 +156,20 @@ class Scanner:
 
     def forget(self) -> None:
         self._known.clear()
+        self._folders.clear()
+
+
+def _stamps(names: list[str], folder: int) -> list[_Stamp] | None:
+    try:
+        return [_stamp(os.lstat(name, dir_fd=folder)) for name in names]
+    except OSError:
+        return None
+
+
+def _is_settled(status: os.stat_result, started: int) -> bool:
+    """What was written within the last clock tick could change again under the same stamp."""
+    tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
+    return status.st_ctime_ns < started - tick
 
 
 def _kind(folder: str, name: str, is_folder: bool, ignore: Ignore) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, ConfigDict
 
 from pilot.files.model import File
+from pilot.places import user_ignore_file
 from pilot.shell.git_entries import SUBMODULE, Entry, checked_out, index_info, store, tree_entries
 from pilot.shell.git_hooks import HookFailed, Hooks
 from pilot.shell.git_index import settle_index
@@ -102,6 +103,16 @@ class Repository:
             head=head,
             operation=next(under_way, None),
         )
+
+    def outer_ignore_files(self) -> list[tuple[Path, str]]:
+        """Git's ignore rules from outside the project, weakest first, each with the project's path as they see it."""
+        top, users = self._layout.top, self._git.optional("config", "--path", "--get", "core.excludesFile")
+        general = [top / users if users else user_ignore_file(), self._layout.common / "info" / "exclude"]
+        above = [folder for folder in reversed(self.root.parents) if folder.is_relative_to(top)]
+        return [
+            *((file, self._scope) for file in general),
+            *((folder / ".gitignore", self.root.relative_to(folder).as_posix()) for folder in above),
+        ]
 
     def file_at(self, commit: str | None, path: str) -> File | None:
         """The file as a checkout would write it."""

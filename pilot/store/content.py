@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from sqlalchemy import bindparam, select
@@ -20,6 +21,7 @@ Tree: TypeAlias = Mapping[str, Entry]
 _INLINE_CHARACTERS = 100
 _LEAST_DRIFT = 64
 _CACHED_TREES = 6
+_PATH = itemgetter(0)
 _CACHED_DOCUMENTS = 256
 # Built once: making a statement costs several times as much as running it.
 _PUT_BLOB, _PUT_TREE, _PUT_DOCUMENT = (insert(table).on_conflict_do_nothing() for table in (Blob, TreeRow, Document))
@@ -33,7 +35,8 @@ def differing(before: Tree, after: Tree) -> list[str]:
     if before is after:
         return []
     changed = [path for path, entry in after.items() if before.get(path) != entry]
-    return sorted([*changed, *(before.keys() - after.keys())])
+    has_lost_any = len(before) + sum(path not in before for path in changed) > len(after)
+    return sorted([*changed, *(before.keys() - after.keys() if has_lost_any else ())])
 
 
 class Content:
@@ -42,6 +45,7 @@ class Content:
         self._trees: dict[str, Tree] = {}
         self._traced: tuple[str, dict[str, Entry | None]] = "", {}
         self._documents: dict[str, str] = {}
+        self._last_difference: tuple[tuple[str, str], list[str]] = ("", ""), []
         self.file = lru_cache(maxsize=64)(self._load_file)
         self.state = lru_cache(maxsize=4)(self._load_state)
 
@@ -68,28 +72,38 @@ class Content:
         return entry and File(self.blob(entry.blob), entry.mode)
 
     def put_tree(self, tree: Tree, near: str | None = None) -> str:
-        """Store a snapshot as its difference from `near`.
+        if near is None:
+            return self._put(dict(sorted(tree.items())), None, [])
+        return self._put_layer(near, {path: tree.get(path) for path in differing(self.tree(near), tree)})
+
+    def put_changed(self, name: str, files: Mapping[str, File | None]) -> str:
+        """Store the tree `name` with these files replaced."""
+        before, entries = self.tree(name), {path: self.put_file(files[path]) for path in sorted(files)}
+        return self._put_layer(name, {path: entry for path, entry in entries.items() if entry != before.get(path)})
+
+    def _put_layer(self, base: str, layer: Mapping[str, Entry | None]) -> str:
+        if not layer:
+            return base
+        # A copy keeps its order, so sorting it for its hash costs next to nothing.
+        tree = dict(self.tree(base))
+        _overlay(tree, layer)
+        name = self._put(tree, base, list(layer))
+        self._last_difference = (base, name), list(layer)
+        return name
+
+    def _put(self, tree: Tree, base: str | None, changed: list[str]) -> str:
+        """Store a snapshot as its difference from `base`.
 
         A full one follows once as many entries have changed as it holds, so size stays linear in what changed and
         loading never costs more than two full snapshots.
         """
-        changed = differing(self.tree(near), tree) if near else list(tree)
-        if near and not changed:
-            return near
         name = _tree_hash(tree)
-        drift = len(changed) + (self._connection().scalar(_GET_DRIFT, {"name": near}) or 0)
-        if near is None or drift > max(len(tree), _LEAST_DRIFT):
-            near, drift, changed = None, 0, sorted(tree)
+        drift = len(changed) + (self._connection().scalar(_GET_DRIFT, {"name": base}) or 0)
+        if base is None or drift > max(len(tree), _LEAST_DRIFT):
+            base, drift, changed = None, 0, sorted(tree)
         packed = zlib.compress(to_json({path: tree.get(path) for path in changed}).encode())
-        row = {"hash": name, "base": near, "drift": drift, "zlib": packed}
-        self._connection().execute(_PUT_TREE, row)
+        self._connection().execute(_PUT_TREE, {"hash": name, "base": base, "drift": drift, "zlib": packed})
         return self._cache(name, tree)
-
-    def put_changed(self, name: str, files: Mapping[str, File | None]) -> str:
-        """Store the tree `name` with these files replaced."""
-        tree = dict(self.tree(name))
-        _overlay(tree, {path: self.put_file(file) for path, file in files.items()})
-        return self.put_tree(tree, near=name)
 
     def tree(self, name: str) -> Tree:
         layers: dict[str, Any] = {}
@@ -134,7 +148,9 @@ class Content:
 
     def changes(self, before: str, after: str) -> list[Change]:
         old, new = self.tree(before), self.tree(after)
-        return [Change(path, self.file(old.get(path)), self.file(new.get(path))) for path in differing(old, new)]
+        pair, paths = self._last_difference
+        paths = paths if pair == (before, after) else differing(old, new)
+        return [Change(path, self.file(old.get(path)), self.file(new.get(path))) for path in paths]
 
     def put_document(self, value: object) -> str:
         text = to_json(value)
@@ -181,7 +197,7 @@ class Content:
 
 
 def _tree_hash(tree: Tree) -> str:
-    return digest("".join([f"{path}\0{mode}\0{blob}\0" for path, (mode, blob) in sorted(tree.items())]))
+    return digest("".join([f"{path}\0{mode}\0{blob}\0" for path, (mode, blob) in sorted(tree.items(), key=_PATH)]))
 
 
 def _overlay(tree: dict[str, Entry], layer: Mapping[str, Entry | None]) -> None:

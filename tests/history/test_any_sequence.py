@@ -1,4 +1,7 @@
-"""After any sequence of edits and moves, every state that was recorded comes back exactly."""
+"""After any sequence of edits and moves, every state that was recorded comes back exactly.
+
+SEQUENCES=200 tries that many.
+"""
 
 import os
 import shutil

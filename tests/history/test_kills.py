@@ -7,6 +7,8 @@ import os
 import shutil
 from functools import partial
 
+import pytest
+
 from tests.cli import calculator as calc
 from tests.cli import replies as say
 from tests.cli.driver import Pilot
@@ -112,7 +114,8 @@ def build(pilot, name_of):
     return crashes
 
 
-def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(built, model, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("built")  # A build in this process imports all that the forked ones need.
+def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(model, tmp_path, monkeypatch):
     monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")
     unbroken, broken = Pilot(tmp_path / "unbroken", model), Pilot(tmp_path / "broken", model)
     expected = outcome(unbroken, build(unbroken, never))

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from pilot.project import reading
 from tests.cli import calculator as calc
 from tests.cli import replies as say
 from tests.cli.driver import Pilot
@@ -142,3 +143,18 @@ def test_gits_position_is_read_however_git_keeps_it(adopted, change):
     branch = adopted.git("branch", "--show-current").strip() or None
     head = None if branch == "x" else adopted.git("rev-parse", "HEAD").strip()
     assert adopted.query("SELECT git_branch, git_head FROM steps ORDER BY id DESC")[0] == (branch, head)
+
+
+def test_a_project_in_a_subfolder_leaves_out_what_git_ignores_there(pilot, tmp_path):
+    rules = "*.log\n!keep.log\n/apps/*/dist/\n/top.txt\n/other/x\n**/cache/tmp\n"
+    pilot.existing({".gitignore": rules, ".git/info/exclude": "*.tmp\n"})
+    (tmp_path / "rules").write_text("*.swp\n")
+    pilot.git("config", "core.excludesFile", str(tmp_path / "rules"))
+    inner = Pilot(pilot.root / "apps" / "web", pilot.model)
+    names = ["a.log", "keep.log", "dist/x", "src/dist/x", "top.txt", "x", "src/cache/tmp", "a.swp", "a.tmp"]
+    inner.put(dict.fromkeys(names, "Text.\n"))
+    inner("init")
+    with reading(inner.root) as project:
+        recorded = sorted(project.record.content.tree(project.record.history.head.tree))
+    assert recorded == inner.git("ls-files", "--others", "--exclude-standard").split()
+    assert recorded == ["keep.log", "src/dist/x", "top.txt", "x"]
