@@ -1,4 +1,4 @@
-"""Measures how often the code map finds the file that a change request is about.
+"""Measures how often the first prompt of a change holds the file that must change.
 
     python benchmarks/ranking.py [REQUESTS.toml]
 
@@ -8,16 +8,17 @@ The package named in the requests file is fetched by pip into a temporary folder
 import argparse
 import subprocess
 import sys
-import tempfile
 import tomllib
 import zipfile
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
-from pilot.codemap.index import CodeMap
-from pilot.data import Data, digest
+from synthetic import PILOT, measured, private_folder
 
-TOP = 5
-OVERVIEW_CHARACTERS = 6000
+from pilot.data import Data
+from tests.cli import replies as say
+from tests.cli.scripted import ScriptedModel
 
 
 class Request(Data):
@@ -30,44 +31,43 @@ class Suite(Data):
     requests: list[Request]
 
 
-def fetch(package: str, folder: Path) -> dict[str, bytes]:
+def unpack(package: str, folder: Path) -> Path:
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check", "--no-deps"]
     subprocess.run([*download, "--only-binary=:all:", "--dest", str(folder), package], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        return {name: wheel.read(name) for name in wheel.namelist() if not name.endswith("/")}
+        wheel.extractall(folder / "project")
+    return folder / "project"
 
 
-def as_text(content: bytes) -> str | None:
-    return None if b"\0" in content else content.decode(errors="replace")
+def first_prompt(root: Path, request: str) -> str:
+    """The first one of `pilot change` that shows code. The cap then stops the job."""
+    with closing(ScriptedModel()) as model:
+        model.say(say.requests(f"feature!: {request}"), say.questions())
+        choice = ["--model", "compatible:scripted", "--base-url", model.url]
+        measured([PILOT, "change", request, "--yes", "--max-calls", "2", *choice], root, status=1)
+        return str(model.prompts()[1])
 
 
-def measure(suite: Suite, contents: dict[str, bytes], code_map: CodeMap) -> None:
-    if missing := [request.file for request in suite.requests if request.file not in contents]:
+def measure(suite: Suite, root: Path) -> None:
+    if missing := [request.file for request in suite.requests if not (root / request.file).is_file()]:
         sys.exit(f"{suite.package} does not hold {', '.join(missing)}. Correct the requests file.")
-    files = {path: digest(content) for path, content in contents.items()}
-    texts = {path: as_text(content) for path, content in contents.items()}
-    print(f"{suite.package}: {len(files)} files, {sum(path.endswith('.py') for path in files)} of them Python\n")
-    print("place  overview  file")
-    in_top = in_either = 0
+    print(f"{suite.package}: {sum(path.is_file() for path in root.rglob('*'))} files\n")
+    measured([PILOT, "init"], root)
+    places = []
     for request in suite.requests:
-        ranked = code_map.rank(files, texts.get, request.text)
-        is_listed = request.file in code_map.overview(files, texts.get, ranked, OVERVIEW_CHARACTERS).split("\n")
-        in_top += request.file in ranked[:TOP]
-        in_either += request.file in ranked[:TOP] or is_listed
-        place = ranked.index(request.file) + 1 if request.file in ranked else "-"
-        print(f"{place:>5}  {'yes' if is_listed else 'no':<8}  {request.file}")
-    total = len(suite.requests)
-    print(f"\nIn the top {TOP}: {in_top}/{total} ({in_top / total:.0%})")
-    print(f"There or in a {OVERVIEW_CHARACTERS:,}-character overview: {in_either}/{total} ({in_either / total:.0%})")
+        lines = first_prompt(root, request.text).split("\n")
+        is_shown = any(line.removesuffix(" (excerpts)") == f"## {request.file}" for line in lines)
+        places.append("with code" if is_shown else "outlined" if request.file in lines else "absent")
+        print(f"{places[-1]:<10} {request.file}")
+    print("\n" + ", ".join(f"{count} {place}" for place, count in Counter(places).items()), "of", len(places))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measures how often the code map finds the file that must change.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("requests", nargs="?", type=Path, default=Path(__file__).with_name("ranking_requests.toml"))
     suite = Suite.model_validate(tomllib.loads(parser.parse_args().requests.read_text(encoding="utf-8")))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        measure(suite, fetch(suite.package, folder), CodeMap(folder / "codemap.db"))
+    with private_folder() as folder:
+        measure(suite, unpack(suite.package, folder))
 
 
 if __name__ == "__main__":
