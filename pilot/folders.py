@@ -25,7 +25,7 @@ def folder_for_new_app(start: Path, named: Path | None, description: str) -> Pat
         raise UsageError(
             f"{folder} already holds a build. Go on with `pilot resume -C {named}`, or name another --dir."
         )
-    if held - {".git", ".pilot", ".DS_Store"} or folder.is_file():
+    if held - {".git", ".git-draft-by-pilot", ".pilot", ".DS_Store"} or folder.is_file():
         raise UsageError(
             f"{folder} is not empty. Name another --dir, or adopt it with `pilot init` and `pilot change`."
         )

@@ -60,13 +60,14 @@ class Commands:
         """Take note of commands that the human has just been shown and has approved."""
         listed = [command for command in commands if command]
 
-        def note() -> None:
+        def note() -> bool:
             self._journal.require_own_consent()
             self._session.allowed.update(listed)
             if always:
                 grant_commands(self._session, listed)
+            return not always
 
-        self._journal.once("grant", listed, note, None)
+        self._journal.once("grant", listed, note, bool | None)
 
     def permitted(self, command: str, *, declared: bool = False) -> str:
         """The command as it may run, which the human may have edited. A declared one belongs to the project."""
@@ -97,6 +98,8 @@ class Commands:
         """Whether it is allowed already, and otherwise any reason why --yes must not allow it."""
         session = self._session
         if command in session.allowed or command in load_grants(session.project.root).commands:
+            return True, ""
+        if self._journal.is_granted_for_job(command):
             return True, ""
         unconfined = not declared and session.shell.sandbox.kind == "none"
         return False, why_destructive(command, session.project.root) or (

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
+from sqlalchemy import select
 
 from pilot.context.seal import seal
 from pilot.data import digest, to_json
@@ -20,7 +21,7 @@ from pilot.store.history import Trees
 from pilot.store.tables import Effect, EventRow, Step
 
 T = TypeVar("T")
-_CONSENTS = ("question", "permission")
+_CONSENTS = ("question", "permission", "grant")
 _MOVERS = ("command", "check", "commit")
 
 
@@ -48,7 +49,7 @@ class Journal:
 
     def begin(self, kind: str, request: object) -> Effect:
         """The next effect: a finished one, an interrupted one (it has an id), or a new one."""
-        request_hash = digest(to_json([kind, request]))
+        request_hash = _hash(kind, request)
         position, self._position = self._position, self._position + 1
         if position >= len(self._recorded):
             new = Effect(step_id=self.step.id, position=position, kind=kind, request_hash=request_hash, finished=False)
@@ -116,6 +117,15 @@ class Journal:
     def _is_ours(self, effect: Effect) -> bool:
         return effect.kind not in _CONSENTS or effect.seal == seal(self.session.project.root, effect)
 
+    def is_granted_for_job(self, command: str) -> bool:
+        """A consent to one of the project's own commands outlasts a crash or a pause, and ends with the job."""
+        of_job = select(Effect).join(Step).where(Step.job_id == self.step.job_id, Effect.kind == "grant")
+        return any(
+            each.result and command in each.request and each.request_hash == _hash("grant", each.request)
+            for each in self.record.session.scalars(of_job)
+            if each.finished and self._is_ours(each)
+        )
+
     def require_same_checkout(self, *, even_after_commands: bool = False) -> None:
         """Call this before writing, or taking changes for hand edits. A fresh run puts git's move on record first."""
         project = self.session.project
@@ -148,6 +158,10 @@ class Journal:
         if isinstance(value, list):
             return [self.redacted(item) for item in value]
         return redact(value) if isinstance(value, str) and len(value) > 5 else value
+
+
+def _hash(kind: str, request: object) -> str:
+    return digest(to_json([kind, request]))
 
 
 def _plain(value: object) -> Any:

@@ -79,7 +79,7 @@ def _format_of(engine: Engine) -> str | None:
 def _explanation(file: Path, error: sqlite3.DatabaseError) -> str:
     code = getattr(error, "sqlite_errorname", "")
     if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return f"Cannot write {file} ({error}). The disk may be full: free some space, then run `pilot resume`."
+        return f"Cannot write {file} ({error}). The disk may be full: free some space, then try again."
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")):
         return f"Cannot use {file} ({error}). Check its permissions, and that no other program holds it."
     return f"{file} is damaged ({error}). {_REMEDY}"

@@ -65,7 +65,7 @@ class Crashes:
         event.listen(Session, "after_commit", lambda _: self._reach("record", ""))
         self._after(os, "replace", lambda _, target, **__: self._file(target))
         self._after(os, "unlink", lambda target, **_: self._file(target))
-        self._after(subprocess.Popen, "__init__", lambda _, argv, *__, **___: _program(argv))
+        self._after(subprocess.Popen, "__init__", lambda process, argv, *_, **__: _program(process, argv))
         self._after(Model, "send", lambda *_: ("reply", ""))
         if self._human:
             JsonLines.present, JsonLines.ask = True, lambda _, question, **__: self._answer(question)
@@ -116,9 +116,12 @@ def kill_at(pilot, point, *words):
     assert Crashes(pilot, pilot.root.with_suffix(".log"), name_of).run(*words) == KILLED
 
 
-def _program(argv):
+def _program(process, argv):
     if "git" in argv:
         words = argv[len(argv) - argv[::-1].index("-c") + 1 :]
+        # Left running, it would race the next `pilot new`, which no person starts so soon.
+        if words[0] == "init":
+            process.wait()
         return "git", words[0]
     return any(str(word).endswith("keeper.py") for word in argv) and ("program", "")
 

@@ -44,6 +44,14 @@ def test_a_copied_record_does_not_bring_the_plans_commands_with_it(built, model,
     copy("undo", "--yes")
     model.say(say.built(calc.MULTIPLY)[:2])
     assert copy("resume", status=3).question["detail"] == "python3 calc.py"
+    model.say(say.review())
+    copy.answer("once")
+    copy.put({"mine.txt": "This has the checks run again.\n"})
+    second = Pilot(shutil.copytree(copy.root, tmp_path / "second"), model)
+    ran = copy.answer("approve", status=None)
+    assert "check" in ran.steps
+    assert "Run this command?" not in ran.out
+    assert second.answer("approve").question["detail"] == "python3 calc.py"
 
 
 def test_a_forged_permission_is_not_believed(asked):

@@ -20,7 +20,7 @@ INTERRUPTED = "This command was interrupted, and may have done part of its work.
 EFFECTS = {"develop": ("model", "write begun", "command begun", "command"), "commit": ("commit begun", "commit")}
 EFFECTS |= {"check": ("check begun",), "try_fix": ("write", "note"), "backtrack": ("model", "question", "note")}
 EFFECTS |= {"approve_plan": ("question begun", "question", "grant"), "approve_task": ("question",)}
-GIT_WRITES = ("commit-tree", "update-ref", "update-index")
+GIT_WRITES = ("init", "commit-tree", "update-ref", "update-index")
 
 
 def some_points(step, kind, detail, place):

@@ -1,0 +1,112 @@
+"""Drives the real step machine with stand-ins for the agents, to time its own work and to grow long records."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+from unittest.mock import patch
+
+from synthetic import module_path
+
+from pilot import jobs, orchestrator
+from pilot.agents import TEAM
+from pilot.cli.machine import JsonLines
+from pilot.context import Context
+from pilot.events import Event
+from pilot.files.model import Change, File
+from pilot.llm.messages import Message, Reply, Request, Usage
+from pilot.project import writing
+from pilot.questions import Waiting
+from pilot.session import Session
+from pilot.settings import Settings
+from pilot.state import Decision, Job, State, Unclear
+from pilot.steps import End, Next, Outcome, Role
+
+_CHAIN = ("start_task", "develop", "review_hunks", "check", "review_task", "approve_task", "commit")
+_FILES_IN_TURN = 5
+_QUESTIONS = tuple(Unclear(question=f"Question {number}?", options=("Yes", "No")) for number in range(99))
+
+
+class _Absent(JsonLines):
+    def show(self, event: Event) -> None:
+        """Nobody is watching."""
+
+    def ask(self, *_: object, **__: object) -> None:
+        return None
+
+
+@contextmanager
+def _job(root: Path, steps: Mapping[str, Callable[[State, Context], Outcome]]) -> Iterator[Session]:
+    team = {name: Role(TEAM[name].agent, TEAM[name].doing, step) for name, step in steps.items()}
+    with patch.dict(TEAM, team), writing(root, create=True) as project:
+        session = Session(project, Settings(), _Absent())
+        jobs.begin(session, Job(kind="change", text="Add lines."), next(iter(steps)))
+        yield session
+
+
+def _change_line(context: Context, path: str) -> None:
+    before = context.files.read(path)
+    assert before
+    after = File(b"# Step %6d\n" % context.step + before.data.partition(b"\n")[2])
+    context.files.apply([Change(path, before, after)])
+
+
+def step_seconds(root: Path, repeats: int, *, by_hand: bool) -> list[float]:
+    """CPU time from one step's start to the next's. In each, one file is changed by Pilot, or else by the user."""
+    clock: list[float] = []
+
+    def step(state: State, context: Context) -> Outcome:
+        clock.append(_cpu_seconds())
+        path = module_path(len(clock))
+        if by_hand:
+            with (root / path).open("a") as file:
+                file.write("# Edited.\n")
+        else:
+            _change_line(context, path)
+        if len(clock) <= repeats + 1:
+            return Next("develop", state)
+        context.files.close_task()
+        return End(state)
+
+    with _job(root, {"develop": step}) as session:
+        orchestrator.run(session)
+    return [after - before for before, after in pairwise(clock[1:])]
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + sum(os.times()[2:4])
+
+
+def grow_record(root: Path, steps: int) -> None:
+    """Tasks of seven steps, each with a marker, three model calls, a changed line and a commit; then a question."""
+
+    def step(state: State, context: Context) -> Outcome:
+        name = context.journal.step.name
+        if name == "start_task":
+            context.mark(f"task-{context.step}", "task", Decision(topic="Task", chosen="Change a line"))
+        if name in ("develop", "review_hunks", "review_task"):
+            _store_call(context)
+        if name == "review_hunks":
+            _change_line(context, module_path(context.step % _FILES_IN_TURN))
+        if name == "commit":
+            context.git.commit(f"Change a line in step {context.step}")
+            context.files.close_task()
+            if context.step >= steps:
+                return Next("answer", state.but(unclear=_QUESTIONS))
+        return Next(_CHAIN[(_CHAIN.index(name) + 1) % len(_CHAIN)], state.but(wish=f"Step {context.step}"), "done")
+
+    with _job(root, dict.fromkeys(_CHAIN, step)) as session, suppress(Waiting):
+        orchestrator.run(session)
+
+
+def _store_call(context: Context) -> None:
+    step, calls = context.journal.step, context.journal.record.calls
+    request = Request(messages=(Message(role="user", text=f"Step {step.id}. ".ljust(500, "x")),))
+    reply = Reply(message=Message(role="assistant", text="Done."), stop="done")
+
+    def store() -> int:
+        return calls.add(step, step.agent, "none", request, reply=reply, usage=Usage(input=125), cost=0, seconds=1).id
+
+    context.observe("reply", store, int)
