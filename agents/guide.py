@@ -1,7 +1,5 @@
 """Answers a question about the project, citing only places that exist."""
 
-import re
-
 from pilot.context import Context
 from pilot.context.conversation import Fitted
 from pilot.data import clipped, one_line
@@ -13,10 +11,9 @@ from pilot.tools.conversing import work
 from pilot.tools.draft import Draft
 from pilot.tools.kit import Tool, Workbench
 
+from .citations import invented_places, without_invented
 from .prompting import prompt
 from .routine.agenda import onward
-
-_PLACE = re.compile(r"(?<![\w/:.@-])([\w.\[\]@-]+(?:/[\w.\[\]@-]+)*):(\d{1,9})(?:[-–](\d{1,9}))?\b")
 
 
 class ReadFile(reading.ReadFile):
@@ -57,23 +54,13 @@ def answer_question(state: State, context: Context) -> Next | End:
         return conversation.until(lambda message: message.text)
 
     answer = reply()
-    invented = [place[0] for place in _PLACE.finditer(answer) if _is_invented(place, draft)]
+    invented = list(invented_places(answer, draft))
     if invented and context.profile.tools:
         conversation.tell("guide/invented", places=invented)
         answer = reply()
-    context.say(
-        _PLACE.sub(lambda place: "[a place that does not exist]" if _is_invented(place, draft) else place[0], answer)
-    )
+    context.say(without_invented(answer, draft))
     return End(state) if state.job.kind == "ask" else onward(state, one_line(state.wish))
 
 
 def numbered(text: str, first: int = 1) -> str:
     return "\n".join(f"{number}| {line}" for number, line in enumerate(text.removesuffix("\n").split("\n"), first))
-
-
-def _is_invented(place: re.Match[str], draft: Draft) -> bool:
-    text = draft.text(place[1].removeprefix("./")) or draft.text(place[1].lstrip("["))
-    if text is None:
-        # "localhost:8000" and "12:30" are not citations.
-        return re.search(r"\.[A-Za-z]\w*$", place[1]) is not None
-    return not 0 < int(place[2]) <= int(place[3] or place[2]) <= text.removesuffix("\n").count("\n") + 1

@@ -14,13 +14,12 @@ from pilot.places import RECORD_FOLDER, cache_folder
 from pilot.shell.git import require_git
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://\S+|[\w.-]+@[\w.-]+:\S+")
-_LEADING_OR_PLAINLY_GIT = re.compile(rf"^(?:{_URL.pattern})|(?:{_URL.pattern})\.git\b")
 _SECONDS = 600
 
 
 def url_in(question: str) -> str | None:
-    """Another address may be what the question is about, and not where to look."""
-    found = _LEADING_OR_PLAINLY_GIT.search(question.strip())
+    """Only at its start: a later address may be what the question is about, and not where to look."""
+    found = _URL.match(question.strip())
     return found[0].rstrip(".,:;?") if found else None
 
 

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from pilot import jobs
 from pilot.checks.detect import script_command
+from pilot.data import one_line
 from pilot.errors import UsageError
 from pilot.files.hunks import patch
 from pilot.project import Project
 from pilot.session import Session
 from pilot.state import Job, State
+from pilot.store.history import Trees
 from pilot.store.upgrade import copy_database
 from pilot.templates import render
+from pilot.timeline import present
 
 
 def paths_in(root: Path, files: Sequence[Path]) -> list[str]:
@@ -54,3 +57,19 @@ def write_results(project: Project, job_id: int, folder: Path) -> None:
     (folder / "report.md").write_text(report + "\n", "utf-8", "replace")
     (folder / "pilot.db").unlink(missing_ok=True)
     copy_database(record.file, folder / "pilot.db")
+
+
+def give_up_for_now(session: Session, why: str) -> bool:
+    """A `fix` that cannot go on must not leave half of its work behind. `resume` brings that back."""
+    project = session.project
+    record, history = project.record, project.record.history
+    present.record_present(project)
+    state, stopped = record.content.state(history.head.state), history.branch.open_id
+    if state.job.kind != "fix" or stopped is None or history.head.tree == history.head.base_tree:
+        return False
+    present.abandon_open_step(project)
+    with record.transaction():
+        step = present.append(project, "interrupted", "Pilot", one_line(why), Trees.of(history.head))
+        state = state.but(job=state.job.but(paused_at=stopped)).working(stuck=why)
+        step.state, step.next = record.content.put_state(state), "give_up"
+    return True

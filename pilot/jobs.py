@@ -4,14 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pilot.checking import Check, ShellCheck, Stack
 from pilot.checks.detect import detect_stack
-from pilot.context.asking import answer_key
 from pilot.context.checks import INSTALLED, dependencies_stamp
 from pilot.context.commands import grant_commands
 from pilot.data import one_line
 from pilot.errors import UsageError
 from pilot.events import Note
 from pilot.files.model import Change
-from pilot.questions import Question
 from pilot.session import Session
 from pilot.state import Chat, Job, Spec, State
 from pilot.store.history import FIRST_BRANCH, Trees
@@ -174,48 +172,6 @@ def with_user_checks(state: State, commands: Sequence[str]) -> State:
             check = Check(id=state.next_check_id, title=one_line(command), how=how, owner="user")
             state = state.but(checks=(*state.checks, check))
     return state
-
-
-def set_caps(session: Session, caps: Mapping[str, object]) -> None:
-    record = session.project.record
-    with record.transaction() as database:
-        job = database.get_one(JobRow, record.history.head.job_id)
-        job.caps = {**job.caps, **caps}
-
-
-def prepare_answer(session: Session, typed: str, question_id: str | None) -> None:
-    effect = session.project.record.history.pending_question()
-    if effect is None:
-        raise UsageError("No question is waiting, so there is nothing to answer. Run `pilot resume` without --answer.")
-    question = Question.model_validate(effect.request)
-    if question_id not in (None, question.id):
-        raise UsageError(
-            f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
-        )
-    session.prepared[answer_key(effect)] = question.read(typed)
-
-
-def retry_if_stuck(session: Session) -> None:
-    """To resume a stuck build unattended is to ask for another try."""
-    effect = session.project.record.history.pending_question()
-    if effect and (question := Question.model_validate(effect.request)).stuck and question.recommended == "retry":
-        session.prepared[answer_key(effect)] = question.recommendation()
-
-
-def give_up_if_changed(session: Session, why: str) -> bool:
-    """A `fix` that cannot go on must not leave half of its work behind."""
-    project = session.project
-    record, history = project.record, project.record.history
-    present.record_present(project)
-    head = history.head
-    state = record.content.state(head.state)
-    if state.job.kind != "fix" or head.next is None or head.tree == head.base_tree:
-        return False
-    present.abandon_open_step(project)
-    with record.transaction():
-        step = present.append(project, "interrupted", "Pilot", one_line(why), Trees.of(head))
-        step.state, step.next = record.content.put_state(state.working(stuck=why)), "give_up"
-    return True
 
 
 def start_repository(session: Session) -> None:

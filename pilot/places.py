@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 RECORD_FOLDER = ".pilot"
+SHELTER_FILE = f"{RECORD_FOLDER}/ignored"
 
 
 def settings_folder() -> Path:

@@ -19,6 +19,8 @@ class Job(Data):
     git_branch: str | None = None
     interrupts: int | None = None
     """The step at which an unfinished build waits for this job to end."""
+    paused_at: int | None = None
+    """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
     failure: str = ""
     """Why it ended without success."""
 

@@ -4,8 +4,9 @@ import shlex
 from contextlib import suppress
 
 from pilot.checking import Stack
-from pilot.checks.server import free_port
+from pilot.checks.server import free_port, is_cut_off
 from pilot.data import clipped, digest
+from pilot.errors import Refused
 from pilot.events import Note
 from pilot.session import Session
 
@@ -17,6 +18,8 @@ def start_app(session: Session, stack: Stack, command: str) -> int:
     """Run it with the terminal and its real data, until it ends."""
     variables = session.app_variables(stack.secrets)
     shell = session.shell
+    if stack.serves and is_cut_off(shell):
+        raise Refused("The network is off, so your browser could not reach the app. Use: PILOT_NETWORK=true pilot run")
     if stack.serves:
         variables["PORT"] = str(free_port(preferred=_usual_port(session)))
         session.human.show(Note(text=f"The app is at http://127.0.0.1:{variables['PORT']}/ until you press Ctrl-C."))

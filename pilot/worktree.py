@@ -12,7 +12,7 @@ from pilot.files.merge import Conflict, merge
 from pilot.files.model import Change, File, Reader
 from pilot.files.paths import locate
 from pilot.files.scan import Scan, Scanner
-from pilot.places import RECORD_FOLDER
+from pilot.places import RECORD_FOLDER, SHELTER_FILE
 from pilot.state import Proposed
 from pilot.store.history import Trees
 from pilot.store.record import Record
@@ -21,15 +21,21 @@ _MOST_NAMED = 500
 
 
 class Worktree:
-    def __init__(self, root: Path, record: Record, inherited_rules: bytes) -> None:
+    def __init__(self, root: Path, record: Record, git_rules: bytes) -> None:
         self.root = root
         self._record = record
         self._content = record.content
-        self.inherited_rules = inherited_rules
-        self.scanner = Scanner(root, record.content.put_file, self.inherited_rules)
+        self.git_rules = git_rules
+        self.scanner = Scanner(root, record.content.put_file)
+        self.reload_rules()
         self._stamps = root / RECORD_FOLDER / "stamps.json"
         self._last: Scan | None = None
         record.on_rollback.append(self.scanner.forget)
+
+    def reload_rules(self) -> None:
+        sheltered = read_file(self.root / SHELTER_FILE)
+        self.inherited_rules = self.git_rules + (b"\n" + sheltered.data if sheltered else b"")
+        self.scanner.inherited_rules = self.inherited_rules
 
     @property
     def last_scan(self) -> Scan:

@@ -139,7 +139,7 @@ def resume(
     question: Annotated[str | None, typer.Option(metavar="ID", help="The question that the answer is for.")] = None,
 ) -> int:
     """Go on from where it stopped."""
-    from pilot import jobs
+    from pilot import resuming
     from pilot.cli.driving import caps_of, drive
     from pilot.events import Note
     from pilot.timeline.moves import finish_interrupted
@@ -149,14 +149,15 @@ def resume(
     call.resuming = True
     with call.session() as session:
         finish_interrupted(session)
+        resuming.take_up_paused_fix(session)
         if answer is not None:
-            jobs.prepare_answer(session, answer, question)
+            resuming.prepare_answer(session, answer, question)
         elif call.yes:
-            jobs.retry_if_stuck(session)
+            resuming.retry_if_stuck(session)
         if session.project.record.history.head.next is None:
             call.human.show(Note(text='Nothing is unfinished here. To go further: pilot change "what you want"'))
             return 0
-        jobs.set_caps(session, caps_of(call))
+        resuming.set_caps(session, caps_of(call))
         return drive(call, session)
 
 

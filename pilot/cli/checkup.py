@@ -9,18 +9,23 @@ from rich.text import Text
 from pilot.cli.console import columns
 from pilot.cli.invocation import Invocation
 from pilot.doctor import examine
+from pilot.errors import UsageError
 from pilot.events import Human, Note
 from pilot.llm.messages import Usage
 from pilot.llm.probe import Finding
 from pilot.project import enclosing_project
 
+_CALLS, _TOKENS = 3, 7000
 _MARKS = {"ok": Text("✓", "green"), "missing": Text("–", "yellow"), "failed": Text("✗", "red")}
 
 
 def check_up(call: Invocation) -> int:
     root = enclosing_project(call.start) or call.start
+    settings = call.settings(root)
+    if settings.max_calls < _CALLS or settings.max_tokens < _TOKENS:
+        raise UsageError(f"Trying a model takes {_CALLS} calls and up to {_TOKENS:,} tokens, which is over the cap.")
     failed = False
-    for finding in examine(root, call.settings(root), _Progress(call.human)):
+    for finding in examine(root, settings, _Progress(call.human)):
         call.report({"type": "finding", **asdict(finding)}, partial(_drawn, finding))
         failed |= finding.status == "failed"
     return int(failed)

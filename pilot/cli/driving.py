@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pilot import jobs, orchestrator
+from pilot import fixing, jobs, orchestrator
 from pilot.cli.invocation import Invocation
 from pilot.cli.output import report_error, safe
 from pilot.configuration import remember_model
@@ -16,6 +16,7 @@ from pilot.llm.errors import ModelError
 from pilot.questions import Waiting
 from pilot.session import Session
 from pilot.state import Job, State
+from pilot.store.tables import JobRow
 
 WAITING = 3
 
@@ -30,7 +31,8 @@ def drive(call: Invocation, session: Session) -> int:
     try:
         state = _run(session)
         if state.job.kind == "chat" and state.wish:
-            jobs.begin(session, Job(kind="change", text=state.wish), "baseline", caps=caps_of(call))
+            caps = session.project.record.session.get_one(JobRow, state.job.id).caps
+            jobs.begin(session, Job(kind="change", text=state.wish), "baseline", caps=caps)
             state = _run(session)
     except Waiting as waiting:
         return _paused(call, waiting, root)
@@ -40,7 +42,8 @@ def drive(call: Invocation, session: Session) -> int:
             trees = session.project.record.history.latest_trees()
             if trees.trial not in (None, trees.disk):
                 call.human.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
-    call.resumable = None
+    if not state.job.paused_at:
+        call.resumable = None
     if state.job.failure:
         raise PilotError(state.job.failure)
     return 0
@@ -50,7 +53,7 @@ def _run(session: Session) -> State:
     try:
         return orchestrator.run(session)
     except (ModelError, OverBudget) as error:
-        if not jobs.give_up_if_changed(session, str(error).partition(" Go on")[0].partition(" Run `pilot")[0]):
+        if not fixing.give_up_for_now(session, str(error)):
             raise
         return orchestrator.run(session)
 
@@ -73,7 +76,7 @@ def read_words(text: str | None, file: str | None, what: str) -> str:
     words = read_document(file) if file is not None else text or ""
     if not any(character.isalnum() for character in words):
         source = f"{file} holds no {what}" if file not in (None, "-") else f"The {what} is empty"
-        raise UsageError(f"{source}. Say what you want, in quotes or with --from FILE.")
+        raise UsageError(f"{source}. Say what you want, in quotes{' or with --from FILE' * (what != 'question')}.")
     return words.strip()
 
 

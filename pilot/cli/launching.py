@@ -20,6 +20,8 @@ from pilot.timeline.moves import finish_interrupted
 from pilot.timeline.present import record_present
 from pilot.trying import start_app
 
+_COULD_NOT_START = (1, 126, 127)
+
 
 def launch_app(call: Invocation) -> int:
     with call.reading() as project:
@@ -41,7 +43,11 @@ def launch_app(call: Invocation) -> int:
             if choice == "decline":
                 raise PilotError(f"The app was not started. {destructive or ''}".strip())
             grant_commands(session, [stack.run] if choice == "always" else [])
-        return start_app(session, stack, stack.run)
+        status = start_app(session, stack, stack.run)
+    if status in _COULD_NOT_START and stack.install:
+        hint = f"If its dependencies are missing: {call.pilot('run', call.root)} -- {shlex.quote(stack.install)}"
+        print(safe(hint), file=sys.stderr)
+    return status
 
 
 def launch_command(call: Invocation, words: list[str]) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
 
+from pilot.context.budget import Allowance
 from pilot.context.journal import Journal
 from pilot.data import to_json
 from pilot.errors import PilotError
@@ -21,7 +22,8 @@ Chore = Callable[[], None]
 
 
 class Attempt:
-    def __init__(self, journal: Journal, effect: Effect, model: Model, request: Request) -> None:
+    def __init__(self, journal: Journal, effect: Effect, model: Model, request: Request, allowance: Allowance) -> None:
+        self._allowance = allowance
         self._journal = journal
         self._effect = effect
         self._model = model
@@ -57,6 +59,8 @@ class Attempt:
 
     def failed(self, error: str, usage: Usage) -> None:
         self._post(partial(self._store_failure, error, usage))
+        if usage.input or usage.output:
+            self._allowance.pay_for_retry(usage)
 
     def _gave_up(self, error: Exception) -> None:
         if isinstance(error, PilotError):

@@ -1,5 +1,7 @@
 """Stops a job before a call that could pass its cap."""
 
+import threading
+
 from pilot.errors import PilotError
 from pilot.events import Spending
 from pilot.llm.messages import Request, Usage
@@ -36,11 +38,33 @@ def within_budget(request: Request, model: str, spent: Spending, caps: Settings)
     return request.model_copy(update={"max_output_tokens": output})
 
 
-def at_worst(spent: Spending, request: Request, model: str) -> Spending:
-    """What may have been spent once this request is answered."""
-    prompt, output = estimate_request(request), request.max_output_tokens
-    cost = spent.cost + dearest(model, prompt, output)
-    return spent.but(calls=spent.calls + 1, input_tokens=spent.input_tokens + prompt + output, cost=cost)
+class Allowance:
+    """What the caps leave for requests that are under way together, each reckoned at its dearest."""
+
+    def __init__(self, model: str, spent: Spending, caps: Settings) -> None:
+        self._model = model
+        self._spent = spent
+        self._caps = caps
+        self._lock = threading.Lock()
+
+    def reserve(self, request: Request) -> Request:
+        limited = within_budget(request, self._model, self._spent, self._caps)
+        prompt, output = estimate_request(limited), limited.max_output_tokens
+        self._add(prompt + output, dearest(self._model, prompt, output))
+        return limited
+
+    def pay_for_retry(self, wasted: Usage) -> None:
+        """An attempt failed and was billed. The next one takes over its reservation, if that still fits."""
+        with self._lock:
+            self._add(wasted.input + wasted.output, cost_of(self._model, wasted) or 0)
+            spent, caps = self._spent, self._caps
+        for cap, used in zip(CAPS, (spent.cost, spent.tokens, spent.calls), strict=True):
+            if used > getattr(caps, cap):
+                raise _stop("A call failed, and another try could pass the cap", f"--{cap.replace('_', '-')}")
+
+    def _add(self, tokens: int, cost: float) -> None:
+        spent = self._spent
+        self._spent = spent.but(calls=spent.calls + 1, input_tokens=spent.input_tokens + tokens, cost=spent.cost + cost)
 
 
 def dearest(model: str, prompt: int, output: int) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from pilot.context.attempt import Attempt, redacted, send_together
-from pilot.context.budget import OverBudget, at_worst, within_budget
+from pilot.context.budget import Allowance, OverBudget
 from pilot.context.journal import Journal
 from pilot.events import Spending
 from pilot.llm.errors import PromptTooLong
@@ -75,18 +75,18 @@ class Models:
         return [self._result(effect) for effect in effects]
 
     def _affordable(self, unsent: Sequence[tuple[Effect, Request]]) -> list[Attempt]:
-        model, spent = self._model, self.spent()
+        model = self._model
+        allowance = Allowance(model.name, self.spent(), self.caps())
         wave: list[Attempt] = []
         for effect, request in unsent:
             safe = request.model_copy(update={"messages": tuple(redacted(self._journal, m) for m in request.messages)})
             try:
-                limited = within_budget(safe, model.name, spent, self.caps())
+                limited = allowance.reserve(safe)
             except OverBudget:
                 if not wave:
                     raise
                 break
-            wave.append(Attempt(self._journal, effect, model, limited))
-            spent = at_worst(spent, limited, model.name)
+            wave.append(Attempt(self._journal, effect, model, limited, allowance))
         return wave
 
     def _result(self, effect: Effect) -> Reply | PromptTooLong:

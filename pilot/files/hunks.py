@@ -48,11 +48,6 @@ class Hunk:
         return sum(row.sign == "-" for row in self.rows)
 
     @property
-    def new_lines(self) -> range:
-        """The lines of the new file that the hunk shows, context included, counted from 1."""
-        return range(self.new_start + 1, self.new_start + 1 + len(self.rows) - self.removed)
-
-    @property
     def header(self) -> str:
         return header(self.old_start, self.new_start, self.rows)
 

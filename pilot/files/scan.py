@@ -45,16 +45,16 @@ class _Folder:
 
 
 class Scanner:
-    def __init__(self, root: Path, keep: Callable[[File], Entry | None], inherited_rules: bytes = b"") -> None:
+    def __init__(self, root: Path, keep: Callable[[File], Entry | None]) -> None:
         self._root = root
         self._keep = keep
-        self._inherited = inherited_rules
+        self.inherited_rules = b""
         self._known: dict[str, tuple[_Stamp, Entry]] = {}
         self._folders: dict[str, _Folder] = {}
         self._unsaved = 0
 
     def ignore(self) -> Ignore:
-        return Ignore(self._rule_file, self._inherited)
+        return Ignore(self._rule_file, self.inherited_rules)
 
     def _rule_file(self, path: str) -> File | None:
         with suppress(OSError):

@@ -19,7 +19,7 @@ from pilot.shell.git_program import GitFailed, GitProgram, require_git
 from pilot.shell.runner import Shell
 from pilot.shell.tidy import remove_tree
 
-__all__ = ["Commit", "GitFailed", "HookFailed", "Position", "Repository", "require_git"]
+__all__ = ["GitFailed", "HookFailed", "Position", "Repository", "require_git"]
 
 _TRAILER = re.compile(r"^Pilot-Step: (\d{1,18})$", re.MULTILINE)
 _FALLBACK_IDENTITY = {"name": "Pilot", "email": "pilot@localhost"}
@@ -40,15 +40,6 @@ class Position(BaseModel):
     branch: str | None = None
     head: str | None = None
     operation: str | None = None
-
-
-class Commit(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    sha: str
-    subject: str
-    author: str
-    step: int | None = None
 
 
 class Repository:
@@ -124,21 +115,11 @@ class Repository:
         before, after = (tree_entries(self._git, commit, self._scope) for commit in (a, b))
         return self._from_root(path for path, entry in before.items() ^ after.items() if entry.mode != SUBMODULE)
 
-    def commits_between(self, a: str | None, b: str | None) -> list[Commit]:
-        """What `b` has and `a` lacks, oldest first."""
-        return self._log(a, b, "--topo-order", "--reverse") if b else []
-
     def is_ancestor(self, a: str | None, b: str | None) -> bool:
         """True of a commit and itself, and false of one that git no longer has."""
         if a is None or b is None:
             return a is None
         return self._git.attempt("merge-base", "--is-ancestor", "--end-of-options", a, b).status == 0
-
-    def uncommitted(self) -> list[str]:
-        """Staged, changed and untracked files. Nested repositories are left out."""
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-        records = self._git.records("status", *options, "--", self._scope)
-        return self._from_root(record[3:] for record in records if not record.endswith("/"))
 
     def find_step_commit(self, step: int, since: str | None) -> str | None:
         clear_own_locks(self._layout)
@@ -147,8 +128,11 @@ class Repository:
             return None
         # Another project in this repository, or on a merged branch, numbers its own steps.
         known = since and self._git.commit_named(since)
-        commits = self._log(known, head, "--first-parent", f"--grep=^Pilot-Step: {step}$", paths=[self._scope])
-        return next((commit.sha for commit in commits if commit.step == step), None)
+        options = ("-z", "--no-follow", "--format=%H%n%B", "--first-parent", f"--grep=^Pilot-Step: {step}$")
+        span = f"{known}..{head}" if known else head
+        output = self._git.run("log", *options, "--end-of-options", span, "--", self._scope)
+        commits = (record.split("\n", 1) for record in output.decode(errors="replace").split("\0")[:-1])
+        return next((sha for sha, message in commits if _step_in(message) == step), None)
 
     def commit(self, files: Mapping[str, File | None], message: str, step: int, shell: Shell) -> str | None:
         """Commits exactly these contents on top of HEAD, whatever the working files and the user's index hold."""
@@ -226,15 +210,6 @@ class Repository:
                 set_by_user = os.environ.get(variable) or settings.get(f"{role}.{part}") or settings.get(f"user.{part}")
                 identity[variable] = set_by_user or (part == "email" and os.environ.get("EMAIL")) or fallback
         return identity
-
-    def _log(self, a: str | None, b: str, *options: str, paths: Iterable[str] = ()) -> list[Commit]:
-        layout = ("-z", "--encoding=UTF-8", "--no-follow", "--format=%H%n%an%n%s%n%B")
-        output = self._git.run("log", *layout, *options, "--end-of-options", f"{a}..{b}" if a else b, "--", *paths)
-        records = (record.split("\n", 3) for record in output.decode(errors="replace").split("\0")[:-1])
-        return [
-            Commit(sha=sha, subject=subject, author=author, step=_step_in(message))
-            for sha, author, subject, message in records
-        ]
 
     def _from_top(self, path: str) -> str:
         if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):

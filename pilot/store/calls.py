@@ -14,7 +14,8 @@ from pilot.store.content import Content
 from pilot.store.tables import Call, MessageRow, Step
 
 _TOTALS = (
-    func.count(Call.id),
+    # An attempt that was turned away costs nothing, and is not counted.
+    func.total(Call.reply.is_not(None) | (Call.input_tokens > 0)),
     func.total(Call.input_tokens),
     func.total(Call.cache_read_tokens),
     func.total(Call.output_tokens),

@@ -157,6 +157,8 @@ class History:
         return self._session.scalars(select(Branch).order_by(Branch.step_id, Branch.name)).all()
 
     def named(self, name: str) -> Marker | Branch | None:
+        if not is_name(name):
+            return None
         return self._session.get(Marker, name) or self._session.get(Branch, name)
 
     def add_branch(self, name: str, step: Step) -> Branch:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from glob import glob
 from pathlib import Path
 
 from pilot.data import to_json
@@ -21,7 +22,8 @@ def back_up_data(project: Project, step: Step) -> Path | None:
     if not declared:
         return None
     history.set_fact(_DECLARED, to_json(declared))
-    places = [place for path in declared if _is_data(root, place := (root / path).resolve())]
+    found = [each for path in declared for each in (path, *glob(path, root_dir=root, recursive=True))]  # noqa: PTH207
+    places = [place for path in dict.fromkeys(found) if _is_data(root, place := (root / path).resolve())]
     backup = root / RECORD_FOLDER / "backups" / f"step-{step.id}"
     while backup.exists() or backup.is_symlink():
         backup = backup.with_name(backup.name + "+")

@@ -18,6 +18,7 @@ from pilot.timeline import present, routes
 from pilot.timeline.backups import back_up_data
 from pilot.timeline.carrying import Barred
 from pilot.timeline.routes import Route
+from pilot.timeline.shelter import shelter_ignored
 
 
 def settle(session: Session) -> None:
@@ -57,6 +58,7 @@ def plan(session: Session, route: Route) -> Move:
     record, history = project.record, project.record.history
     present.abandon_open_step(project)
     origin, origin_branch = history.head, history.branch
+    shelter_ignored(project, origin.tree, route.trees.disk)
     with record.transaction() as database:
         if backup := back_up_data(project, origin):
             session.human.show(Note(text=f"The app's data is backed up in {backup.relative_to(project.root)}."))

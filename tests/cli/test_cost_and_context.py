@@ -94,3 +94,12 @@ def test_portions_are_reviewed_at_once_and_one_failure_wastes_no_other(pilot, mo
     pilot("resume", "--yes")
     assert len(model.prompts("Hunk Reviewer")) == 3
     assert pilot.subjects() == ["Theirs", "List them"]
+
+
+def test_retries_that_are_billed_count_against_the_cap_and_others_do_not(pilot, model, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    pilot.existing(shop.FILES)
+    model.say(Reply("answer a", "Busy", status=503), Reply("answer a", "Yes."))
+    assert pilot("ask", "Well?", "--max-calls", "1").event("call")["total"]["calls"] == 1
+    model.say(Reply("answer a", ""))
+    assert "--max-calls N" in pilot("ask", "Well?", "--max-calls", "1", status=1).err

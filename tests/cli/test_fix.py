@@ -78,12 +78,15 @@ def test_on_failure_the_files_are_as_they_were_and_progress_is_in_the_patch(pilo
     assert pilot.read("prices.py") == shop.PRICES.replace("* 2", "* 3")
 
 
-def test_a_cap_that_stops_a_fix_halfway_puts_the_files_back(pilot, model):
+def test_a_cap_that_stops_a_fix_halfway_puts_the_files_back_until_it_is_resumed(pilot, model):
     pilot.existing(shop.FILES | {"prices.py": shop.BUGGY.replace("* 2", "* 3")})
     before = pilot.files()
-    model.say(say.diagnosis("Two bugs.", "Sum them"), CURE, say.hunks(1))
-    assert "its cap" in pilot("fix", "--max-calls", "3", status=1).err
+    model.say(say.diagnosis("Two bugs.", "Sum them"), CURE, say.hunks(1), say.debugger(say.call("read_failing_tests")))
+    assert "its cap" in pilot("fix", "--max-calls", "4", status=1).err
     assert pilot.files() == before
+    model.say(say.diagnosis("The rate.", "Lower it"), say.fix("prices.py", "* 3", "* 2"), REVIEWED)
+    pilot("resume", "--max-calls", "9")
+    assert pilot.read("prices.py") == shop.PRICES
 
 
 def test_three_fixes_that_make_things_worse_end_the_attempt(buggy, model):

@@ -7,6 +7,8 @@ from tests.cli import shop
 from tests.cli.scripted import Reply
 
 TIDY = say.edit("prices.py", "amount * 2", "2 * amount")
+REAL = "See ./prices.py:9-10, `app/(auth)/+my page.ts:1`, db.example.com:5432 and rows[self.start:10]"
+NONE = " [no such place]"
 
 
 def words(text):
@@ -48,11 +50,15 @@ def test_the_conversation_only_grows_and_hears_what_became_of_its_edits(project,
 
 def test_plan_mode_is_read_only_and_a_request_can_go_to_the_full_chain(project, model):
     model.say(say.developer(TIDY), words("prices.py\n```\nx = 1\n```"))
-    assert "There is no tool edit_file" in project("chat", "Swap them", "--plan", status=3).event("tool")["error"]
+    assert (
+        "There is no tool edit_file"
+        in project("chat", "Swap them", "--plan", "--max-calls", "2", status=3).event("tool")["error"]
+    )
     assert project.read("prices.py") == shop.PRICES
     assert project.answer("/plan").question["text"] == "you>"
     model.say(say.requests("change: Swap the factors"), say.built(TIDY))
-    project("resume", "--answer", "/build Swap the factors", "--yes")
+    assert "its cap" in project("resume", "--answer", "/build Swap the factors", "--yes", status=1).err
+    project("resume", "--yes", "--max-calls", "9")
     assert project.subjects() == ["Theirs", "Swap the factors"]
 
 
@@ -68,13 +74,14 @@ def test_a_long_chat_is_compacted(project, model, monkeypatch):
 
 
 def test_ask_cites_only_places_that_exist_and_changes_no_file(project, model):
+    project.put({"app/(auth)/+my page.ts": "x\n"})
     before = project.files()
     model.say(answer("", say.call("read_file", path="prices.py", first_line=9), TIDY))
-    model.say(answer("See prices.py:99."), answer("See prices.py:10, tax.py:1 and localhost:8000."))
+    model.say(answer("See prices.py:99."), answer(f"{REAL}; not /src/prices.py:1, (tax.py:1) or Dockerfile:2."))
     ran = project("ask", "Where is tax added?")
     assert "10|     return amount * 2" in model.requests[1]["messages"][-2]["content"]
     assert "do not exist: prices.py:99" in model.prompts()[2]
-    assert ran.event("message")["text"] == "See prices.py:10, [a place that does not exist] and localhost:8000."
+    assert ran.event("message")["text"] == f"{REAL}; not /src/prices.py{NONE}, (tax.py{NONE}) or Dockerfile{NONE}."
     assert project.files() == before
 
 

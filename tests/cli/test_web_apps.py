@@ -132,7 +132,7 @@ def test_without_a_browser_its_checks_are_not_run_and_never_passed(pilot, model,
     assert pilot.subjects() == []
 
 
-def test_the_log_of_a_try_by_hand_goes_with_the_report(pilot, model):
+def test_the_log_of_a_try_by_hand_goes_with_the_report(pilot, model, monkeypatch):
     model.say(
         say.questions(), say.spec(["It works."]), say.plan(say.task("Build it", "R1"), serves=True, run="sh serve.sh")
     )
@@ -145,3 +145,5 @@ def test_the_log_of_a_try_by_hand_goes_with_the_report(pilot, model):
     assert "After Save, what did you see? An error page" in model.prompts("Debugger")[0]
     assert f"POST /save 500 on port {port}" in model.prompts("Debugger")[0]
     assert f"127.0.0.1:{port}/" in pilot("run").notes
+    monkeypatch.setenv("PILOT_NETWORK", "false")
+    assert "could not reach the app" in pilot("run", status=1).err

@@ -64,7 +64,7 @@ def test_a_hunk_and_its_parts():
     assert (hunk.kind, hunk.header, hunk.added, hunk.removed) == ("edit", "@@ -2,6 +2,7 @@", 3, 2)
     assert hunk.text == " 2\n 3\n 4\n-5\n+five\n+V\n 6\n-7\n+seven\n\\ No newline at end of file\n"
     first, second = split(hunk)
-    assert (first.new_lines, second.new_lines, second.header) == (range(2, 8), range(7, 9), "@@ -6,2 +7,2 @@")
+    assert (first.new_start, second.header) == (1, "@@ -6,2 +7,2 @@")
     assert split(first) == [first]
 
 

@@ -75,7 +75,7 @@ def test_names_and_messages_stay_text(repository, root, best_shell):
     assert repository.changed_between(f"{sha}^", sha) == sorted(names)
     assert git(root, "log", "-1", "--format=%B") == f"{message}\n\nPilot-Step: 2\n"
     assert (repository.find_step_commit(2, None), repository.find_step_commit(9, None)) == (sha, None)
-    assert repository.uncommitted() == []
+    assert not git(repository.root, "status", "--porcelain", "--", ".")
 
 
 @pytest.mark.parametrize("path", ["../x", "/x", ".git/config", "a/.GIT/x", "git~1/x", "", "module/x"])

@@ -74,10 +74,8 @@ def test_a_subfolder_sees_only_its_own_files(root):
     (root / "app/old").rename(root / "app/new é\n")
     write(root / "app/deep/er", "")
     repository = Repository.open(root / "app")
-    assert repository.uncommitted() == ["deep/er", "new é\n", "old"]
     second = commit_all(root)
     git(root, "init", "app/nested")
-    assert repository.uncommitted() == []
     assert repository.changed_between(first, second) == ["deep/er", "new é\n", "old"]
     assert repository.changed_between(None, first) == ["kept", "old"]
     assert repository.file_at(first, "old") == File(b"app/old")
@@ -90,11 +88,6 @@ def test_history_shows_whose_commits_are_whose(root):
     for message in ("One\n\nPilot-Step: 1", "Two\n\nPilot-Step: 1\n\nPilot-Step: 12", "By hand"):
         write(root / "file", message)
         shas.append(commit_all(root, message))
-    commits = repository.commits_between(shas[0], shas[2])
-    assert [tuple(commit.model_dump().values()) for commit in commits] == [
-        (shas[1], "Two", "Ada", 12),
-        (shas[2], "By hand", "Ada", None),
-    ]
     assert repository.find_step_commit(1, None) == shas[0]
     assert repository.find_step_commit(1, shas[0]) is None
     assert repository.find_step_commit(12, "1" * 40) == shas[1]

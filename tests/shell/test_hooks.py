@@ -81,7 +81,6 @@ def test_no_hook_or_monitor_runs_outside_the_sandbox(repository, root, tmp_path,
         monitor = hook(root / ".git/hooks", name, f": > {tmp_path}/escaped")
     git(root, "config", "core.fsmonitor", f"'{monitor}'")
     assert repository.commit(FILES, "Add", 1, best_shell)
-    assert repository.uncommitted() == ["new", "staged"]
     assert not (tmp_path / "escaped").exists()
 
 
