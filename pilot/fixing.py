@@ -12,8 +12,8 @@ from pilot.files.hunks import patch
 from pilot.project import Project
 from pilot.session import Session
 from pilot.state import Job, State
+from pilot.store.database import copy_database
 from pilot.store.history import Trees
-from pilot.store.upgrade import copy_database
 from pilot.templates import render
 from pilot.timeline import present
 

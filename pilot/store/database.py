@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import URL, Engine, create_engine, event, inspect, text
@@ -66,6 +67,16 @@ def connect(file: Path) -> Engine:
             raise RecordError(_explanation(file, error)) from error
 
     return engine
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """A consistent copy in one file, even while a build is writing."""
+    try:
+        with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+            original.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        raise RecordError(f"Cannot copy the record to {target}: {error}.") from error
 
 
 def _format_of(engine: Engine) -> str | None:

@@ -2,14 +2,13 @@
 
 import os
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Engine
 
-from pilot.store.database import RecordError
+from pilot.store.database import RecordError, copy_database
 
 MIGRATIONS = "pilot.migrations:"
 
@@ -44,13 +43,3 @@ def _back_up(file: Path, backup: Path) -> None:
         partial.replace(backup)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def copy_database(source: Path, target: Path) -> None:
-    """A consistent copy in one file, even while a build is writing."""
-    try:
-        with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
-            original.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-    except sqlite3.Error as error:
-        raise RecordError(f"Cannot copy the record to {target}: {error}.") from error

@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pilot.data import one_line
 from pilot.errors import UsageError
-from pilot.store.database import RecordError
+from pilot.store.database import RecordError, copy_database
 from pilot.store.record import Record
 from pilot.store.tables import FORMAT
 
@@ -79,8 +79,6 @@ def _damaged(file: Path, cause: str) -> UsageError:
 
 def export(record: Record, target: Path) -> None:
     """The file appears whole or not at all, and replaces nothing."""
-    from pilot.store.upgrade import copy_database
-
     if target.exists() or target.is_symlink():
         raise UsageError(f"{target} exists already. Name a new file.")
     if not target.parent.is_dir():

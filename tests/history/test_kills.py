@@ -1,6 +1,6 @@
 """A job is killed over and over, resumed each time, and must end as an unbroken one does.
 
-With KILL_EVERYWHERE=1 it is killed at every point that there is, which takes some minutes.
+With KILL_EVERYWHERE=1 it is killed at every point that there is, some 900, which takes minutes.
 """
 
 import os
@@ -25,7 +25,9 @@ GIT_WRITES = ("init", "commit-tree", "update-ref", "update-index")
 
 def some_points(step, kind, detail, place):
     if EVERYWHERE:
-        return step, kind, detail, place
+        # Each run starts with the same queries to git, and a command that is run again gets a new place.
+        recurs = detail in ("rev-parse", "config", "command begun") or (step, kind) == ("develop", "program")
+        return step, kind, detail, "" if recurs else place
     is_chosen = {
         "record": detail in ("open", *EFFECTS.get(step, ())) or step in ("new", "rewind", "undo", "switch"),
         "git": detail in GIT_WRITES,
