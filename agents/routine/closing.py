@@ -21,7 +21,7 @@ def commit(state: State, context: Context) -> Next:
     files, work = context.files, state.work
     files.notice()
     if work.checked != files.tree or failures(work.results):
-        return Next("check", state, "the files have changed")
+        return Next("check", state, "put off, since the files have changed")
     whole_suite_due = is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task)
     if whole_suite_due and (failed := after_checks(state, context, verify(state, context, whole=True))):
         return failed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderableType, RenderHook, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -33,8 +34,15 @@ class _Defused:
     inner: ConsoleRenderable
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        line: list[Segment] = []
         for segment in console.render(self.inner, options):
-            yield segment if segment.control else segment._replace(text=safe(segment.text))
+            if segment.text == "\n":
+                # Tables pad their lines, and the padding would end up in logs and in what is copied.
+                while line and not line[-1].control and not line[-1].text.strip(" "):
+                    line.pop()
+                line[-1:] = [last._replace(text=last.text.rstrip(" ")) for last in line[-1:]]
+            line.append(segment if segment.control else segment._replace(text=safe(segment.text)))
+        yield from line
 
 
 def columns(rows: Iterable[Iterable[RenderableType]], *styles: str) -> Table:

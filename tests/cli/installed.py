@@ -17,4 +17,5 @@ if __name__ == "__main__":
     choice = ["--model", "compatible:scripted", "--base-url", model.url]
     subprocess.run([pilot, "new", calculator.DESCRIPTION, "--dir", "app", "--yes", *choice], check=True)
     assert subprocess.check_output([pilot, "run", "-C", "app", "--", "python3 calc.py add 20 22"]) == b"42\n"
+    assert b"Committed" in subprocess.check_output([pilot, "replay", "--demo", "--speed", "0"])
     print("The installed Pilot built a working app.")

@@ -8,7 +8,6 @@ import zlib
 import pexpect
 import pytest
 
-from pilot.cli import replaying
 from pilot.data import digest
 from pilot.files.disk import read_file
 from tests.cli import calculator as calc
@@ -39,7 +38,7 @@ def with_files(file, entries):
     return doctored(file, "UPDATE trees SET base = NULL, zlib = ?", packed)
 
 
-def test_an_exported_build_plays_back_without_its_project(pilot, model, tmp_path, monkeypatch):
+def test_an_exported_build_plays_back_without_its_project(pilot, model, tmp_path):
     model.say(calc.one_task())
     built = pilot.new("--yes")
     file = tmp_path / "out" / "demo.db"
@@ -57,14 +56,13 @@ def test_an_exported_build_plays_back_without_its_project(pilot, model, tmp_path
     with contextlib.closing(sqlite3.connect(file)) as database:
         assert database.execute("SELECT count(seal) FROM effects").fetchone() == (0,)
 
-    monkeypatch.setattr(replaying, "DEMO", file)
-    assert "lacks its demo" in pilot.bare("replay", "--demo", status=1).err
-    file.with_suffix(".txt").write_text("These replies\nwere scripted.\n")
+
+def test_the_demo_says_how_it_was_made_and_plays_at_the_chosen_speed(pilot, monkeypatch):
     pauses = []
     monkeypatch.setattr("pilot.cli.player.time.sleep", pauses.append)
     shown = pilot.bare("replay", "--demo", "--speed", "10").out
-    assert shown.startswith("These replies were scripted.\n")
-    assert '+    "add": lambda a, b: a + b,' in shown
+    assert "model-written" in shown[:200]
+    assert "+def tip_cents(cents, percent):\n" in shown
     assert 0 < min(pauses) <= max(pauses) <= 0.15
 
 
