@@ -1,5 +1,8 @@
+import os
+
 import pytest
 
+from pilot.shell.environment import base_python
 from tests.cli.driver import Pilot
 from tests.cli.scripted import ScriptedModel
 
@@ -18,6 +21,8 @@ def model(monkeypatch):
 @pytest.fixture
 def pilot(model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # A version manager's shim takes longer to start than the calculator takes to run.
+    monkeypatch.setenv("PATH", str(base_python().parent), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "80")
     # Asking every toolchain for its version takes longer than the rest of a build.
     monkeypatch.setattr("pilot.agents.architect.installed", lambda _: {"python3": "3.11"})

@@ -1,21 +1,13 @@
-import os
 import shutil
 
 import pytest
 
-from pilot.shell.environment import base_python
 from tests.cli import calculator as calc
 from tests.cli.conftest import model, pilot
 
 __all__ = ["model", "pilot"]
 
 _built = []
-
-
-@pytest.fixture(autouse=True)
-def plain_python(monkeypatch):
-    """A version manager's shim takes longer to start than the calculator takes to run."""
-    monkeypatch.setenv("PATH", str(base_python().parent), prepend=os.pathsep)
 
 
 @pytest.fixture
