@@ -68,7 +68,7 @@ def relevance(texts: Iterable[str], query: str) -> list[float]:
 
 @lru_cache(maxsize=30_000)
 def _split(identifier: str) -> tuple[str, ...]:
-    import Stemmer  # type: ignore[import-not-found]
+    import snowballstemmer  # type: ignore[import-untyped]
 
     parts = [part.lower() for part in _PART.findall(identifier)]
     words = [word for part in parts for word in _words(part) if len(word) > 1 and word not in _STOP_WORDS]
@@ -76,7 +76,7 @@ def _split(identifier: str) -> tuple[str, ...]:
     if len(parts) > 1:
         words.append("".join(parts))  # Whoever names the very identifier finds it before its parts.
     # A stemmer holds state, so threads cannot share one.
-    return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
+    return tuple(snowballstemmer.stemmer("english").stemWords(words))
 
 
 def _american(ending: re.Match[str]) -> str:

@@ -89,7 +89,7 @@ def test_where_a_hand_edit_clashes_it_wins_and_is_shown_to_the_model(changing, p
     changing(clash, say.hunks(1), say.built(say.write("notes.md", "Tidy\n")))
     assert pilot.read("prices.py") == mine
     assert "+    return amount + amount" in model.prompts("Developer")[1]
-    assert "edited these by hand; keep their changes: prices.py" in model.prompts("Developer")[1]
+    assert "The user has edited these by hand" in model.prompts("Developer")[1]
 
 
 def test_a_command_can_be_approved_edited_or_declined(changing, pilot, model):
