@@ -101,7 +101,11 @@ def _tested(case: Case, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix
     if not failed and weakenings(changes):
         # The user has agreed to it, or the tests are a model's, and the Task Reviewer is told.
         outcome = "cured"
-    if case.state.work.report and outcome == "cured" and not _passing(after) - _passing(before):
+    if (
+        case.state.work.report in case.state.work.asked
+        and outcome == "cured"
+        and not _passing(after) - _passing(before)
+    ):
         doubt = f"No test shows that this is mended, so try it yourself: {one_line(case.state.work.report)}"
         case.state = case.state.with_remark(doubt)
     unfailing = "The checks pass." if outcome == "cured" else "Tests no longer run, which mends nothing."

@@ -153,7 +153,7 @@ def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
         for number, task in enumerate(event.tasks, 1)
     )
     yield _section("Tasks", columns(tasks, "cyan", ""))
-    estimate = " to ".join(map(money, event.cost_range)) if event.cost_range else "no price is known"
+    estimate = " to ".join(dict.fromkeys(map(money, event.cost_range or ()))) or "no price is known"
     yield Text()
     yield columns([("Model", event.model), ("Estimate", estimate), ("Cap", event.cap)], "cyan", "")
 
