@@ -30,7 +30,7 @@ _HELP = (
 
 def chat_turn(state: State, context: Context) -> Next | End:
     chat, typed = state.chat, state.wish
-    if not typed and not chat.exchange:
+    if not typed and not chat.turns:
         context.note(_HELP)
     while True:
         question = Question(kind="text", text="plan>" if chat.read_only else "you>", recall=chat.said)

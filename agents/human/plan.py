@@ -1,21 +1,18 @@
 """The human approves or amends the plan, with any change to the spec that led to it."""
 
-import re
-
 from pilot.context import Context
 from pilot.data import counted
-from pilot.errors import UsageError
 from pilot.events import PlanProposed, SpecProposed
 from pilot.llm.messages import Usage
 from pilot.llm.prices import cost_of
-from pilot.questions import Question, choose
-from pilot.state import Plan, State, Task
+from pilot.questions import choose
+from pilot.state import Plan, State
 from pilot.steps import GoBack, Next
-from pilot.templates import render
 
 from ..architect import begun
 from ..routine.agenda import onward
 from ..routine.housekeeping import keep_house
+from .plan_text import edited_plan
 from .spec import edits_to_spec, what_to_change
 
 # What one task takes when it goes straight through, and when it needs rework and debugging.
@@ -59,18 +56,16 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         case "cancel":
             return onward(state.but(plan=None, spec_change=None, amendments=()), "dropped")
         case "edit":
-            return Next("approve_plan", state.but(plan=_edited(plan, context)), "edited")
-    return _amended(
-        state, edits_to_spec(state, context) if reply.choice == "spec" else reply.text or what_to_change(context)
-    )
+            return Next("approve_plan", state.but(plan=edited_plan(plan, context)), "edited")
+        case "spec":
+            return _amended(state, edits_to_spec(state, context))
+    return _amended(state, reply.text or what_to_change(context))
 
 
 def _amended(state: State, wish: str) -> Next:
-    return (
-        Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended")
-        if wish
-        else Next("approve_plan", state)
-    )
+    if not wish:
+        return Next("approve_plan", state)
+    return Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended")
 
 
 def _show(state: State, plan: Plan, context: Context) -> None:
@@ -153,37 +148,3 @@ def _sparing_users_checks(state: State, context: Context) -> State:
         return state
     spared = {each.id for each in users}
     return state.but(spec_change=change.but(obsolete=[each for each in change.obsolete if each not in spared]))
-
-
-def _edited(plan: Plan, context: Context) -> Plan:
-    text = render("documents/plan", plan=plan) + "\n"
-    text = context.ask(Question(kind="text", text="Edit the plan.", draft=text)).text
-    try:
-        return _read_plan(text, plan)
-    except UsageError as error:
-        context.note(f"{error} The plan is unchanged; your text is on record in step {context.step}.", warning=True)
-        return plan
-
-
-def _read_plan(text: str, plan: Plan) -> Plan:
-    head, *sections = re.split(r"^## *", re.sub(r"(?s)<!--.*?-->", "", text), flags=re.MULTILINE)
-    commands = {name: value.strip() for name, value in re.findall(r"^(install|run|test):(.*)$", head, re.MULTILINE)}
-    known = {str(task.id): task for task in plan.tasks}
-    last_id = max(task.id for task in plan.tasks) if plan.tasks else 0
-    tasks: list[Task] = []
-    for section in sections:
-        heading, _, details = section.partition("\n")
-        numbered = re.fullmatch(r"(?:\[(\d+)\])?\s*(.*?)\s*", heading)
-        if not numbered or not numbered[2]:
-            raise UsageError("A task has no title.")
-        task = known.pop(numbered[1], None) or Task(id=(last_id := last_id + 1), title="")
-        tasks.append(task.but(title=numbered[2], details=details.strip()))
-    if not tasks:
-        raise UsageError("No task is left: each starts with a line like `## Add a search`.")
-    # The examples of a dropped task get no other: they never run, and their requirements are listed as unverified.
-    return plan.but(stack=plan.stack.but(**commands), tasks=tasks, assigned=_reassigned(plan, tasks))
-
-
-def _reassigned(plan: Plan, tasks: list[Task]) -> dict[str, int]:
-    kept = {task.id for task in tasks}
-    return {check: task for check, task in plan.assigned.items() if task in kept}

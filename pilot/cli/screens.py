@@ -65,7 +65,7 @@ def screen(event: events.Event) -> RenderableType | None:
             return Group(_heading("Your requests"), columns(rows, "dim", "cyan", ""))
         case events.TaskReview():
             return Group(*_review(event))
-        case events.Replied():
+        case events.Replied() if event.text:
             return Text.assemble((f"{event.asked} → ", "dim"), (one_line(event.text, 300), "cyan"))
         case events.Committed():
             return Text.assemble(("Committed ", "green"), (event.commit[:7], "yellow"), f" {event.subject}")
