@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, TypeAlias
 
-from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.data import Data, clipped
@@ -13,12 +12,11 @@ from pilot.errors import Refused
 from pilot.events import Judged
 from pilot.files.hunks import Hunk, hunks_of, keep
 from pilot.files.model import Change
-from pilot.files.text import readable
 from pilot.state import Objection, State, Verdict
 from pilot.steps import Next
 
 from .human.consent import refused_weakenings
-from .prompting import in_portions, portion_size, prompt, weight
+from .prompting import in_portions, is_worth_reading, portion_size, prompt, weight
 from .small.opinions import opinion
 from .verdicts import verdict_on
 
@@ -86,7 +84,7 @@ def _clashed(state: State, context: Context, wanted: Sequence[Change], clashes: 
 
 
 def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[Judgement]:
-    generated = {each.path for each in changes if is_generated(each.path, readable(each.after or each.before))}
+    generated = {each.path for each in changes if not is_worth_reading(each)}
     hunks = [hunk for change in changes for hunk in hunks_of(change)]
     to_read = [hunk for hunk in hunks if hunk.path not in generated]
     verdicts = (

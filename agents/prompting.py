@@ -5,9 +5,12 @@ from typing import TypeVar
 
 from pilot.checking import Result
 from pilot.checks.describe import describe, describe_steps
+from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Fitted, Prompt
 from pilot.data import clipped
+from pilot.files.model import Change
+from pilot.files.text import readable
 from pilot.llm.messages import Image
 from pilot.llm.tokens import estimate_tokens
 from pilot.state import State
@@ -38,6 +41,10 @@ def evidence(results: Sequence[Result]) -> Fitted[list[Result]]:
         return [each.but(evidence=clipped(each.evidence, share) if each in shown else "") for each in results]
 
     return Fitted(within)
+
+
+def is_worth_reading(change: Change) -> bool:
+    return not is_generated(change.path, readable(change.after or change.before))
 
 
 def portion_size(context: Context) -> int:

@@ -7,7 +7,6 @@ from typing import Literal
 from pilot.checking import Check
 from pilot.checks.describe import describe
 from pilot.codemap.excerpts import excerpt
-from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.data import Data, clipped, counted
@@ -20,8 +19,8 @@ from pilot.questions import choose
 from pilot.state import Dispute, Objection, State
 from pilot.steps import Next
 
-from .prompting import evidence, in_portions, portion_size, prompt, weight
-from .routine.housekeeping import keep_house
+from .prompting import evidence, in_portions, is_worth_reading, portion_size, prompt, weight
+from .routine.housekeeping import SPEC, keep_house
 from .small.opinions import opinion
 
 _MOST_SCREENSHOTS = 3
@@ -45,11 +44,7 @@ class CheckRuling(Data):
 
 
 def review_task(state: State, context: Context) -> Next:
-    changes = [
-        each
-        for each in context.files.pending()
-        if each.path != "SPEC.md" and not is_generated(each.path, readable(each.after or each.before))
-    ]
+    changes = [each for each in context.files.pending() if each.path != SPEC and is_worth_reading(each)]
     if not context.profile.binding_reviews:
         diff = unified([change for change in changes if change.path not in ("README.md", ".gitignore")])
         return Next("approve_task", state.working(reviewed=True, assessment=opinion(state, context, diff)), "advisory")
