@@ -5,20 +5,21 @@ from collections import Counter
 
 from pydantic import Field
 
-from pilot.checking import ShellCheck, Stack
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import counted
 from pilot.context import Context
-from pilot.data import Data, counted
-from pilot.errors import Refused
-from pilot.examples import CommandExample
-from pilot.shell.danger import why_destructive
+from pilot.engine.steps import Next
+from pilot.schema.checks import ShellCheck, Stack
+from pilot.schema.examples import CommandExample
+from pilot.schema.state import Decision, Plan, State, Task
+from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.toolchains import installed
-from pilot.state import Decision, Plan, State, Task
-from pilot.steps import Next
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 
-from .prompting import prompt
-from .small.planning import one_file_plan
+from .prompt_parts import prompt
+from .small.plan import one_file_plan
 
 MOST_TASKS = 30
 

@@ -1,13 +1,13 @@
 """When a task's alternatives are used up, looks for the earlier decision that led there."""
 
+from pilot.base.data import Data
+from pilot.base.errors import Refused
 from pilot.context import Context
-from pilot.data import Data
-from pilot.errors import Refused
-from pilot.questions import choose
-from pilot.state import State
-from pilot.steps import GoBack, Next
+from pilot.engine.steps import GoBack, Next
+from pilot.schema.questions import choose
+from pilot.schema.state import State
 
-from .prompting import evidence, prompt
+from .prompt_parts import evidence, prompt
 
 
 class WrongTurn(Data):
@@ -22,24 +22,22 @@ def backtrack(state: State, context: Context) -> Next | GoBack:
     lessons = context.memory.lessons()
     if len(lessons) >= context.settings.backtracks or not context.profile.plans:
         return Next("stuck", state)
-    turnings = {
-        each.name: each
-        for each in context.memory.turnings()
-        if each.in_job and each.kind in ("answer", "choice", "fix")
+    markers = {
+        each.name: each for each in context.memory.markers() if each.in_job and each.kind in ("answer", "choice", "fix")
     }
-    if not any(each.decision.others for each in turnings.values()):
+    if not any(each.decision.others for each in markers.values()):
         return Next("stuck", state)
 
     def vet(turn: WrongTurn) -> None:
-        if turn.marker and turn.marker not in turnings:
-            raise Refused(f"`marker` must be empty or one of: {', '.join(turnings)}.")
-        if turn.marker and turn.instead.strip() in ("", turnings[turn.marker].decision.chosen):
+        if turn.marker and turn.marker not in markers:
+            raise Refused(f"`marker` must be empty or one of: {', '.join(markers)}.")
+        if turn.marker and turn.instead.strip() in ("", markers[turn.marker].decision.chosen):
             raise Refused("`instead` must name another option than the one that was chosen.")
 
     asking = prompt(
         "backtracker/wrong_turn",
         state,
-        turnings=list(turnings.values()),
+        turnings=list(markers.values()),
         fixes=context.memory.fixes(state.work.debugging.episode) if state.work.debugging else [],
         results=evidence(state.work.results),
         lessons=lessons,
@@ -48,16 +46,16 @@ def backtrack(state: State, context: Context) -> Next | GoBack:
     if not turn.marker:
         context.say(turn.lesson)
         return Next("stuck", state, "no wrong turn found")
-    turning = turnings[turn.marker]
+    marker = markers[turn.marker]
     question = choose(
-        f"The wrong turn may have been {turning.decision.topic}: {turning.decision.chosen}. Go back?",
+        f"The wrong turn may have been {marker.decision.topic}: {marker.decision.chosen}. Go back?",
         detail=turn.lesson,
         takes_text=False,
         back=f"Go back and take {turn.instead}; this attempt stays as a branch",
         stay="Stay here",
         stop="Stop for now",
     )
-    if context.ask(question.but(stuck=turning.past_human), routine=True).choice == "stay":
+    if context.ask(question.but(stuck=marker.past_human), routine=True).choice == "stay":
         return Next("stuck", state, "stayed")
-    context.memory.learn(f"{turning.decision.topic}: {turning.decision.chosen} was tried and left. {turn.lesson}")
+    context.memory.learn(f"{marker.decision.topic}: {marker.decision.chosen} was tried and left. {turn.lesson}")
     return GoBack(turn.marker, turn.instead, state, f"back to {turn.marker}")

@@ -1,27 +1,27 @@
 """A plain coding conversation. Each turn that edits is a small task, reviewed, checked and undone like any other."""
 
+from pilot.base.text import clipped, counted, one_line
 from pilot.context import Context
 from pilot.context.conversation import Fitted
-from pilot.data import clipped, counted, one_line
-from pilot.events import Diff
+from pilot.engine.steps import End, Next
 from pilot.files.hunks import unified
-from pilot.questions import Question, choose
-from pilot.state import Account, State, Task, Work
-from pilot.steps import End, Next
-from pilot.tools import reading
+from pilot.schema.events import Diff
+from pilot.schema.questions import Question, choose
+from pilot.schema.state import Account, State, Task, Work
+from pilot.tools import read
 from pilot.tools.briefing import briefing
-from pilot.tools.conversing import work
 from pilot.tools.draft import Draft
-from pilot.tools.kit import Workbench
+from pilot.tools.loop import work
+from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
 from .developer import WRITING
 from .human.task import hunk_by_hunk
-from .prompting import prompt
+from .prompt_parts import prompt
 from .routine.checks import checked
-from .small.sampling import sample
+from .small.samples import sample
 
-_READING = (reading.ReadFile, reading.Search, reading.ListFiles)
+_READING = (read.ReadFile, read.Search, read.ListFiles)
 _RECALLED = 50
 _HELP = (
     "/plan toggles read-only mode, /build TEXT hands a request to the full chain, /exit ends. Alt-Enter adds a line."
@@ -60,7 +60,7 @@ def chat_reply(state: State, context: Context) -> Next:
     if chat.exchange:
         conversation.take_up(context.journal.record.calls.conversation(chat.exchange))
         conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
-    bench = Workbench(context, state, draft)
+    bench = ToolContext(context, state, draft)
     only_talks = chat.read_only or state.task.details.endswith(("?", "？"))
     if context.profile.tools:
         words = work(conversation, _READING if chat.read_only else WRITING, bench) or "I ran out of turns."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pilot.files.labels import is_usual_file
+from pilot.files.edits.labels import is_usual_file
 from pilot.tools.draft import Draft
 
 _LINES = re.compile(r":(\d{1,9})(?:[-–](\d{1,9}))?\b")

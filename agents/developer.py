@@ -1,20 +1,20 @@
 """The Developer: implements one task, with its tests, in a draft that it can run."""
 
+from pilot.base.errors import Refused
+from pilot.base.text import counted
 from pilot.context import Context
-from pilot.data import counted
-from pilot.errors import Refused
-from pilot.state import Account, FileNote, State
-from pilot.steps import Next
-from pilot.tools import editing, reading, running
+from pilot.engine.steps import Next
+from pilot.schema.state import Account, FileNote, State
+from pilot.tools import edit, read, run
 from pilot.tools.briefing import briefing
-from pilot.tools.conversing import work
 from pilot.tools.draft import Draft
-from pilot.tools.kit import Tool, Workbench
+from pilot.tools.loop import work
+from pilot.tools.tool import Tool, ToolContext
 from pilot.tools.verification import checks_due
 
-from .prompting import prompt
-from .routine.housekeeping import KEPT_BY_PILOT
-from .small.sampling import first_sample
+from .prompt_parts import prompt
+from .routine.own_files import KEPT_BY_PILOT
+from .small.samples import first_sample
 
 
 class Finish(Tool):
@@ -29,7 +29,7 @@ class Finish(Tool):
     def subject(self) -> str:
         return ""
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         if bench.refused_in_turn:
             raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
         earlier = bench.state.work.account.files
@@ -42,16 +42,16 @@ class Finish(Tool):
 
 
 WRITING: tuple[type[Tool], ...] = (
-    reading.ReadFile,
-    reading.Search,
-    reading.ListFiles,
-    editing.WriteFile,
-    editing.EditFile,
-    editing.DeleteFile,
-    editing.RenameFile,
-    running.RunChecks,
-    running.RunCommand,
-    running.AskForSecret,
+    read.ReadFile,
+    read.Search,
+    read.ListFiles,
+    edit.WriteFile,
+    edit.EditFile,
+    edit.DeleteFile,
+    edit.RenameFile,
+    run.RunChecks,
+    run.RunCommand,
+    run.AskForSecret,
 )
 
 
@@ -76,8 +76,8 @@ def implement(state: State, context: Context, draft: Draft, *, failed_before: st
         lessons=context.memory.lessons(),
         failed_before=failed_before,
     )
-    bench = Workbench(context, state, draft)
-    words = work(context.converse(asking), (*WRITING, running.DisputeCheck, Finish), bench)
+    bench = ToolContext(context, state, draft)
+    words = work(context.converse(asking), (*WRITING, run.DisputeCheck, Finish), bench)
     if words is None:
         return bench.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
     return bench.state if bench.done else bench.state.working(account=state.work.account.but(summary=words.strip()))

@@ -1,25 +1,25 @@
 """Answers a question about the project, citing only places that exist."""
 
+from pilot.base.text import clipped, one_line
 from pilot.context import Context
 from pilot.context.conversation import Fitted
-from pilot.data import clipped, one_line
-from pilot.state import State
-from pilot.steps import End, Next
-from pilot.tools import reading
+from pilot.engine.steps import End, Next
+from pilot.schema.state import State
+from pilot.tools import read
 from pilot.tools.briefing import briefing
-from pilot.tools.conversing import work
 from pilot.tools.draft import Draft
-from pilot.tools.kit import Tool, Workbench
+from pilot.tools.loop import work
+from pilot.tools.tool import Tool, ToolContext
 
 from .citations import invented_places, without_invented
-from .prompting import prompt
+from .prompt_parts import prompt
 from .routine.agenda import onward
 
 
-class ReadFile(reading.ReadFile):
+class ReadFile(read.ReadFile):
     """Read a file, or a range of its lines, with line numbers."""
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         heading, _, text = super().use(bench).partition("\n")
         return f"{heading}\n{numbered(text, max(self.first_line, 1))}"
 
@@ -29,9 +29,9 @@ class SummariseFile(Tool):
 
     path: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         context = bench.context
-        path, text = reading.source_of(bench.draft, self.path)
+        path, text = read.source_of(bench.draft, self.path)
 
         def summarise() -> str:
             asking = prompt("guide/summary", bench.state, text=Fitted(lambda budget: clipped(text, budget)))
@@ -40,7 +40,7 @@ class SummariseFile(Tool):
         return context.memory.summary(bench.draft.hashes()[path], summarise)
 
 
-_TOOLS = (ReadFile, reading.Search, reading.ListFiles, reading.Outline, reading.FindDefinition, SummariseFile)
+_TOOLS = (ReadFile, read.Search, read.ListFiles, read.Outline, read.FindDefinition, SummariseFile)
 
 
 def answer_question(state: State, context: Context) -> Next | End:
@@ -50,7 +50,7 @@ def answer_question(state: State, context: Context) -> Next | End:
 
     def reply() -> str:
         if context.profile.tools:
-            return work(conversation, _TOOLS, Workbench(context, state, draft)) or "No answer was found."
+            return work(conversation, _TOOLS, ToolContext(context, state, draft)) or "No answer was found."
         return conversation.until(lambda message: message.text)
 
     answer = reply()

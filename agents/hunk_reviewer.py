@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, TypeAlias
 
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import clipped
 from pilot.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
-from pilot.data import Data, clipped
-from pilot.errors import Refused
-from pilot.events import Judged
+from pilot.engine.steps import Next
+from pilot.files.file import Change
 from pilot.files.hunks import Hunk, hunks_of, keep
-from pilot.files.model import Change
-from pilot.state import Objection, State, Verdict
-from pilot.steps import Next
+from pilot.schema.events import Judged
+from pilot.schema.state import Objection, State, Verdict
 
 from .human.consent import refused_weakenings
-from .prompting import in_portions, is_worth_reading, portion_size, prompt, weight
-from .small.opinions import opinion
+from .prompt_parts import in_portions, is_worth_reading, portion_size, prompt, weight
+from .small.review import opinion
 from .verdicts import verdict_on
 
 Judgement: TypeAlias = tuple[Hunk, Verdict]

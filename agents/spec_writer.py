@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from pilot.checking import Check
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import counted
 from pilot.context import Context
-from pilot.data import Data, counted
-from pilot.errors import Refused
-from pilot.examples import CommandExample, Example, HttpExample, Step
-from pilot.state import Requirement, Spec, SpecChange, State, Unclear
-from pilot.steps import Next
+from pilot.engine.steps import Next
+from pilot.schema.checks import Check
+from pilot.schema.examples import BrowserAction, CommandExample, Example, HttpExample
+from pilot.schema.state import Requirement, Spec, SpecChange, State, Unclear
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 
-from .prompting import prompt
-from .small.specifying import specify_literally
+from .prompt_parts import prompt
+from .small.spec import specify_literally
 
 MOST_QUESTIONS = 3
 
@@ -47,7 +48,7 @@ class Written(Data):
     summary: str
     interface: str
     requirements: tuple[Requirement, ...]
-    sign_in: tuple[Step, ...] = ()
+    sign_in: tuple[BrowserAction, ...] = ()
     examples: tuple[Acceptance, ...]
     obsolete: tuple[str, ...] = ()
 

@@ -2,17 +2,18 @@
 
 from typing import Literal
 
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import counted, one_line
 from pilot.context import Context
-from pilot.data import Data, counted, one_line
-from pilot.errors import Refused
-from pilot.events import RequestsSplit
-from pilot.questions import choose, numbered
-from pilot.state import Request, State
-from pilot.steps import Next
+from pilot.engine.steps import Next
+from pilot.schema.events import RequestsSplit
+from pilot.schema.questions import choose, numbered
+from pilot.schema.state import State, UserRequest
 
-from .prompting import prompt
+from .prompt_parts import prompt
 from .routine.agenda import onward, to_debugger
-from .small.specifying import with_examples_from
+from .small.spec import with_examples_from
 from .spec_writer import MOST_QUESTIONS, Questions
 
 
@@ -39,7 +40,9 @@ def split(state: State, context: Context) -> Next:
         words = " ".join([state.wish, *state.amendments])
         singles = (Single(text=words, kind="bug" if state.work.stuck else "change", replans=not state.work.task),)
     first = max((each.id for each in state.requests), default=0) + 1
-    requests = [Request(id=number, task=state.work.task, **dict(each)) for number, each in enumerate(singles, first)]
+    requests = [
+        UserRequest(id=number, task=state.work.task, **dict(each)) for number, each in enumerate(singles, first)
+    ]
     context.emit(RequestsSplit(requests=tuple(requests)))
     question = choose("Is that what you meant?", approve="Yes, go ahead", cancel="No, forget it", stop="Stop for now")
     answer = context.ask(question, about=str(requests), routine=True)
@@ -70,6 +73,6 @@ def interview(state: State, context: Context) -> Next:
     report = "\n".join(filter(None, [complaint, *seen]))
     if not complaint:
         number = max((each.id for each in state.requests), default=0) + 1
-        request = Request(id=number, kind="bug", text=report, task=state.work.task, status="active")
+        request = UserRequest(id=number, kind="bug", text=report, task=state.work.task, status="active")
         state = state.but(requests=(*state.requests, request))
     return to_debugger(state, report, one_line(report))

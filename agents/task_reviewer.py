@@ -4,24 +4,25 @@ import base64
 from collections.abc import Sequence
 from typing import Literal
 
-from pilot.checking import Check
-from pilot.checks.describe import describe
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import clipped, counted
+from pilot.checks.descriptions import describe
 from pilot.codemap.excerpts import excerpt
 from pilot.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
-from pilot.data import Data, clipped, counted
-from pilot.errors import Refused
-from pilot.examples import Example
+from pilot.engine.steps import Next
 from pilot.files.hunks import unified
 from pilot.files.text import readable
 from pilot.llm.messages import Image
-from pilot.questions import choose
-from pilot.state import Dispute, Objection, State
-from pilot.steps import Next
+from pilot.schema.checks import Check
+from pilot.schema.examples import Example
+from pilot.schema.questions import choose
+from pilot.schema.state import Dispute, Objection, State
 
-from .prompting import evidence, in_portions, is_worth_reading, portion_size, prompt, weight
-from .routine.housekeeping import SPEC, keep_house
-from .small.opinions import opinion
+from .prompt_parts import evidence, in_portions, is_worth_reading, portion_size, prompt, weight
+from .routine.own_files import SPEC, write_own_files
+from .small.review import opinion
 
 _MOST_SCREENSHOTS = 3
 _SURROUNDINGS = 3000
@@ -125,7 +126,7 @@ def judge_check(state: State, context: Context) -> Next:
     changed = check.but(withdrawn=ruling.reason or fate) if fate == "withdrawn" else check.but(how=ruling.corrected)
     remark = f"{check.id} “{check.title}” was {fate}: {ruling.reason}"
     context.say(remark)
-    state = keep_house(state.with_check(changed).with_remark(remark), context)
+    state = write_own_files(state.with_check(changed).with_remark(remark), context)
     return Next("check", state, f"{check.id} {fate}")
 
 

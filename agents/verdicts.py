@@ -1,8 +1,8 @@
 """A verdict on a hunk, whoever gives it. `pilot why` finds a line's reason through these."""
 
-from pilot.data import clipped
+from pilot.base.text import clipped
 from pilot.files.hunks import Hunk
-from pilot.state import Verdict
+from pilot.schema.state import Verdict
 
 
 def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:

@@ -16,14 +16,14 @@ from baseline import one_shot
 from harness import Case, checker_for, compare, exit_with, load_cases, parser_for, run_pilot
 from scores import Score
 
-from pilot.checking import Check, Result, Stack
-from pilot.checks.chromium import find_browser
-from pilot.checks.rig import Unrunnable
-from pilot.configuration import load_settings
-from pilot.data import one_line
-from pilot.errors import UsageError
-from pilot.events import PlanProposed
-from pilot.examples import Example
+from pilot.base.errors import UsageError
+from pilot.base.text import one_line
+from pilot.checks.browser.chromium import find_browser
+from pilot.checks.environment import Unrunnable
+from pilot.project.config import load_settings
+from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.events import PlanProposed
+from pilot.schema.examples import Example
 
 EXAMPLE_SECONDS = 30
 INSTALL_SECONDS = 600

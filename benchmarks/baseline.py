@@ -11,16 +11,16 @@ from pathlib import Path
 from harness import HERE, NoTrial, write_files
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pilot.configuration import load_settings
-from pilot.errors import Refused
-from pilot.events import Spending
+from pilot.base.errors import Refused
 from pilot.files.disk import read_file
-from pilot.files.edits import Edit, Write, apply_edits
-from pilot.files.parse import parse_edits
+from pilot.files.edits.edits import Edit, Write, apply_edits
+from pilot.files.edits.parser import parse_edits
 from pilot.llm.errors import ModelError, PromptTooLong
 from pilot.llm.messages import Message, Request, Usage
 from pilot.llm.model import Model
-from pilot.llm.providers import open_model
+from pilot.llm.providers.registry import open_model
+from pilot.project.config import load_settings
+from pilot.schema.events import Spending
 
 # A whole file must fit, even where Pilot would give a small model less room.
 _LEAST_OUTPUT_TOKENS = 2048

@@ -16,17 +16,17 @@ from typing import Literal, TypeVar
 
 from scores import Score, Scoreboard, Solver
 
-from pilot.checking import Stack
+from pilot.base.data import Data, digest
+from pilot.base.errors import PilotError, UsageError
 from pilot.checks.runner import Checker
-from pilot.configuration import load_settings
-from pilot.data import Data, digest
-from pilot.errors import PilotError, UsageError
-from pilot.events import EVENTS, Called, Event, Spending
-from pilot.shell.folders import Folders
-from pilot.shell.grants import Grants
+from pilot.project.config import load_settings
+from pilot.schema.checks import Stack
+from pilot.schema.events import EVENTS, Called, Event, Spending
+from pilot.shell.cleanup import remove_tree
 from pilot.shell.runner import Shell
-from pilot.shell.sandbox import Sandbox
-from pilot.shell.tidy import remove_tree
+from pilot.shell.sandbox.folders import Folders
+from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.sandbox import Sandbox
 
 HERE = Path(__file__).parent
 _PILOT = [sys.executable, "-c", "import sys; from pilot.cli.main import main; sys.exit(main())"]

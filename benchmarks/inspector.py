@@ -18,13 +18,13 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from pilot.events import Judged
+from pilot.base.paths import record_file
+from pilot.files.file import File
 from pilot.files.hunks import hunks_of
-from pilot.files.model import File
 from pilot.llm.messages import Message, Reply, Request, Usage
-from pilot.places import record_file
-from pilot.project import reading, writing
-from pilot.state import Decision, Job, State, Task, Verdict, Work
+from pilot.project.project import reading, writing
+from pilot.schema.events import Judged
+from pilot.schema.state import Decision, Job, State, Task, Verdict, Work
 from pilot.store.record import Record
 from pilot.store.tables import JobRow, Step
 

@@ -19,16 +19,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pilot.checking import Check, Stack, SuiteCheck
-from pilot.checks.detect import is_test_file
+from pilot.base.data import digest
+from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
-from pilot.checks.suspects import locate_fault
-from pilot.data import digest
-from pilot.files.model import File
-from pilot.settings import Settings
-from pilot.shell.grants import Grants
+from pilot.checks.stack_detection import is_test_file
+from pilot.files.file import File
+from pilot.schema.checks import Check, Stack, SuiteCheck
+from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
-from pilot.shell.sandbox import Sandbox
+from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.sandbox import Sandbox
 
 PACKAGES = ["toolz==1.0.0", "sqlparse==0.5.3"]
 VARIABLES = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": "src"}

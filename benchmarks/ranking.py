@@ -16,9 +16,9 @@ from pathlib import Path
 
 from synthetic import PILOT, measured, private_folder
 
-from pilot.data import Data
-from tests.cli import replies as say
-from tests.cli.scripted import ScriptedModel
+from pilot.base.data import Data
+from tests.support import replies as say
+from tests.support.scripted import ScriptedModel
 
 
 class Request(Data):

@@ -19,11 +19,11 @@ from baseline import one_shot
 from harness import Case, checker_for, compare, exit_with, load_cases, parser_for, run_pilot, workplace, write_files
 from scores import Score
 
-from pilot.checking import Check, Result, Stack, SuiteCheck
-from pilot.checks.detect import detect_stack, is_test_file
-from pilot.errors import UsageError
-from pilot.files.edits import Replace
-from pilot.files.model import File
+from pilot.base.errors import UsageError
+from pilot.checks.stack_detection import detect_stack, is_test_file
+from pilot.files.edits.edits import Replace
+from pilot.files.file import File
+from pilot.schema.checks import Check, Result, Stack, SuiteCheck
 
 TEST_SECONDS = 15
 """Every suite takes about a second, unless it loops for ever."""

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import median
 from typing import Literal, get_args
 
-from pilot.data import Data, counted
-from pilot.events import Spending
+from pilot.base.data import Data
+from pilot.base.text import counted
+from pilot.schema.events import Spending
 
 Solver = Literal["pilot", "baseline"]
 

@@ -10,19 +10,19 @@ from unittest.mock import patch
 
 from synthetic import module_path
 
-from pilot import jobs, orchestrator
 from pilot.agents import TEAM
-from pilot.cli.machine import JsonLines
+from pilot.cli.jsonl import JsonLines
 from pilot.context import Context
-from pilot.events import Event
-from pilot.files.model import Change, File
+from pilot.context.session import Session
+from pilot.engine import jobs, orchestrator
+from pilot.engine.steps import End, Next, StepKind, Transition
+from pilot.files.file import Change, File
 from pilot.llm.messages import Message, Reply, Request, Usage
-from pilot.project import writing
-from pilot.questions import Waiting
-from pilot.session import Session
-from pilot.settings import Settings
-from pilot.state import Decision, Job, State, Unclear
-from pilot.steps import End, Next, Outcome, Role
+from pilot.project.project import writing
+from pilot.schema.events import Event
+from pilot.schema.questions import Waiting
+from pilot.schema.settings import Settings
+from pilot.schema.state import Decision, Job, State, Unclear
 
 _CHAIN = ("start_task", "develop", "review_hunks", "check", "review_task", "approve_task", "commit")
 _FILES_IN_TURN = 5
@@ -38,8 +38,8 @@ class _Absent(JsonLines):
 
 
 @contextmanager
-def _job(root: Path, steps: Mapping[str, Callable[[State, Context], Outcome]]) -> Iterator[Session]:
-    team = {name: Role(TEAM[name].agent, TEAM[name].doing, step) for name, step in steps.items()}
+def _job(root: Path, steps: Mapping[str, Callable[[State, Context], Transition]]) -> Iterator[Session]:
+    team = {name: StepKind(TEAM[name].agent, TEAM[name].doing, step) for name, step in steps.items()}
     with patch.dict(TEAM, team), writing(root, create=True) as project:
         session = Session(project, Settings(), _Absent())
         jobs.begin(session, Job(kind="change", text="Add lines."), next(iter(steps)))
@@ -57,7 +57,7 @@ def step_seconds(root: Path, repeats: int, *, by_hand: bool) -> list[float]:
     """CPU time from one step's start to the next's. In each, one file is changed by Pilot, or else by the user."""
     clock: list[float] = []
 
-    def step(state: State, context: Context) -> Outcome:
+    def step(state: State, context: Context) -> Transition:
         clock.append(_cpu_seconds())
         path = module_path(len(clock))
         if by_hand:
@@ -82,7 +82,7 @@ def _cpu_seconds() -> float:
 def grow_record(root: Path, steps: int) -> None:
     """Tasks of seven steps, each with a marker, three model calls, a changed line and a commit; then a question."""
 
-    def step(state: State, context: Context) -> Outcome:
+    def step(state: State, context: Context) -> Transition:
         name = context.journal.step.name
         if name == "start_task":
             context.mark(f"task-{context.step}", "task", Decision(topic="Task", chosen="Change a line"))

@@ -13,8 +13,8 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.cli import replies as say
-from tests.cli.scripted import ScriptedModel
+from tests.support import replies as say
+from tests.support.scripted import ScriptedModel
 
 PILOT = str(Path(sys.executable).with_name("pilot"))
 FILE_BYTES = 2048

@@ -4,14 +4,15 @@ import socket
 
 import pytest
 
-from pilot.checks import chromium
-from pilot.checks.rig import Unrunnable
-from pilot.doctor import examine
-from pilot.llm import local, retries, weights
+from pilot.base.paths import cache_folder
+from pilot.checks.browser import chromium
+from pilot.checks.environment import Unrunnable
+from pilot.engine.doctor import examine
 from pilot.llm.errors import ModelError
-from pilot.places import cache_folder
-from pilot.settings import Settings
-from pilot.shell import bubblewrap
+from pilot.llm.fallbacks import retries
+from pilot.llm.local import embedded, weights
+from pilot.schema.settings import Settings
+from pilot.shell.sandbox import bubblewrap
 from tests.llm.server import Server, error
 from tests.llm.streams import call_piece, chat, chunk
 from tests.llm.support import Recorder
@@ -41,7 +42,7 @@ def downloads(monkeypatch):
         raise ModelError("Cannot download it (the hub answered 403). Choose another model.")
 
     monkeypatch.setattr(weights, "fetch", fetch)
-    monkeypatch.setattr(local, "is_installed", lambda: True)
+    monkeypatch.setattr(embedded, "is_installed", lambda: True)
     return asked
 
 
@@ -110,11 +111,11 @@ def test_a_real_browser_is_started(about, monkeypatch):
 
 @pytest.mark.parametrize("installed", [True, False])
 def test_without_a_model_none_is_downloaded(about, monkeypatch, downloads, installed):
-    monkeypatch.setattr(local, "is_installed", lambda: installed)
+    monkeypatch.setattr(embedded, "is_installed", lambda: installed)
     [model] = about("model")
     assert (model.status, downloads) == ("failed", [])
     assert "--model local" in model.remedy
-    assert (local.install_command() in model.remedy) != installed
+    assert (embedded.install_command() in model.remedy) != installed
 
 
 def test_a_local_model_that_is_named_is_fetched(about, downloads):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from pilot.context import Context
-from pilot.state import Debugging, Fact
-from pilot.tools.kit import Workbench
+from pilot.schema.state import Debugging, Fact
+from pilot.tools.tool import ToolContext
 
 Phase: TypeAlias = Literal["understand", "collect", "fix"]
 
@@ -27,7 +27,7 @@ def most_cycles(context: Context) -> int:
 
 
 @dataclass
-class Case(Workbench):
+class DebugContext(ToolContext):
     summary: str = ""
     """What the fix in the draft does."""
 
@@ -53,6 +53,6 @@ class Case(Workbench):
                 self.context.memory.settle(fix.but(outcome="dropped", result=why))
 
 
-def case_of(bench: Workbench) -> Case:
-    assert isinstance(bench, Case)
+def case_of(bench: ToolContext) -> DebugContext:
+    assert isinstance(bench, DebugContext)
     return bench

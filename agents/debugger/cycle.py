@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 
+from pilot.base.data import to_json
+from pilot.base.errors import Refused
+from pilot.base.text import clipped, one_line
 from pilot.context.conversation import Fitted
 from pilot.context.memory import Fix
-from pilot.data import clipped, one_line, to_json
-from pilot.errors import Refused
-from pilot.events import ToolUsed
 from pilot.files.paths import clean_path
 from pilot.llm.messages import ToolCall
-from pilot.state import Fact
-from pilot.tools import running
+from pilot.schema.events import ToolUsed
+from pilot.schema.state import Fact
+from pilot.tools import run
 from pilot.tools.briefing import briefing
-from pilot.tools.kit import Tool, parse_call, schema_for
-from pilot.tools.reading import lines_of
+from pilot.tools.read import lines_of
+from pilot.tools.tool import Tool, parse_call, schema_for
 
-from ..prompting import evidence, prompt
-from ..routine.housekeeping import KEPT_BY_PILOT
+from ..prompt_parts import evidence, prompt
+from ..routine.own_files import KEPT_BY_PILOT
 from . import tools
-from .case import MOST_RETREATS, Case, most_attempts, most_cycles
+from .case import MOST_RETREATS, DebugContext, most_attempts, most_cycles
 from .evidence import failing_tests, failure_text, log_sources
 
 _EVERY_TOOL = tuple(dict.fromkeys(tool for of_phase in tools.TOOLS.values() for tool in of_phase))
@@ -28,7 +29,7 @@ _SUSPECTS_SHOWN = 5
 _CODE_CHARACTERS = 11_000
 
 
-def investigate(case: Case) -> str:
+def investigate(case: DebugContext) -> str:
     """Cycles until a tool ends the turn. Returns why it had to stop instead, if it did."""
     idle = 0
     while not case.done and not case.state.work.disputes:
@@ -42,7 +43,7 @@ def investigate(case: Case) -> str:
     return ""
 
 
-def _cycle(case: Case) -> bool:
+def _cycle(case: DebugContext) -> bool:
     """Whether any call did some good."""
     context, debugging = case.context, case.debugging
     hashes = case.draft.hashes()
@@ -72,18 +73,18 @@ def _cycle(case: Case) -> bool:
     return useful
 
 
-def _on_offer(case: Case) -> list[type[Tool]]:
+def _on_offer(case: DebugContext) -> list[type[Tool]]:
     has_examples = any(check.how.kind not in ("shell", "tests") for check in case.state.live_checks)
     withheld: dict[type[Tool], bool] = {
         tools.SearchWeb: case.context.settings.search == "off",
-        running.DisputeCheck: not has_examples,
+        run.DisputeCheck: not has_examples,
     }
     # A plain bug needs no collecting, so its fixes may be listed in the reply that states the hypothesis.
     following: list[type[Tool]] = [tools.ListFixes] if case.phase == "understand" else []
     return [tool for tool in (*tools.TOOLS[case.phase], *following) if not withheld.get(tool)]
 
 
-def _carry_out(case: Case, call: ToolCall) -> bool:
+def _carry_out(case: DebugContext, call: ToolCall) -> bool:
     subject, error = "", ""
     try:
         tool = parse_call(call, _EVERY_TOOL)
@@ -97,7 +98,7 @@ def _carry_out(case: Case, call: ToolCall) -> bool:
     return not error
 
 
-def _use(case: Case, tool: Tool) -> None:
+def _use(case: DebugContext, tool: Tool) -> None:
     kind, name = type(tool), tool.tool_name()
     if kind not in tools.TOOLS[case.phase]:
         hint = "State a hypothesis first." if case.phase == "understand" else ""
@@ -115,11 +116,11 @@ def _use(case: Case, tool: Tool) -> None:
     case.pin(Fact(call=label, text=text, path=path, blob=case.draft.hashes().get(path, case.context.files.tree)))
 
 
-def _remember(case: Case, line: str) -> None:
+def _remember(case: DebugContext, line: str) -> None:
     case.update(recent=(*case.debugging.recent, line)[-_RECENT_CALLS:])
 
 
-def _code(case: Case) -> Fitted[dict[str, object]]:
+def _code(case: DebugContext) -> Fitted[dict[str, object]]:
     """The top suspects' source, as whole files where those are small. Without suspects, the files that rank highest."""
     draft, suspects = case.draft, case.debugging.suspects[:_SUSPECTS_SHOWN]
     own = [change.path for change in case.context.files.pending() if change.path not in KEPT_BY_PILOT]

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from pilot.checks.failures import signature
+from pilot.base.text import counted, one_line
+from pilot.checks.results.failures import signature
 from pilot.context import Context
 from pilot.context.memory import Fix
-from pilot.data import counted, one_line
-from pilot.state import Debugging, State
-from pilot.steps import Next
+from pilot.engine.steps import Next
+from pilot.schema.state import Debugging, State
 from pilot.tools.draft import Draft
 
 from ..human.stuck import pick_fix
-from ..small.sampling import contradiction
-from .case import Case, most_attempts
+from ..small.samples import contradiction
+from .case import DebugContext, most_attempts
 from .cycle import investigate
 from .evidence import in_brief, suspects
 from .web import search_if_due
@@ -55,18 +55,18 @@ def out_of_ideas(state: State, why: str) -> Next:
     return Next("stuck" if state.job.kind == "fix" else "backtrack", state.working(stuck=why), why)
 
 
-def _opened(state: State, context: Context) -> Case:
+def _opened(state: State, context: Context) -> DebugContext:
     """A failure of another kind needs a diagnosis of its own, but gets no new budget."""
     failure = signature(state.work.results) or state.work.report
     debugging = state.work.debugging or Debugging(episode=context.step, began_with=in_brief(state, Draft(context)))
-    case = Case(context, state.working(debugging=debugging), Draft(context))
+    case = DebugContext(context, state.working(debugging=debugging), Draft(context))
     if debugging.signature != failure:
         case.drop_untried("The failure has changed.")
         case.update(signature=failure, hypothesis="", picked=None, recent=(), suspects=suspects(state, context))
     return case
 
 
-def _exhausted(case: Case) -> str:
+def _exhausted(case: DebugContext) -> str:
     tried = case.debugging.tried
     if tried >= most_attempts(case.context):
         return f"{counted(tried, 'attempt')} did not make the checks pass."
@@ -82,6 +82,6 @@ def _untried(fixes: Sequence[Fix]) -> list[Fix]:
     return [fix for fix in fixes if fix.outcome == "untried"]
 
 
-def _trying(case: Case, fix: Fix) -> Next:
+def _trying(case: DebugContext, fix: Fix) -> Next:
     case.update(picked=fix.id, hypothesis=case.debugging.hypothesis or fix.hypothesis)
     return Next("try_fix", case.state, one_line(case.debugging.hypothesis) or fix.title)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from pilot.checking import Suspect
-from pilot.checks.detect import is_test_file
-from pilot.checks.suspects import locate_fault
+from pilot.base.errors import Refused
+from pilot.base.text import clipped, one_line
+from pilot.checks.faults.suspects import locate_fault
+from pilot.checks.stack_detection import is_test_file
 from pilot.codemap.symbols import find_symbol
 from pilot.context import Context
-from pilot.data import clipped, one_line
-from pilot.errors import Refused
-from pilot.state import State
+from pilot.schema.checks import Suspect
+from pilot.schema.state import State
 from pilot.tools.draft import Draft
-from pilot.tools.reading import lines_of
+from pilot.tools.read import lines_of
 from pilot.tools.verification import checks_due, failures
 
 _LOG_CALL = re.compile(r"\b(?:log\w*|console|print\w*|eprintln|stderr)\b.*\(", re.IGNORECASE)
@@ -36,7 +36,7 @@ def suspects(state: State, context: Context) -> tuple[Suspect, ...]:
     def locate() -> list[Suspect]:
         session, files = context.session, context.files
         context.journal.require_own_consent()
-        session.human.busy("locating the fault")
+        session.frontend.busy("locating the fault")
         found = locate_fault(
             session.shell,
             state.stack,

@@ -1,15 +1,16 @@
 """The Debugger's own tools, and the states in which each may be used."""
 
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.templates import render
+from pilot.base.text import clipped
 from pilot.codemap.symbols import with_body
 from pilot.context.memory import Fix
-from pilot.data import Data, clipped
-from pilot.errors import Refused
-from pilot.events import FixesListed
-from pilot.files.edits import Edit, Replace, Write
-from pilot.templates import render
-from pilot.tools import reading, running
+from pilot.files.edits.edits import Edit, Replace, Write
+from pilot.schema.events import FixesListed
+from pilot.tools import read, run
 from pilot.tools.draft import Draft
-from pilot.tools.kit import Tool, Workbench
+from pilot.tools.tool import Tool, ToolContext
 from pilot.tools.verification import failures, verify
 
 from .case import Phase, case_of
@@ -28,7 +29,7 @@ class Replacement(Data):
         return Replace(self.path, self.search, self.replacement) if self.search else Write(self.path, self.replacement)
 
 
-class Candidate(Data):
+class ProposedFix(Data):
     title: str
     plan: str
 
@@ -36,14 +37,14 @@ class Candidate(Data):
 class ReadFailingTests(Tool):
     """Read the source of the tests that fail."""
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         return "\n\n".join(failing_tests(bench.state, bench.draft, most=5)) or "No failing test could be found by name."
 
 
 class LocateFault(Tool):
     """Rank the functions that the failure points to."""
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         found = suspects(bench.state, bench.context)
         lines = (f"{each.path}:{each.first_line}-{each.last_line} {each.name} ({each.why})" for each in found)
         return "\n".join(lines) or "The failure points to no function."
@@ -54,7 +55,7 @@ class Rerun(Tool):
 
     logging: tuple[Replacement, ...]
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         draft = Draft(bench.context)
         draft.edit([each.edit() for each in self.logging])
         try:
@@ -72,7 +73,7 @@ class SearchWeb(Tool):
 
     query: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         return search_web(case_of(bench), self.query)
 
 
@@ -81,7 +82,7 @@ class StateHypothesis(Tool):
 
     hypothesis: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         case = case_of(bench)
         if not self.hypothesis.strip() or self.hypothesis in case.debugging.discarded:
             raise Refused("State a hypothesis that has not been discarded.")
@@ -94,7 +95,7 @@ class DiscardHypothesis(Tool):
 
     why: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         case = case_of(bench)
         was = case.debugging
         case.drop_untried(f"Its hypothesis was discarded: {self.why}")
@@ -106,9 +107,9 @@ class DiscardHypothesis(Tool):
 class ListFixes(Tool):
     """Store up to five alternatives, likeliest first, each a whole cure by itself. Needs a hypothesis."""
 
-    fixes: tuple[Candidate, ...]
+    fixes: tuple[ProposedFix, ...]
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         case = case_of(bench)
         debugging, memory = case.debugging, case.context.memory
         known = memory.fixes(debugging.episode)
@@ -130,7 +131,7 @@ class WriteFix(Tool):
     edits: tuple[Replacement, ...]
     summary: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         return _written(bench, [each.edit() for each in self.edits], self.summary)
 
 
@@ -142,12 +143,12 @@ class RewriteFunction(Tool):
     body: str
     summary: str
 
-    def use(self, bench: Workbench) -> str:
-        path, text = reading.source_of(bench.draft, self.path)
+    def use(self, bench: ToolContext) -> str:
+        path, text = read.source_of(bench.draft, self.path)
         return _written(bench, [Write(path, with_body(path, text, self.name, self.body))], self.summary)
 
 
-def _written(bench: Workbench, edits: list[Edit], summary: str) -> str:
+def _written(bench: ToolContext, edits: list[Edit], summary: str) -> str:
     if not bench.draft.edit(edits):
         raise Refused("That changes nothing.")
     case_of(bench).summary = summary
@@ -160,7 +161,7 @@ class CollectMore(Tool):
 
     why: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         case = case_of(bench)
         case.update(picked=None, retreats=case.debugging.retreats + 1)
         case.done = True
@@ -172,7 +173,7 @@ class DeclareSuccess(Tool):
 
     why: str
 
-    def use(self, bench: Workbench) -> str:
+    def use(self, bench: ToolContext) -> str:
         if failed := failures(verify(bench.state, bench.context, again=True)):
             raise Refused("It still fails: " + "; ".join(f"{each.title}: {each.summary}" for each in failed))
         state = bench.state.with_remark(f"The Debugger found nothing to mend: {self.why}")
@@ -181,17 +182,17 @@ class DeclareSuccess(Tool):
 
 
 READING: tuple[type[Tool], ...] = (
-    reading.ReadFile,
-    reading.ReadFunction,
-    reading.Outline,
-    reading.Search,
-    reading.FindDefinition,
-    reading.FindCalls,
+    read.ReadFile,
+    read.ReadFunction,
+    read.Outline,
+    read.Search,
+    read.FindDefinition,
+    read.FindCalls,
     ReadFailingTests,
     LocateFault,
 )
 TOOLS: dict[Phase, tuple[type[Tool], ...]] = {
-    "understand": (*READING, Rerun, running.DisputeCheck, DeclareSuccess, StateHypothesis),
-    "collect": (*READING, Rerun, running.DisputeCheck, SearchWeb, StateHypothesis, DiscardHypothesis, ListFixes),
-    "fix": (reading.ReadFile, WriteFix, RewriteFunction, CollectMore, DiscardHypothesis),
+    "understand": (*READING, Rerun, run.DisputeCheck, DeclareSuccess, StateHypothesis),
+    "collect": (*READING, Rerun, run.DisputeCheck, SearchWeb, StateHypothesis, DiscardHypothesis, ListFixes),
+    "fix": (read.ReadFile, WriteFix, RewriteFunction, CollectMore, DiscardHypothesis),
 }

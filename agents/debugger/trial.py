@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 
-from pilot.checking import Result
-from pilot.checks.failures import compare, signature
-from pilot.checks.tampering import weakenings
+from pilot.base.data import digest, to_json
+from pilot.base.errors import Refused
+from pilot.base.text import clipped, one_line
+from pilot.checks.results.failures import compare, signature
+from pilot.checks.suite.weakenings import weakenings
 from pilot.context import Context
 from pilot.context.memory import Fix
-from pilot.data import clipped, digest, one_line, to_json
-from pilot.errors import Refused
-from pilot.events import FixTried
+from pilot.engine.steps import Next
+from pilot.files.file import Change
 from pilot.files.hunks import unified
-from pilot.files.model import Change
-from pilot.state import Decision, FileNote, State
-from pilot.steps import Next
+from pilot.schema.checks import Result
+from pilot.schema.events import FixTried
+from pilot.schema.state import Decision, FileNote, State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures, verify
 
 from ..developer import implement
 from ..human.consent import refused_weakenings
-from ..routine.housekeeping import KEPT_BY_PILOT
-from ..small.sampling import sample
-from .case import Case
+from ..routine.own_files import KEPT_BY_PILOT
+from ..small.samples import sample
+from .case import DebugContext
 from .cycle import investigate
 from .diagnosis import out_of_ideas
 
@@ -29,7 +30,7 @@ _DIFF_CHARACTERS = 20_000
 
 
 def try_fix(state: State, context: Context) -> Next:
-    case = Case(context, state, Draft(context))
+    case = DebugContext(context, state, Draft(context))
     fixes = context.memory.fixes(case.debugging.episode)
     fix = next(each for each in fixes if each.id == case.debugging.picked)
     if not context.profile.tools:
@@ -61,7 +62,7 @@ def try_fix(state: State, context: Context) -> Next:
     return Next("review_hunks", _proposing(case, fix, changes), title)
 
 
-def _sampled(case: Case, fix: Fix, attempt: int) -> Fix:
+def _sampled(case: DebugContext, fix: Fix, attempt: int) -> Fix:
     try:
         sample(case.state, case.context, case.draft, attempt)
     except Refused as refusal:
@@ -69,7 +70,7 @@ def _sampled(case: Case, fix: Fix, attempt: int) -> Fix:
     return fix
 
 
-def _write_afresh(case: Case) -> None:
+def _write_afresh(case: DebugContext) -> None:
     context = case.context
     undone = [each.reversed() for each in context.files.pending() if each.path not in (*KEPT_BY_PILOT, "README.md")]
     users = {*context.files.hand_edited, *(each.path for each in case.state.work.verdicts if each.by == "You")}
@@ -78,7 +79,7 @@ def _write_afresh(case: Case) -> None:
     case.state = implement(case.state, context, case.draft, failed_before=failed)
 
 
-def _tested(case: Case, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix]) -> Fix:
+def _tested(case: DebugContext, fix: Fix, changes: Sequence[Change], fixes: Sequence[Fix]) -> Fix:
     context, before = case.context, case.state.work.results
     fingerprint = digest(to_json(sorted(case.draft.hashes().items())))
     twin = next((each for each in fixes if each.fingerprint == fingerprint and each.id != fix.id), None)
@@ -117,7 +118,7 @@ def _passing(results: Sequence[Result]) -> set[str]:
     return {name for result in results for name, status in result.tests.items() if status == "passed"}
 
 
-def _proposing(case: Case, fix: Fix, changes: Sequence[Change]) -> State:
+def _proposing(case: DebugContext, fix: Fix, changes: Sequence[Change]) -> State:
     work = case.state.work
     account, notes = work.account, list(work.notes)
     if case.summary:

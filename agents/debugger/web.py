@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from pilot.base.data import Data
+from pilot.base.errors import PilotError, Refused
+from pilot.base.templates import render
 from pilot.context.memory import Fix
-from pilot.data import Data
-from pilot.errors import PilotError, Refused
-from pilot.state import Fact
-from pilot.templates import render
+from pilot.schema.state import Fact
 from pilot.websearch.backends import open_backend
 from pilot.websearch.queries import public_query
 from pilot.websearch.search import Passage, research
 
-from ..prompting import evidence, prompt
-from .case import Case
+from ..prompt_parts import evidence, prompt
+from .case import DebugContext
 from .evidence import failure_text
 
 
@@ -22,7 +22,7 @@ class Query(Data):
     query: str
 
 
-def search_if_due(case: Case, fixes: Sequence[Fix]) -> None:
+def search_if_due(case: DebugContext, fixes: Sequence[Fix]) -> None:
     settings, debugging = case.context.settings, case.debugging
     survived = sum(fix.signature == debugging.signature for fix in fixes)
     if settings.search == "off" or survived < settings.search_after or debugging.signature in debugging.searched:
@@ -36,7 +36,7 @@ def search_if_due(case: Case, fixes: Sequence[Fix]) -> None:
     case.update(searched=(*debugging.searched, debugging.signature))
 
 
-def search_web(case: Case, query: str) -> str:
+def search_web(case: DebugContext, query: str) -> str:
     context = case.context
     settings, session = context.settings, context.session
     if settings.search == "off":

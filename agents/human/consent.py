@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from pilot.checks.detect import is_test_file
-from pilot.checks.tampering import weakenings
+from pilot.checks.stack_detection import is_test_file
+from pilot.checks.suite.weakenings import weakenings
 from pilot.context import Context
+from pilot.files.file import Change
 from pilot.files.hunks import unified
-from pilot.files.model import Change
-from pilot.questions import choose
-from pilot.state import State
+from pilot.schema.questions import choose
+from pilot.schema.state import State
 
 
 def refused_weakenings(state: State, context: Context, changes: Sequence[Change]) -> tuple[State, dict[str, str]]:

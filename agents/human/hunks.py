@@ -4,16 +4,16 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pilot.base.errors import PilotError, Refused
+from pilot.base.text import counted
 from pilot.context import Context
-from pilot.data import counted
-from pilot.errors import PilotError, Refused
-from pilot.events import Finished, Judged
+from pilot.engine.steps import End
+from pilot.files.edits.parser import parse_edits
+from pilot.files.file import Change
 from pilot.files.hunks import Hunk, edited, hunks_of, keep, split
-from pilot.files.model import Change
-from pilot.files.parse import parse_edits
-from pilot.questions import Question, choose
-from pilot.state import State, Verdict
-from pilot.steps import End
+from pilot.schema.events import Finished, Judged
+from pilot.schema.questions import Question, choose
+from pilot.schema.state import State, Verdict
 from pilot.tools.draft import Draft
 
 from ..routine.checks import ended_badly

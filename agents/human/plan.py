@@ -1,17 +1,17 @@
 """The human approves or amends the plan, with any change to the spec that led to it."""
 
+from pilot.base.text import counted
 from pilot.context import Context
-from pilot.data import counted
-from pilot.events import PlanProposed, SpecProposed
+from pilot.engine.steps import GoBack, Next
 from pilot.llm.messages import Usage
 from pilot.llm.prices import cost_of
-from pilot.questions import choose
-from pilot.state import Plan, State
-from pilot.steps import GoBack, Next
+from pilot.schema.events import PlanProposed, SpecProposed
+from pilot.schema.questions import choose
+from pilot.schema.state import Plan, State
 
 from ..architect import begun
 from ..routine.agenda import onward
-from ..routine.housekeeping import keep_house
+from ..routine.own_files import write_own_files
 from .plan_text import edited_plan
 from .spec import edits_to_spec, what_to_change
 
@@ -29,7 +29,7 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         reply = context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
         return _amended(state, reply.text)
     earlier = (
-        [each for each in context.memory.turnings() if each.decision.topic == plan.reverses] if plan.reverses else []
+        [each for each in context.memory.markers() if each.decision.topic == plan.reverses] if plan.reverses else []
     )
     instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
     can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
@@ -129,7 +129,7 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
         checks=[each.but(task=assigned.get(each.id, each.task)) for each in state.checks],
         remarks=(*state.remarks, *retired),
     )
-    return keep_house(state, context).working(checked="") if state.work.task else state
+    return write_own_files(state, context).working(checked="") if state.work.task else state
 
 
 def _sparing_users_checks(state: State, context: Context) -> State:

@@ -2,11 +2,11 @@
 
 import re
 
+from pilot.base.errors import UsageError
+from pilot.base.templates import render
 from pilot.context import Context
-from pilot.errors import UsageError
-from pilot.questions import Question
-from pilot.state import Plan, Task
-from pilot.templates import render
+from pilot.schema.questions import Question
+from pilot.schema.state import Plan, Task
 
 
 def edited_plan(plan: Plan, context: Context) -> Plan:

@@ -3,12 +3,12 @@
 from difflib import unified_diff
 
 from pilot.context import Context
-from pilot.events import SpecProposed
-from pilot.questions import Question, choose, numbered
-from pilot.state import Answered, Decision, State
-from pilot.steps import Next
+from pilot.engine.steps import Next
+from pilot.schema.events import SpecProposed
+from pilot.schema.questions import Question, choose, numbered
+from pilot.schema.state import Answered, Decision, State
 
-from ..routine.housekeeping import spec_text
+from ..routine.own_files import spec_text
 
 
 def answer(state: State, context: Context) -> Next:

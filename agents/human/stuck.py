@@ -1,21 +1,21 @@
 """Every loop is bounded, and ends here: a state that can be resumed, with choices."""
 
+from pilot.base.errors import UsageError
 from pilot.context import Context
-from pilot.errors import UsageError
-from pilot.questions import Question, choose, numbered
-from pilot.state import State
-from pilot.steps import GoBack, Next
+from pilot.engine.steps import GoBack, Next
+from pilot.schema.questions import Question, choose, numbered
+from pilot.schema.state import State
 from pilot.tools.verification import failures
 
 from ..routine.agenda import afresh
-from .going_back import choose_marker, with_fix
+from .markers import choose_marker, with_fix
 from .spec import what_to_change
 from .task import by_hand, skip
 
 
 def stuck(state: State, context: Context) -> Next | GoBack:
     is_fix = state.job.kind == "fix"
-    if is_fix and (context.session.assume_yes or not context.session.human.present):
+    if is_fix and (context.session.assume_yes or not context.session.frontend.present):
         return Next("give_up", state)
     work = state.work
     question = choose(

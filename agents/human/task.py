@@ -1,23 +1,23 @@
 """The human reviews each task before it is committed."""
 
-from pilot.checks.describe import program
+from pilot.base.errors import Refused
+from pilot.checks.descriptions import program
 from pilot.context import Context
-from pilot.errors import Refused
-from pilot.events import Diff, FileChanged, Judged, TaskReview
-from pilot.files.edits import Write
+from pilot.engine.steps import GoBack, Next
+from pilot.files.edits.edits import Write
+from pilot.files.file import Change
 from pilot.files.hunks import hunks_of, keep, unified
-from pilot.files.model import Change
-from pilot.questions import Question, choose, numbered
-from pilot.state import State, Work
-from pilot.steps import GoBack, Next
+from pilot.schema.events import Diff, FileChanged, Judged, TaskReview
+from pilot.schema.questions import Question, choose, numbered
+from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures, unproven
 
 from ..routine.agenda import afresh, has_requests, onward
-from ..routine.housekeeping import SPEC
+from ..routine.own_files import SPEC
 from ..verdicts import verdict_on
-from .going_back import choose_marker
 from .hunks import pick_hunks
+from .markers import choose_marker
 from .spec import what_to_change
 
 

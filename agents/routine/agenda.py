@@ -1,12 +1,12 @@
 """What comes next: the task at hand, the next task, or the next request. None is dropped."""
 
+from pilot.base.text import one_line
 from pilot.context import Context
-from pilot.data import one_line
-from pilot.events import TaskStarted
-from pilot.state import Decision, Request, State, Task, Work
-from pilot.steps import Next
+from pilot.engine.steps import Next
+from pilot.schema.events import TaskStarted
+from pilot.schema.state import Decision, State, Task, UserRequest, Work
 
-from .housekeeping import keep_house
+from .own_files import write_own_files
 
 
 def onward(state: State, title: str = "") -> Next:
@@ -30,11 +30,11 @@ def has_requests(state: State) -> bool:
     return any(each.task == state.work.task and each.status != "handled" for each in state.requests)
 
 
-def _with_status(state: State, changed: list[Request], status: str) -> State:
+def _with_status(state: State, changed: list[UserRequest], status: str) -> State:
     return state.but(requests=[each.but(status=status) if each in changed else each for each in state.requests])
 
 
-def _take_up(state: State, request: Request, title: str) -> Next:
+def _take_up(state: State, request: UserRequest, title: str) -> Next:
     work = state.work
     if request.kind == "question":
         return Next("answer_question", state, title)
@@ -73,7 +73,7 @@ def start_task(state: State, context: Context) -> Next:
     number = state.tasks.index(task) + 1
     context.emit(TaskStarted(number=number, tasks=len(state.tasks), title=task.title))
     context.mark(f"task-{task.id}", "task", Decision(topic=f"Task {number}", chosen=task.title))
-    state = keep_house(state.but(work=Work(task=task.id, spec_before=state.spec_file)), context)
+    state = write_own_files(state.but(work=Work(task=task.id, spec_before=state.spec_file)), context)
     for name in state.stack.secrets:
         context.ask_secret(name, "The plan names it as a secret that the app reads from its environment.")
     if task.kind == "fix":

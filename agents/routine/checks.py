@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from pilot.checking import Check, Result, ShellCheck
-from pilot.checks.detect import is_test_file, script_command
+from pilot.base.errors import UsageError
+from pilot.base.text import counted, one_line
+from pilot.checks.stack_detection import is_test_file, script_command
 from pilot.context import Context
-from pilot.data import counted, one_line
-from pilot.errors import UsageError
-from pilot.events import Finished
-from pilot.questions import Option, Question
-from pilot.state import State, Task, Work
-from pilot.steps import End, Next
+from pilot.engine.steps import End, Next
+from pilot.schema.checks import Check, Result, ShellCheck
+from pilot.schema.events import Finished
+from pilot.schema.questions import Option, Question
+from pilot.schema.state import State, Task, Work
 from pilot.tools.verification import (
     TESTS,
     checks_due,

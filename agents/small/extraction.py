@@ -4,12 +4,12 @@ import re
 
 from pydantic import Field, JsonValue
 
+from pilot.base.data import Data
 from pilot.context import Context
 from pilot.context.conversation import NoUsableReply, Prompt
-from pilot.data import Data
-from pilot.examples import CommandExample
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.messages import Schema
+from pilot.schema.examples import CommandExample
 
 from .inputs import QUOTED, example, mentions_stdin, value_of
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from pilot.examples import CommandExample, Fixture, Invocation
+from pilot.schema.examples import CommandExample, CommandRun, Fixture
 
 QUOTED = re.compile(
     r"""```(?s:.*?)```|`[^`]+`|"[^"]*"|“[^”]*”|«[^»]*»|‘[^’]*’|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w))*'(?!\w)"""
@@ -60,7 +60,7 @@ def example_of(
 
 
 def example(args: list[str], stdin: str, output: str, *files: Fixture) -> CommandExample:
-    return CommandExample(files=files, runs=(Invocation(args=tuple(args), stdin=stdin, match="exact", output=output),))
+    return CommandExample(files=files, runs=(CommandRun(args=tuple(args), stdin=stdin, match="exact", output=output),))
 
 
 def same_input(one: object, other: object) -> bool:

@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
+from pilot.base.errors import Refused
 from pilot.context import Context
 from pilot.context.conversation import NoUsableReply, Prompt
-from pilot.errors import Refused
 
 _LANGUAGES = {".py": "python", ".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".ts": "typescript"}
 _BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)

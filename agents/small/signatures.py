@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_lowercase
 
-from pilot.examples import Invocation
+from pilot.schema.examples import CommandRun
 
 from .inputs import NUMBER
 
@@ -16,7 +16,7 @@ _FIXED_NUMBER = re.compile(rf"(?i)\b(?:two|three|2|3) {_PLURAL}")
 _DECIMALS = re.compile(r"(?i)\bdecimal(?:s| places?)\b|\b(?:one|1) decimal\b")
 
 
-def parameters_for(runs: Sequence[Invocation], words: str) -> list[str]:
+def parameters_for(runs: Sequence[CommandRun], words: str) -> list[str]:
     args = runs[0].args
     are_numbers = bool(args) and all(_is_number(each) for run in runs for each in run.args)
     if _takes_a_list(runs, words):
@@ -24,7 +24,7 @@ def parameters_for(runs: Sequence[Invocation], words: str) -> list[str]:
     return list(ascii_lowercase[: len(args)]) if len(args) > 1 else ["number" if are_numbers else "text"]
 
 
-def call_for(run: Invocation, runs: Sequence[Invocation], words: str) -> str:
+def call_for(run: CommandRun, runs: Sequence[CommandRun], words: str) -> str:
     """The example's input, as a function's arguments."""
     if run.stdin:
         return repr(run.stdin.removesuffix("\n"))
@@ -32,7 +32,7 @@ def call_for(run: Invocation, runs: Sequence[Invocation], words: str) -> str:
     return f"[{values}]" if _takes_a_list(runs, words) else values
 
 
-def entry_point(function: ast.FunctionDef, runs: Sequence[Invocation], words: str) -> str:
+def entry_point(function: ast.FunctionDef, runs: Sequence[CommandRun], words: str) -> str:
     parameters = [each.arg for each in function.args.args]
     lines: list[str] = []
     if not parameters and not function.args.vararg:
@@ -58,14 +58,14 @@ def entry_point(function: ast.FunctionDef, runs: Sequence[Invocation], words: st
     return "\n    ".join(['if __name__ == "__main__":', *lines])
 
 
-def _takes_a_list(runs: Sequence[Invocation], words: str) -> bool:
+def _takes_a_list(runs: Sequence[CommandRun], words: str) -> bool:
     counts = {len(run.args) for run in runs}
     if len(counts) > 1 or max(counts) > _MOST_PARAMETERS:
         return True
     return max(counts) > 1 and bool(_ANY_NUMBER.search(words)) and not _FIXED_NUMBER.search(words)
 
 
-def _decimal_places(runs: Sequence[Invocation], words: str) -> int:
+def _decimal_places(runs: Sequence[CommandRun], words: str) -> int:
     """How many the user asked for; 0 if they did not."""
     places = {len(run.output.partition(".")[2]) if NUMBER.fullmatch(run.output) else 0 for run in runs}
     return places.pop() if len(places) == 1 and _DECIMALS.search(words) else 0

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pilot.checks.detect import is_test_file, script_command
+from pilot.checks.stack_detection import is_test_file, script_command
 from pilot.codemap.imports import Modules, references_in
 from pilot.codemap.symbols import Symbol, symbols_of
 from pilot.context import Context
-from pilot.state import State
+from pilot.schema.state import State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
 

@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
-from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck
-from pilot.checks.chromium import Chromium
-from pilot.checks.commands import run_commands
-from pilot.checks.enclosure import run_enclosed
-from pilot.checks.evidence import compose, ending, shorten, tidy
-from pilot.checks.remedies import install_remedy
-from pilot.checks.rig import FaultyExample, Finding, Rig, Unrunnable
+from pilot.checks.browser.chromium import Chromium
+from pilot.checks.command import run_commands
+from pilot.checks.environment import CheckEnv, FaultyExample, Finding, Unrunnable
+from pilot.checks.in_sandbox import run_in_sandbox
+from pilot.checks.results.evidence import compose, ending, shorten, tidy
+from pilot.checks.results.remedies import install_remedy
 from pilot.checks.server import is_cut_off
-from pilot.checks.suites import run_suite
-from pilot.checks.web import run_served
-from pilot.examples import CommandExample, Step
+from pilot.checks.suite.runner import run_suite
+from pilot.checks.web_example import run_served
+from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.schema.examples import BrowserAction, CommandExample
 from pilot.shell.runner import Shell
 
 
@@ -29,7 +29,7 @@ class Checker:
         keep_image: Callable[[bytes], str],
         browser: str | None = None,
         network: bool = True,
-        sign_in: Sequence[Step] = (),
+        sign_in: Sequence[BrowserAction] = (),
     ) -> None:
         self._shell = shell
         self._stack = stack
@@ -48,32 +48,32 @@ class Checker:
 
     def run(self, check: Check, only: Sequence[str] = ()) -> Result:
         """`only` narrows a suite to these test ids or test files, where its runner allows."""
-        return self._result(check.id, check.title, lambda rig: self._examine(rig, check, only))
+        return self._result(check.id, check.title, lambda env: self._examine(env, check, only))
 
     def install(self) -> Result:
         return self._result("install", "Install the dependencies", _install)
 
-    def _examine(self, rig: Rig, check: Check, only: Sequence[str]) -> Finding:
+    def _examine(self, env: CheckEnv, check: Check, only: Sequence[str]) -> Finding:
         how = check.how
         if isinstance(how, ShellCheck | SuiteCheck):
             if not how.command.strip():
                 return Finding(False, "the check has no command")
-            return run_suite(rig, how, only)
+            return run_suite(env, how, only)
         if not self._stack.run.strip():
             return Finding(False, "the app has no run command")
         if isinstance(how, CommandExample):
-            return run_commands(rig, how)
+            return run_commands(env, how)
         if is_cut_off(self._shell):
-            return run_enclosed(rig, check, self._browser, self._sign_in)
-        return run_served(rig, how, self._chromium, self._sign_in)
+            return run_in_sandbox(env, check, self._browser, self._sign_in)
+        return run_served(env, how, self._chromium, self._sign_in)
 
-    def _result(self, check: str, title: str, examine: Callable[[Rig], Finding]) -> Result:
+    def _result(self, check: str, title: str, examine: Callable[[CheckEnv], Finding]) -> Result:
         started = time.monotonic()
         with self._shell.scratch() as scratch:
-            rig = Rig(self._shell, self._stack, self._timeout, scratch, self._variables)
-            places = rig.places
+            env = CheckEnv(self._shell, self._stack, self._timeout, scratch, self._variables)
+            places = env.places
             try:
-                finding = examine(rig)
+                finding = examine(env)
             except Unrunnable as remedy:
                 return Result(check=check, title=title, status="not_run", summary="not run", remedy=str(remedy))
             except FaultyExample as fault:
@@ -93,11 +93,11 @@ class Checker:
         )
 
 
-def _install(rig: Rig) -> Finding:
-    if not rig.stack.install.strip():
+def _install(env: CheckEnv) -> Finding:
+    if not env.stack.install.strip():
         return Finding(True, "nothing to install")
-    outcome = rig.shell.run(rig.stack.install, timeout=rig.timeout, variables=rig.variables)
+    outcome = env.shell.run(env.stack.install, timeout=env.timeout, variables=env.variables)
     if outcome.ok:
         return Finding(True, "installed")
-    sections = {"Ran": f"$ {rig.stack.install}", "Got": f"It {ending(outcome)}.", "Output": outcome.output}
+    sections = {"Ran": f"$ {env.stack.install}", "Got": f"It {ending(outcome)}.", "Output": outcome.output}
     return Finding(False, f"the install {ending(outcome)}", sections, remedy=install_remedy(outcome.output))

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pilot.checking import Stack
-from pilot.checks.evidence import timeless
-from pilot.errors import PilotError
+from pilot.base.errors import PilotError
+from pilot.checks.results.evidence import timeless
+from pilot.schema.checks import Stack
 from pilot.shell.runner import Running, Shell
 
 HOST = "127.0.0.1"

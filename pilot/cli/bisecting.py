@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pilot.base.errors import PilotError, UsageError
+from pilot.base.text import clipped
 from pilot.cli.invocation import Invocation
-from pilot.cli.trace_screens import breakage_screen, probe_line
-from pilot.data import clipped
-from pilot.errors import PilotError, UsageError
-from pilot.events import Note
+from pilot.cli.screens.trace import breakage_screen, probe_line
 from pilot.files.disk import read_file
+from pilot.files.file import File
 from pilot.files.hunks import unified
-from pilot.files.model import File
+from pilot.schema.events import Note
 from pilot.store.tables import Step
 from pilot.timeline.bisection import bisect, files_of, versions
-from pilot.timeline.details import details
 from pilot.timeline.scratch import scratch_copy
 from pilot.timeline.targets import resolve
-from pilot.timeline.why import drafted_in
+from pilot.timeline.views.step import details
+from pilot.timeline.views.why import drafted_in
 
 _NOT_FOUND = 127
 _OUTPUT_CHARACTERS = 1500
@@ -30,7 +30,7 @@ def find_breakage(call: Invocation, check: str, keep: Sequence[str], since: str 
         steps = versions(record.history, resolve(record.history, since) if since else None)
         stack = record.content.state(head.state).stack
         if scratch.sandbox.kind != "bubblewrap":
-            call.human.show(Note(text=scratch.sandbox.describe(), warning=True))
+            call.frontend.show(Note(text=scratch.sandbox.describe(), warning=True))
 
         def passes(step: Step) -> bool:
             outcome = scratch.run(check, files_of(step), stack)

@@ -6,14 +6,15 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
+from pilot.base.errors import UsageError
 from pilot.cli.console import columns
 from pilot.cli.invocation import Invocation
-from pilot.doctor import examine
-from pilot.errors import UsageError
-from pilot.events import Human, Note
+from pilot.engine.doctor import examine
 from pilot.llm.messages import Usage
 from pilot.llm.probe import Finding
-from pilot.project import enclosing_project
+from pilot.project.project import enclosing_project
+from pilot.schema.events import Note
+from pilot.schema.frontend import Frontend
 
 _CALLS, _TOKENS = 3, 7000
 _MARKS = {"ok": Text("✓", "green"), "missing": Text("–", "yellow"), "failed": Text("✗", "red")}
@@ -25,7 +26,7 @@ def check_up(call: Invocation) -> int:
     if settings.max_calls < _CALLS or settings.max_tokens < _TOKENS:
         raise UsageError(f"Trying a model takes {_CALLS} calls and up to {_TOKENS:,} tokens, which is over the cap.")
     failed = False
-    for finding in examine(root, settings, _Progress(call.human)):
+    for finding in examine(root, settings, _Progress(call.frontend)):
         call.report({"type": "finding", **asdict(finding)}, partial(_drawn, finding))
         failed |= finding.status == "failed"
     return int(failed)
@@ -37,17 +38,17 @@ def _drawn(finding: Finding) -> RenderableType:
 
 
 class _Progress:
-    def __init__(self, human: Human) -> None:
-        self._human = human
+    def __init__(self, frontend: Frontend) -> None:
+        self._frontend = frontend
 
     def text(self, delta: str) -> None:
-        self._human.streaming(delta)
+        self._frontend.streaming(delta)
 
     def notice(self, message: str) -> None:
-        self._human.show(Note(text=message))
+        self._frontend.show(Note(text=message))
 
     def progress(self, label: str, done: int, total: int | None) -> None:
-        self._human.busy(label, done, total)
+        self._frontend.busy(label, done, total)
 
     def failed(self, error: str, usage: Usage) -> None:
         """A finding reports what finally failed."""

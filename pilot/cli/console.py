@@ -9,11 +9,11 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
+from pilot.base.text import counted
 from pilot.cli.output import safe
-from pilot.data import counted
 
 if TYPE_CHECKING:
-    from pilot.events import Spending
+    from pilot.schema.events import Spending
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 

@@ -4,18 +4,18 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pilot import fixing, jobs, orchestrator
+from pilot.base.errors import PilotError, UsageError
 from pilot.cli.invocation import Invocation
 from pilot.cli.output import report_error, safe
-from pilot.configuration import remember_model
 from pilot.context.budget import CAPS, OverBudget
-from pilot.errors import PilotError, UsageError
-from pilot.events import Note
+from pilot.context.session import Session
+from pilot.engine import fix, jobs, orchestrator
 from pilot.files.text import MAX_DOCUMENT_BYTES, decode_document
 from pilot.llm.errors import ModelError
-from pilot.questions import Waiting
-from pilot.session import Session
-from pilot.state import Job, State
+from pilot.project.config import remember_model
+from pilot.schema.events import Note
+from pilot.schema.questions import Waiting
+from pilot.schema.state import Job, State
 from pilot.store.tables import JobRow
 
 WAITING = 3
@@ -37,11 +37,11 @@ def drive(call: Invocation, session: Session) -> int:
     except Waiting as waiting:
         return _paused(call, waiting, root)
     finally:
-        call.human.busy("")
+        call.frontend.busy("")
         with suppress(PilotError):
             trees = session.project.record.history.latest_trees()
             if trees.trial not in (None, trees.disk):
-                call.human.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
+                call.frontend.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
     if not state.job.paused_at:
         call.resumable = None
     if state.job.failure:
@@ -53,14 +53,14 @@ def _run(session: Session) -> State:
     try:
         return orchestrator.run(session)
     except (ModelError, OverBudget) as error:
-        if not fixing.give_up_for_now(session, str(error)):
+        if not fix.give_up_for_now(session, str(error)):
             raise
         return orchestrator.run(session)
 
 
 def _paused(call: Invocation, waiting: Waiting, root: Path) -> int:
     question, resume = waiting.question, call.pilot("resume", root)
-    call.human.busy("")
+    call.frontend.busy("")
     if question.stuck and not waiting.by_choice:
         report_error(f"Not done. {question.text} To choose what next: {resume}", 1, as_json=call.as_json)
         return 1

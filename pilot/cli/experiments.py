@@ -8,16 +8,16 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from pilot.base.errors import UsageError
+from pilot.base.text import counted
 from pilot.cli.console import columns, money, spending
 from pilot.cli.driving import read_document
 from pilot.cli.invocation import Invocation
-from pilot.data import counted
-from pilot.errors import UsageError
-from pilot.events import Spending
 from pilot.lab import experiment as lab
-from pilot.lab.bench import Bench
+from pilot.lab.runner import LabRunner
 from pilot.lab.subjects import parse_json, plain_message, read_messages
 from pilot.llm.messages import Message, Request
+from pilot.schema.events import Spending
 
 _NARROWEST_REPLY = 48
 
@@ -55,18 +55,18 @@ def print_messages(call: Invocation, subject: lab.Subject) -> None:
         print(json.dumps(messages, indent=2))
 
 
-def run(call: Invocation, bench: Bench, subject: lab.Subject, against: Sequence[str], times: int) -> int:
+def run(call: Invocation, bench: LabRunner, subject: lab.Subject, against: Sequence[str], times: int) -> int:
     """Exits with 1 unless every run got a reply."""
     batch = bench.start(subject, [bench.found_model(subject.agent), *against], times)
 
     def show_progress() -> None:
-        call.human.busy(f"{len(batch.experiment.runs)} of {batch.experiment.planned} runs done. {batch.notice}")
+        call.frontend.busy(f"{len(batch.experiment.runs)} of {batch.experiment.planned} runs done. {batch.notice}")
 
     try:
         experiment = batch.wait(show_progress)
     finally:
         batch.stop()
-        call.human.busy("")
+        call.frontend.busy("")
     report(call, experiment)
     return int(sum(run.reply is not None for run in experiment.runs) < experiment.planned)
 

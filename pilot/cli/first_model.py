@@ -4,27 +4,27 @@ import importlib
 import shlex
 import subprocess
 
+from pilot.base.errors import UsageError
 from pilot.cli.invocation import Invocation
-from pilot.errors import UsageError
-from pilot.events import Note
-from pilot.llm import local
-from pilot.llm.providers import detect, open_model, store_key
-from pilot.questions import Question, choose
-from pilot.settings import Settings
+from pilot.llm.local import embedded
+from pilot.llm.providers.registry import detect, open_model, store_key
+from pilot.schema.events import Note
+from pilot.schema.questions import Question, choose
+from pilot.schema.settings import Settings
 
 
 def choose_model(call: Invocation, settings: Settings) -> str:
     if found := detect(settings):
-        call.human.show(Note(text=f"Using {found}."))
+        call.frontend.show(Note(text=f"Using {found}."))
         return found
-    if call.yes or not call.human.present:
+    if call.yes or not call.frontend.present:
         raise UsageError(
             "No model was found. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, "
             "or pass --model local to download one that runs here."
         )
     question = choose(
         "Pilot found no key and no running Ollama. Which model should it use?",
-        detail=f"The embedded model is free, and manages one-file tools. {local.describe_default()}",
+        detail=f"The embedded model is free, and manages one-file tools. {embedded.describe_default()}",
         takes_text=False,
         anthropic="Enter an Anthropic key",
         openai="Enter an OpenAI key",
@@ -44,6 +44,6 @@ def choose_model(call: Invocation, settings: Settings) -> str:
 
 
 def _install_engine() -> None:
-    if not local.is_installed():
-        subprocess.run(shlex.split(local.install_command()), check=False)
+    if not embedded.is_installed():
+        subprocess.run(shlex.split(embedded.install_command()), check=False)
         importlib.invalidate_caches()

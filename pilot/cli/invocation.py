@@ -9,17 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pilot.base.errors import UsageError
 from pilot.cli.output import print_json
-from pilot.errors import UsageError
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-    from pilot.events import Human
-    from pilot.project import Project
-    from pilot.questions import Answer, Question
-    from pilot.session import Session
-    from pilot.settings import Settings
+    from pilot.context.session import Session
+    from pilot.project.project import Project
+    from pilot.schema.frontend import Frontend
+    from pilot.schema.questions import Answer, Question
+    from pilot.schema.settings import Settings
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Invocation:
 
     @cached_property
     def root(self) -> Path:
-        from pilot.project import project_root
+        from pilot.project.project import project_root
 
         return project_root(self.start)
 
@@ -54,9 +54,9 @@ class Invocation:
         return open_console()
 
     @cached_property
-    def human(self) -> "Human":
+    def frontend(self) -> "Frontend":
         if self.as_json:
-            from pilot.cli.machine import JsonLines
+            from pilot.cli.jsonl import JsonLines
 
             return JsonLines()
         from pilot.cli.terminal import Terminal
@@ -64,13 +64,13 @@ class Invocation:
         return Terminal(self.console)
 
     def settings(self, root: Path | None) -> "Settings":
-        from pilot.configuration import load_settings
+        from pilot.project.config import load_settings
 
         return load_settings(root, self.flags, resuming=self.resuming)
 
     @contextmanager
     def reading(self) -> Iterator["Project"]:
-        from pilot.project import reading
+        from pilot.project.project import reading
 
         with reading(self.root) as project:
             yield project
@@ -79,13 +79,13 @@ class Invocation:
     def session(self, root: Path | None = None, *, create: bool = False) -> Iterator["Session"]:
         """The project, locked for writing."""
         from pilot.cli.first_model import choose_model
-        from pilot.project import writing
-        from pilot.session import Session
+        from pilot.context.session import Session
+        from pilot.project.project import writing
 
         root = root or self.root
         settings = self.settings(root)
         with writing(root, create=create) as project:
-            yield Session(project, settings, self.human, self.yes, lambda settings: choose_model(self, settings))
+            yield Session(project, settings, self.frontend, self.yes, lambda settings: choose_model(self, settings))
 
     def report(self, value: Mapping[str, object], drawn: Callable[[], "RenderableType"]) -> None:
         """`value`, which has a "type", under --json; otherwise what is drawn."""
@@ -96,16 +96,16 @@ class Invocation:
 
     def ask(self, question: "Question") -> "Answer":
         """A question outside any build, so there is nothing to resume."""
-        from pilot.questions import Unanswered
+        from pilot.schema.questions import Unanswered
 
-        answer = question.recommendation() if self.yes else self.human.ask(question)
+        answer = question.recommendation() if self.yes else self.frontend.ask(question)
         if answer is None:
             raise Unanswered("Nothing was done, since nobody is here to answer. Add --yes to take the recommendation.")
         return answer
 
     def pilot(self, words: str, root: Path) -> str:
         """A command that works from where the user stands."""
-        from pilot.project import enclosing_project
+        from pilot.project.project import enclosing_project
 
         if enclosing_project(Path.cwd()) == root:
             return f"pilot {words}"
@@ -122,5 +122,5 @@ class Invocation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "human" in vars(self):
-            self.human.busy("")
+        if "frontend" in vars(self):
+            self.frontend.busy("")

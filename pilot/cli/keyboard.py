@@ -13,10 +13,10 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 
+from pilot.base.errors import UsageError
 from pilot.cli.output import safe
-from pilot.errors import UsageError
 from pilot.files.text import decode_document
-from pilot.questions import Answer, Question
+from pilot.schema.questions import Answer, Question
 
 _OWN_WORDS = "\0own words"
 _ASK_FOR_WORDS = {"change", "hint"}

@@ -4,28 +4,28 @@ import shlex
 import sys
 from contextlib import suppress
 
-from pilot import jobs
+from pilot.base.errors import PilotError, UsageError
 from pilot.cli.invocation import Invocation
 from pilot.cli.output import print_json, safe
+from pilot.context.app import start_app
 from pilot.context.commands import grant_commands, run_as_agent
-from pilot.errors import PilotError, UsageError
-from pilot.folders import project_or_folder
-from pilot.questions import choose
-from pilot.session import Session
-from pilot.shell.danger import why_destructive
-from pilot.shell.grants import load_grants
-from pilot.state import Job
+from pilot.context.session import Session
+from pilot.engine import jobs
+from pilot.project.folders import project_or_folder
+from pilot.schema.questions import choose
+from pilot.schema.state import Job
+from pilot.shell.destructive.analysis import why_destructive
+from pilot.shell.sandbox.grants import load_grants
 from pilot.store.lock import Busy
-from pilot.timeline.moves import finish_interrupted
-from pilot.timeline.present import record_present
-from pilot.trying import start_app
+from pilot.timeline.moves.moves import finish_interrupted
+from pilot.timeline.snapshot import record_present
 
 _COULD_NOT_START = (1, 126, 127)
 
 
 def launch_app(call: Invocation) -> int:
     with call.reading() as project:
-        session = Session(project, call.settings(project.root), call.human)
+        session = Session(project, call.settings(project.root), call.frontend)
         stack = project.record.content.state(project.record.history.head.state).stack
         if not stack.run:
             raise UsageError("Pilot does not know how this project is started. Name a command: pilot run -- CMD")
@@ -64,7 +64,7 @@ def launch_command(call: Invocation, words: list[str]) -> int:
         finish_interrupted(session)
         record_present(session.project)
     with call.reading() as project:
-        session = Session(project, call.settings(root), call.human, announces_sandbox=False)
+        session = Session(project, call.settings(root), call.frontend, announces_sandbox=False)
         stack = project.record.content.state(project.record.history.head.state).stack
         if session.shell.sandbox.kind != "bubblewrap":
             print(session.shell.sandbox.describe(), file=sys.stderr)

@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from pilot.cli import building, inspecting, looking, moving, replaying, running, talking, tracing
-from pilot.cli.commands import app
+from pilot.cli.commands import build, chat, history, inspect, look, replay, run, trace
+from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["building", "inspecting", "looking", "main", "moving", "replaying", "running", "talking", "tracing"]
+__all__ = ["build", "chat", "history", "inspect", "look", "main", "replay", "run", "trace"]
 
 
 @app.callback(invoke_without_command=True)

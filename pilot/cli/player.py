@@ -13,17 +13,17 @@ from rich.control import Control
 from rich.segment import ControlType
 from rich.text import Text
 
+from pilot.base.errors import UsageError
+from pilot.base.text import counted, one_line, well_formed
 from pilot.cli.invocation import Invocation
 from pilot.cli.output import print_json
-from pilot.cli.screens import question_screen, screen
-from pilot.data import counted, one_line, well_formed
-from pilot.errors import UsageError
-from pilot.events import Event, Note, StepStarted
-from pilot.questions import Question
+from pilot.cli.screens.events import question_screen, screen
+from pilot.schema.events import Event, Note, StepStarted
+from pilot.schema.questions import Question
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.playback import scenes
-from pilot.timeline.rebuild import outward_links, rebuild
+from pilot.timeline.checkout import outward_links, rebuild
+from pilot.timeline.replay import scenes
 
 SLOWEST = 0.01
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.15, 1.0

@@ -9,12 +9,12 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from pilot.checking import Result
 from pilot.cli.console import coloured_diff, money
 from pilot.cli.output import safe
-from pilot.cli.screens import question_screen, screen
-from pilot.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
-from pilot.questions import Answer, Question
+from pilot.cli.screens.events import question_screen, screen
+from pilot.schema.checks import Result
+from pilot.schema.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
+from pilot.schema.questions import Answer, Question
 
 _TAIL_CHARACTERS = 200
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pilot.places import record_file
+from pilot.base.paths import record_file
 
 _BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.
 

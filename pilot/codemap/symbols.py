@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pilot.base.errors import Refused
 from pilot.codemap.bodies import replace_body
 from pilot.codemap.definitions import definitions
 from pilot.codemap.grammars import GRAMMARS, is_python, matches, parse
 from pilot.codemap.source import Definition, Kind, Source
-from pilot.errors import Refused
 
 _TITLED = ("suite", "test", "heading")
 _RUNNABLE = ("function", "method", "test")

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
 
+from pilot.base.data import to_json
+from pilot.base.errors import PilotError
 from pilot.context.budget import Allowance
 from pilot.context.journal import Journal
-from pilot.data import to_json
-from pilot.errors import PilotError
-from pilot.events import Called, Note
 from pilot.llm.errors import PromptTooLong
 from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.llm.model import Model
 from pilot.llm.prices import cost_of
+from pilot.schema.events import Called, Note
 from pilot.store.tables import Call, Effect
 
 Chore = Callable[[], None]
@@ -49,13 +49,13 @@ class Attempt:
         threading.Thread(target=send_then_sign_off, daemon=True).start()
 
     def text(self, delta: str) -> None:
-        self._post(partial(self._journal.session.human.streaming, delta))
+        self._post(partial(self._journal.session.frontend.streaming, delta))
 
     def notice(self, message: str) -> None:
         self._post(partial(self._journal.emit, Note(text=message)))
 
     def progress(self, label: str, done: int, total: int | None) -> None:
-        self._post(partial(self._journal.session.human.busy, label, done, total))
+        self._post(partial(self._journal.session.frontend.busy, label, done, total))
 
     def failed(self, error: str, usage: Usage) -> None:
         self._post(partial(self._store_failure, error, usage))

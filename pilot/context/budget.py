@@ -2,12 +2,12 @@
 
 import threading
 
-from pilot.errors import PilotError
-from pilot.events import Spending
+from pilot.base.errors import PilotError
 from pilot.llm.messages import Request, Usage
 from pilot.llm.prices import cost_of
 from pilot.llm.tokens import estimate_request
-from pilot.settings import Settings
+from pilot.schema.events import Spending
+from pilot.schema.settings import Settings
 
 CAPS = ("max_cost", "max_tokens", "max_calls")
 _LEAST_USEFUL_OUTPUT = 1000

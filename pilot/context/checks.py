@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from pilot.checking import Check, Result, ShellCheck, Stack, SuiteCheck
-from pilot.checks.detect import is_manifest
+from pilot.base.data import digest, to_json
+from pilot.base.errors import Refused
 from pilot.checks.runner import Checker
+from pilot.checks.stack_detection import is_manifest
 from pilot.context.commands import Commands
 from pilot.context.files import Files
 from pilot.context.journal import Journal
-from pilot.data import digest, to_json
-from pilot.errors import Refused
-from pilot.events import Note
-from pilot.files.model import Change
-from pilot.state import State
+from pilot.files.file import Change
+from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.schema.events import Note
+from pilot.schema.state import State
 from pilot.store.content import Tree
 
 INSTALLED = "installed"
@@ -122,7 +122,7 @@ class Checks:
                 if effect.id is not None:
                     journal.emit(Note(text=f"“{blank.title}” was interrupted, so it runs again."))
                 journal.intend(effect, subject)
-                self._session.human.busy(blank.title)
+                self._session.frontend.busy(blank.title)
                 result = Result.model_validate(journal.redacted(measure().model_dump(mode="json")))
                 self._files.attribute(makes)
                 passes.pop(key, None)

@@ -5,23 +5,23 @@ from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
-from pilot.checking import Stack
-from pilot.checks.detect import is_manifest
+from pilot.base.errors import Refused
+from pilot.base.text import clipped
 from pilot.checks.server import free_port
-from pilot.checks.tampering import weakenings
-from pilot.context.asking import ask
+from pilot.checks.stack_detection import is_manifest
+from pilot.checks.suite.weakenings import weakenings
+from pilot.context.app import try_app
 from pilot.context.files import Files
 from pilot.context.journal import Journal
-from pilot.data import clipped
-from pilot.errors import Refused
-from pilot.events import CommandRan, Note
-from pilot.files.model import Change
-from pilot.questions import Question, choose
-from pilot.session import Session
-from pilot.shell.danger import why_destructive
-from pilot.shell.grants import load_grants, save_grants
+from pilot.context.questions import ask
+from pilot.context.session import Session
+from pilot.files.file import Change
+from pilot.schema.checks import Stack
+from pilot.schema.events import CommandRan, Note
+from pilot.schema.questions import Question, choose
+from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.runner import Outcome
-from pilot.trying import try_app
+from pilot.shell.sandbox.grants import load_grants, save_grants
 
 _SHOWN_CHARACTERS = 2000
 _IN_PLACE = re.compile(r"\b(?:format|\w*fmt|black|isort)\b|\s(?:--fix|--write|--in-place|-p?i|-w)\b")
@@ -120,7 +120,7 @@ class Commands:
                 self._files.catch_up()
                 journal.intend(effect, command)
                 session.passes.clear()
-                session.human.busy(f"running {command}")
+                session.frontend.busy(f"running {command}")
                 outcome = run_as_agent(session, command, stack)
                 self._files.attribute(lambda change: self._made_by(command, change))
                 journal.finish(effect, journal.redacted(outcome.model_dump(mode="json")))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pilot.context import asking
+from pilot.context import questions
 from pilot.context.checks import Checks
 from pilot.context.commands import Commands
 from pilot.context.conversation import Conversation, Prompt
@@ -12,11 +12,11 @@ from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
-from pilot.events import Event, Note, Said
+from pilot.context.session import Session
 from pilot.llm.profile import Profile
-from pilot.questions import Answer, Question
-from pilot.session import Session
-from pilot.state import Decision
+from pilot.schema.events import Event, Note, Said
+from pilot.schema.questions import Answer, Question
+from pilot.schema.state import Decision
 from pilot.store.tables import Step
 
 T = TypeVar("T")
@@ -45,10 +45,10 @@ class Context:
         return Conversation(self.models, prompt, patient=patient)
 
     def ask(self, question: Question, about: str = "", *, routine: bool = False) -> Answer:
-        return asking.ask(self.journal, question, about, routine=routine)
+        return questions.ask(self.journal, question, about, routine=routine)
 
     def ask_secret(self, name: str, why: str) -> bool:
-        return asking.ask_secret(self.journal, name, why)
+        return questions.ask_secret(self.journal, name, why)
 
     def observe(self, name: object, look: Callable[[], T], shape: Any) -> T:
         """Learn something from outside the record. A resumed step is told what it learned the first time."""

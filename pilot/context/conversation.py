@@ -6,14 +6,14 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from pilot.base.errors import Refused
+from pilot.base.templates import render
+from pilot.base.text import clipped, one_line
 from pilot.context.models import Models
-from pilot.data import clipped, one_line
-from pilot.errors import Refused
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import ModelError, PromptTooLong
 from pilot.llm.messages import Image, Message, Reply, Request, Schema
 from pilot.llm.tokens import estimate_request
-from pilot.templates import render
 
 T = TypeVar("T")
 D = TypeVar("D", bound=BaseModel)

@@ -5,15 +5,15 @@ Reads come from the last snapshot and never from the disk, so a resumed step see
 
 from collections.abc import Callable, Sequence
 
+from pilot.base.data import digest, to_json
+from pilot.base.errors import Refused
 from pilot.context.journal import Journal
-from pilot.data import digest, to_json
-from pilot.errors import Refused
-from pilot.events import HandEdited
 from pilot.files.disk import MAX_SNAPSHOT_BYTES
+from pilot.files.file import Change, File, Reader
 from pilot.files.ignore import Ignore
-from pilot.files.model import Change, File, Reader
 from pilot.files.paths import locate
-from pilot.state import Proposed
+from pilot.schema.events import HandEdited
+from pilot.schema.state import Proposed
 from pilot.store.content import Tree
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from pilot.committing import on_head
-from pilot.context.asking import ask
+from pilot.base.errors import Refused
 from pilot.context.files import Files
 from pilot.context.journal import Journal
-from pilot.errors import Refused
-from pilot.events import Committed, Note
-from pilot.files.model import Change, File
-from pilot.questions import choose
-from pilot.shell.git import HookFailed, Repository
-from pilot.state import State
+from pilot.context.questions import ask
+from pilot.files.file import Change, File
+from pilot.git.own_changes import on_head
+from pilot.git.repository import HookFailed, Repository
+from pilot.schema.events import Committed, Note
+from pilot.schema.questions import choose
+from pilot.schema.state import State
 
 
 class Git:

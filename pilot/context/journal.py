@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
-from pilot.context.seal import seal
-from pilot.data import digest, to_json
-from pilot.events import EVENTS, Event
-from pilot.session import Session
+from pilot.base.data import digest, to_json
+from pilot.context.consent import seal
+from pilot.context.session import Session
+from pilot.schema.events import EVENTS, Event
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, EventRow, Step
 
@@ -148,7 +148,7 @@ class Journal:
             with self.record.transaction() as database:
                 database.add(EventRow(step_id=self.step.id, position=key[0], type=event.type, json=key[1]))
         if not self.replaying:
-            self.session.human.show(EVENTS.validate_python(redacted))
+            self.session.frontend.show(EVENTS.validate_python(redacted))
 
     def redacted(self, value: Any) -> Any:
         """Any JSON value, without secrets."""

@@ -5,10 +5,10 @@ from typing import Literal
 
 from sqlalchemy import select
 
+from pilot.base.data import Data
 from pilot.context.journal import Journal
-from pilot.data import Data
-from pilot.state import Decision
-from pilot.store.tables import Alternative, Effect, Lesson
+from pilot.schema.state import Decision
+from pilot.store.tables import Effect, FixRow, Lesson
 
 FixOutcome = Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"]
 
@@ -29,7 +29,7 @@ class Fix(Data):
     signature: str = ""
 
 
-class Turning(Data):
+class Marker(Data):
     """A marker behind the present step."""
 
     name: str
@@ -47,22 +47,22 @@ class Memory:
 
     def fixes(self, episode: int) -> list[Fix]:
         def read() -> list[Fix]:
-            rows = self._database.scalars(select(Alternative).filter_by(episode_id=episode).order_by(Alternative.id))
+            rows = self._database.scalars(select(FixRow).filter_by(episode_id=episode).order_by(FixRow.id))
             return [Fix.model_validate(row, from_attributes=True) for row in rows]
 
         return self._journal.once("read", ["fixes", episode], read, list[Fix])
 
     def add_fixes(self, episode: int, fixes: Sequence[Fix]) -> None:
         def add() -> None:
-            known = {fix.title for fix in self._database.scalars(select(Alternative).filter_by(episode_id=episode))}
+            known = {fix.title for fix in self._database.scalars(select(FixRow).filter_by(episode_id=episode))}
             new = [fix for fix in fixes if fix.title not in known]
-            self._database.add_all(Alternative(episode_id=episode, **fix.model_dump(exclude={"id"})) for fix in new)
+            self._database.add_all(FixRow(episode_id=episode, **fix.model_dump(exclude={"id"})) for fix in new)
 
         self._journal.once("note", ["add fixes", episode, [fix.title for fix in fixes]], add, None)
 
     def settle(self, fix: Fix) -> None:
         def store() -> None:
-            row = self._database.get_one(Alternative, fix.id)
+            row = self._database.get_one(FixRow, fix.id)
             row.tried_in = self._journal.step.id
             for name in ("outcome", "result", "diff", "fingerprint", "signature"):
                 setattr(row, name, self._journal.redacted(getattr(fix, name)))
@@ -87,11 +87,11 @@ class Memory:
         self._journal.once("note", name, lambda: history.set_fact(name, written), None)
         return written
 
-    def turnings(self) -> list[Turning]:
+    def markers(self) -> list[Marker]:
         """The markers on the way here, oldest first."""
-        return self._journal.once("read", "markers", self._turnings, list[Turning])
+        return self._journal.once("read", "markers", self._markers, list[Marker])
 
-    def _turnings(self) -> list[Turning]:
+    def _markers(self) -> list[Marker]:
         history, here = self._journal.record.history, self._journal.step
         line, markers = list(history.line(here)), history.markers()
         asked = self._database.scalars(select(Effect).filter_by(kind="question", finished=True))
@@ -101,12 +101,12 @@ class Memory:
         on_line = {step.id for step in line}
         topics = {effect.request["text"] for effect in answered if effect.request and effect.step_id in on_line}
         picks = {step.title for step in line if step.id in by_human}
-        found: list[Turning] = []
+        found: list[Marker] = []
         past_human = False
         for step in line:
             past_human |= step.job_id != here.job_id or step.id in by_human
             found += [
-                Turning(
+                Marker(
                     name=marker.name,
                     kind=marker.kind,
                     decision=Decision.model_validate(marker, from_attributes=True),

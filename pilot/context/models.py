@@ -6,12 +6,12 @@ from functools import cached_property
 from pilot.context.attempt import Attempt, redacted, send_together
 from pilot.context.budget import Allowance, OverBudget
 from pilot.context.journal import Journal
-from pilot.events import Spending
 from pilot.llm.errors import PromptTooLong
 from pilot.llm.messages import Reply, Request
 from pilot.llm.model import Model
 from pilot.llm.profile import Profile
-from pilot.settings import Settings
+from pilot.schema.events import Spending
+from pilot.schema.settings import Settings
 from pilot.store.tables import Call, Effect, JobRow
 
 _AT_ONCE = 4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
-from pilot.files.model import File
+from pilot.files.file import File
 from pilot.files.text import UNKNOWN, Text, as_unknown, decode_leniently
 
 # The exact comparison needs a bit for each pair of lines: this is about 60 MB.

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pilot.errors import PilotError, Refused
-from pilot.files.model import Change, File
+from pilot.base.errors import PilotError, Refused
+from pilot.base.paths import RECORD_FOLDER
+from pilot.files.file import Change, File
 from pilot.files.paths import locate
-from pilot.places import RECORD_FOLDER
 
 MAX_SNAPSHOT_BYTES = 10 * 1024 * 1024
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 from pilot.files.diff import common_lines, comparable
-from pilot.files.model import Change, File
+from pilot.files.file import Change, File
 from pilot.files.patches import header, nearby_blocks, patch
 from pilot.files.text import Text, end_of, escape_odd_bytes, readable, split_lines, without_end
 

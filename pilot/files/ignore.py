@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from pilot.files.model import Reader
+from pilot.files.file import Reader
 
 RULE_FILES = (".gitignore", ".pilotignore")
 _NEVER_SOURCE = frozenset(

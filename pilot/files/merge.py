@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from pilot.files.diff import changed_blocks, comparable
-from pilot.files.model import File
+from pilot.files.file import File
 from pilot.files.text import end_of, split_lines
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from pilot.files.diff import Block, changed_blocks
-from pilot.files.model import Change, File
+from pilot.files.file import Change, File
 
 CONTEXT_LINES = 3
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 
 MAX_NAME_BYTES = 255
 MAX_PATH_BYTES = 1000

@@ -11,11 +11,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias
 
-from pilot.data import Entry, to_json
+from pilot.base.data import Entry, to_json
 from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
+from pilot.files.file import File
 from pilot.files.ignore import Ignore
-from pilot.files.model import File
-from pilot.files.secrets import is_secret_file
+from pilot.files.secrets.redactor import is_secret_file
 
 _Stamp: TypeAlias = tuple[int, int, int, int]
 _stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")

@@ -4,9 +4,9 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from pilot.errors import Refused, UsageError
+from pilot.base.errors import Refused, UsageError
 from pilot.files import codepages
-from pilot.files.model import File
+from pilot.files.file import File
 
 MAX_EDIT_BYTES = 5_000_000
 MAX_REPLY_CHARACTERS = 2_000_000

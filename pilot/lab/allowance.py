@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pilot.context.budget import OverBudget, dearest, within_budget
-from pilot.events import Spending
 from pilot.lab.experiment import total
 from pilot.llm.messages import Request
 from pilot.llm.tokens import estimate_request
-from pilot.settings import Settings
+from pilot.schema.events import Spending
+from pilot.schema.settings import Settings
 
 
 class Allowance:

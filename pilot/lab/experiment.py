@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pilot.data import Data, one_line
-from pilot.events import Spending
+from pilot.base.data import Data
+from pilot.base.text import one_line
 from pilot.llm.jsontext import find_json
 from pilot.llm.messages import Message, Request
+from pilot.schema.events import Spending
 
 
 class Subject(Data):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pilot.data import digest
-from pilot.errors import UsageError
+from pilot.base.data import digest
+from pilot.base.errors import UsageError
+from pilot.base.paths import RECORD_FOLDER, settings_folder
 from pilot.lab.experiment import Experiment
-from pilot.places import RECORD_FOLDER, settings_folder
 
 
 class Notebook:

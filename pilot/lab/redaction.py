@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from pilot.data import to_json, well_formed
+from pilot.base.data import to_json
+from pilot.base.text import well_formed
 from pilot.files.scan import Scanner
-from pilot.files.secret_files import secret_values
-from pilot.files.secrets import Secrets
-from pilot.llm.providers import known_keys
-from pilot.settings import Settings
-from pilot.shell.grants import load_grants
+from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.redactor import Secrets
+from pilot.llm.providers.registry import known_keys
+from pilot.schema.settings import Settings
+from pilot.shell.sandbox.grants import load_grants
 
 M = TypeVar("M", bound=BaseModel)
 

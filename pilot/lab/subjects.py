@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pilot.errors import UsageError
+from pilot.base.errors import UsageError
 from pilot.lab.experiment import Subject
 from pilot.llm.messages import Message, Request
 from pilot.store.record import Record

@@ -8,8 +8,8 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from pilot.data import one_line
-from pilot.errors import UsageError
+from pilot.base.errors import UsageError
+from pilot.base.text import one_line
 from pilot.llm.jsontext import find_json
 from pilot.llm.messages import Reply, Request, Schema
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 from pilot.llm.jsontext import find_json
 from pilot.llm.messages import Schema
 

@@ -1,6 +1,6 @@
 """Model failures that asking again cannot mend."""
 
-from pilot.errors import PilotError
+from pilot.base.errors import PilotError
 
 
 class ModelError(PilotError):

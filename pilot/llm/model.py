@@ -3,15 +3,15 @@
 import threading
 from functools import cached_property
 
-from pilot.llm import failures, replies
 from pilot.llm.adapter import Adapter, Failure, Feature, Features
 from pilot.llm.errors import PromptTooLong
+from pilot.llm.fallbacks import failures, replies
+from pilot.llm.fallbacks.retries import Retries
+from pilot.llm.fallbacks.shaping import features_used, shape
 from pilot.llm.messages import Reply, Request, Usage
 from pilot.llm.observer import Observer
 from pilot.llm.prices import published_window
 from pilot.llm.profile import SMALL, Profile, guess_profile
-from pilot.llm.retries import Retries
-from pilot.llm.shaping import features_used, shape
 from pilot.llm.tokens import estimate_request
 
 ASSUMED_WINDOWS = {"full": 32_768, "small": 8_192}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 from pilot.llm.adapter import Feature
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import KeyRejected, ModelError

@@ -1,1 +1,1 @@
-"""Other programs: commands, their sandbox, and git."""
+"""Other programs, and the sandbox that they run in."""

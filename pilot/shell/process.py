@@ -1,4 +1,4 @@
-"""Pilot's end of a running command: starts its keeper, carries its input and output, and stops it."""
+"""Pilot's end of a running command: starts its supervisor, carries its input and output, and stops it."""
 
 import marshal
 import os
@@ -52,9 +52,9 @@ class Process:
         message = marshal.dumps(order)
         self.lifeline, far_end = socket.socketpair()
         with far_end:
-            # The keeper is outside the sandbox, so the command's variables (LD_PRELOAD, say) must not apply to it.
-            self._keeper = subprocess.Popen(
-                [*script("keeper.py"), str(far_end.fileno())],
+            # The supervisor is outside the sandbox, so the command's variables (LD_PRELOAD, say) must not apply to it.
+            self._supervisor = subprocess.Popen(
+                [*script("supervisor.py"), str(far_end.fileno())],
                 stdin=streams[0],
                 stdout=streams[1],
                 stderr=streams[2],
@@ -68,7 +68,7 @@ class Process:
 
     @property
     def status(self) -> int | None:
-        code = self._keeper.poll()
+        code = self._supervisor.poll()
         return 128 - code if code is not None and code < 0 else code
 
     def exchange(self, stdout: Sink, stderr: Sink, *, stdin: bytes = b"", timeout: float = float("inf")) -> bool:
@@ -78,9 +78,9 @@ class Process:
         with selectors.DefaultSelector() as selector:
             for fd in (self.lifeline.fileno(), *sinks):
                 selector.register(fd, selectors.EVENT_READ)
-            if self._keeper.stdin:
-                os.set_blocking(self._keeper.stdin.fileno(), False)
-                selector.register(self._keeper.stdin, selectors.EVENT_WRITE)
+            if self._supervisor.stdin:
+                os.set_blocking(self._supervisor.stdin.fileno(), False)
+                selector.register(self._supervisor.stdin, selectors.EVENT_WRITE)
             while True:
                 ready = [key.fd for key, _ in selector.select(min(deadline - time.monotonic(), _LONGEST_WAIT))]
                 if self.lifeline.fileno() in ready:
@@ -102,23 +102,23 @@ class Process:
         return timed_out
 
     def wait(self) -> None:
-        self._keeper.wait()
+        self._supervisor.wait()
 
     def stop(self) -> int:
         """Returns the command's status, once all of its processes are gone."""
         self._ask_to_stop()
         try:
-            code = self._keeper.wait(_STOP_SECONDS)
+            code = self._supervisor.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:
-            self._keeper.kill()
-            code = self._keeper.wait()
+            self._supervisor.kill()
+            code = self._supervisor.wait()
         return code if code >= 0 else 128 - code
 
     def close(self) -> None:
         try:
             self.stop()
         finally:
-            for stream in (self._keeper.stdin, self._keeper.stdout, self._keeper.stderr, self.lifeline):
+            for stream in (self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr, self.lifeline):
                 if stream:
                     stream.close()
 
@@ -127,10 +127,14 @@ class Process:
             self.lifeline.send(b".")
 
     def _outputs(self, stdout: Sink, stderr: Sink) -> list[tuple[IO[bytes], Sink]]:
-        return [(pipe, sink) for pipe, sink in ((self._keeper.stdout, stdout), (self._keeper.stderr, stderr)) if pipe]
+        return [
+            (pipe, sink)
+            for pipe, sink in ((self._supervisor.stdout, stdout), (self._supervisor.stderr, stderr))
+            if pipe
+        ]
 
     def _feed(self, unsent: memoryview, selector: selectors.BaseSelector) -> memoryview:
-        pipe = self._keeper.stdin
+        pipe = self._supervisor.stdin
         assert pipe
         try:
             unsent = unsent[os.write(pipe.fileno(), unsent[:_CHUNK]) :]

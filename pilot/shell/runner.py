@@ -14,15 +14,15 @@ from types import MappingProxyType
 
 from pydantic import BaseModel, ConfigDict
 
-from pilot.errors import Refused
-from pilot.shell.access import repository_and_record
+from pilot.base.errors import Refused
 from pilot.shell.bytecode import drop_stale_bytecode
 from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
-from pilot.shell.folders import Folders, temporary_folder
-from pilot.shell.git_guard import guarding_git
 from pilot.shell.output import BoundedOutput
 from pilot.shell.process import Process, script
-from pilot.shell.sandbox import Sandbox
+from pilot.shell.sandbox.access import repository_and_record
+from pilot.shell.sandbox.folders import Folders, temporary_folder
+from pilot.shell.sandbox.git_guard import guarding_git
+from pilot.shell.sandbox.sandbox import Sandbox
 from pilot.shell.terminal import lent_terminal
 
 TIMED_OUT = 124
@@ -193,7 +193,7 @@ class Shell:
             )
             baseline = stack.enter_context(guarding_git(self.root, self.sandbox, self._folders.displaced, warnings))
             launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd))
-            after_kill = [*script("tidy.py"), str(temporary), str(baseline)]
+            after_kill = [*script("cleanup.py"), str(temporary), str(baseline)]
             yield stack.enter_context(closing(Process(launch, streams, after_kill)))
 
 

@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from pilot.data import digest, to_json
-from pilot.events import Spending
+from pilot.base.data import digest, to_json
 from pilot.llm.messages import Message, Reply, Request, Usage
+from pilot.schema.events import Spending
 from pilot.store.content import Content
 from pilot.store.tables import Call, MessageRow, Step
 

@@ -11,9 +11,9 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm import Session
 
-from pilot.data import Entry, digest, to_json
-from pilot.files.model import Change, File
-from pilot.state import State
+from pilot.base.data import Entry, digest, to_json
+from pilot.files.file import Change, File
+from pilot.schema.state import State
 from pilot.store.database import RecordError, damaged
 from pilot.store.tables import Blob, Document, TreeRow
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, create_engine, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
 
-from pilot.data import to_json
-from pilot.errors import PilotError
+from pilot.base.data import to_json
+from pilot.base.errors import PilotError
 from pilot.store.tables import FORMAT
 
 _REMEDY = "Your files are untouched: restore it, or move it away and run `pilot init`."

@@ -9,12 +9,12 @@ from typing import TypeVar
 from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
-from pilot.data import Data, to_json
-from pilot.errors import UsageError
-from pilot.events import Event, HandEdited
-from pilot.state import Decision
+from pilot.base.data import Data, to_json
+from pilot.base.errors import UsageError
+from pilot.schema.events import Event, HandEdited
+from pilot.schema.state import Decision
 from pilot.store.database import damaged
-from pilot.store.tables import Branch, Effect, EventRow, Fact, Marker, Step
+from pilot.store.tables import Branch, Effect, EventRow, FactRow, MarkerRow, Step
 
 Row = TypeVar("Row", Branch, Step)
 FIRST_BRANCH = "main"
@@ -61,11 +61,11 @@ class History:
         self._session = session
 
     def fact(self, name: str) -> str | None:
-        row = self._session.get(Fact, name)
+        row = self._session.get(FactRow, name)
         return row.value if row else None
 
     def set_fact(self, name: str, value: str) -> None:
-        self._session.merge(Fact(name=name, value=value))
+        self._session.merge(FactRow(name=name, value=value))
 
     @property
     def branch(self) -> Branch:
@@ -156,10 +156,10 @@ class History:
     def branches(self) -> Sequence[Branch]:
         return self._session.scalars(select(Branch).order_by(Branch.step_id, Branch.name)).all()
 
-    def named(self, name: str) -> Marker | Branch | None:
+    def named(self, name: str) -> MarkerRow | Branch | None:
         if not is_name(name):
             return None
-        return self._session.get(Marker, name) or self._session.get(Branch, name)
+        return self._session.get(MarkerRow, name) or self._session.get(Branch, name)
 
     def add_branch(self, name: str, step: Step) -> Branch:
         """It becomes the current one."""
@@ -169,11 +169,11 @@ class History:
         self._session.flush()
         return branch
 
-    def markers(self) -> Sequence[Marker]:
-        return self._session.scalars(select(Marker).order_by(Marker.step_id, Marker.name)).all()
+    def markers(self) -> Sequence[MarkerRow]:
+        return self._session.scalars(select(MarkerRow).order_by(MarkerRow.step_id, MarkerRow.name)).all()
 
-    def add_marker(self, name: str, step: Step, kind: str, by: str, decision: Decision) -> Marker:
-        marker = Marker(name=self.free_name(name), step_id=step.id, kind=kind, by=by, **dict(decision))
+    def add_marker(self, name: str, step: Step, kind: str, by: str, decision: Decision) -> MarkerRow:
+        marker = MarkerRow(name=self.free_name(name), step_id=step.id, kind=kind, by=by, **dict(decision))
         self._session.add(marker)
         self._session.flush()
         return marker

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pilot.errors import PilotError
+from pilot.base.errors import PilotError
 
 
 class Busy(PilotError):

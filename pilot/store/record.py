@@ -9,7 +9,7 @@ from typing import Self
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
-from pilot.errors import PilotError
+from pilot.base.errors import PilotError
 from pilot.store.calls import Calls
 from pilot.store.content import Content
 from pilot.store.database import open_database, verify

@@ -99,7 +99,7 @@ class Branch(Table):
     """The unfinished step after `step_id`."""
 
 
-class Marker(Table):
+class MarkerRow(Table):
     __tablename__ = "markers"
     name: Mapped[str] = mapped_column(primary_key=True)
     step_id: Mapped[int] = mapped_column(ForeignKey("steps.id"), index=True)
@@ -112,7 +112,7 @@ class Marker(Table):
     why: Mapped[str]
 
 
-class Alternative(Table):
+class FixRow(Table):
     """A candidate fix."""
 
     __tablename__ = "alternatives"
@@ -228,7 +228,7 @@ class Move(Table):
     at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Fact(Table):
+class FactRow(Table):
     """What holds for the folder whatever the step: the current branch, what is installed."""
 
     __tablename__ = "facts"

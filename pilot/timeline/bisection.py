@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from pilot.errors import UsageError
+from pilot.base.errors import UsageError
 from pilot.store.history import History
 from pilot.store.tables import Step
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from pilot.data import well_formed
-from pilot.files.model import Change, File
+from pilot.base.text import well_formed
+from pilot.files.file import Change, File
 from pilot.files.scan import Scan, Scanner
-from pilot.files.secrets import Secrets
-from pilot.llm.keys import known_keys
-from pilot.settings import Settings
+from pilot.files.secrets.redactor import Secrets
+from pilot.llm.providers.keys import known_keys
+from pilot.schema.settings import Settings
 from pilot.store.content import Tree, differing
 from pilot.store.record import Record
 from pilot.store.tables import Blob, Step, Table

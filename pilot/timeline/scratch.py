@@ -6,22 +6,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pilot.checking import Stack
+from pilot.base.errors import Refused
 from pilot.checks.server import free_port
-from pilot.errors import Refused
 from pilot.files.disk import read_file
-from pilot.files.model import File
+from pilot.files.file import File
 from pilot.files.paths import locate
-from pilot.files.secrets import variables as variables_in
-from pilot.project import Project
-from pilot.settings import Settings
-from pilot.shell.folders import Folders, temporary_folder
-from pilot.shell.grants import load_grants
+from pilot.files.secrets.redactor import variables as variables_in
+from pilot.project.project import Project
+from pilot.schema.checks import Stack
+from pilot.schema.settings import Settings
+from pilot.shell.cleanup import remove_tree
 from pilot.shell.runner import Outcome, Shell
-from pilot.shell.sandbox import Sandbox
-from pilot.shell.tidy import remove_tree
+from pilot.shell.sandbox.folders import Folders, temporary_folder
+from pilot.shell.sandbox.grants import load_grants
+from pilot.shell.sandbox.sandbox import Sandbox
+from pilot.timeline.checkout import rebuild
 from pilot.timeline.leaks import secrets_of, survey
-from pilot.timeline.rebuild import rebuild
 
 _DEPENDENCY_FOLDERS = (".venv", "node_modules", "vendor")
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp")

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from pilot.errors import UsageError
+from pilot.base.errors import UsageError
 from pilot.store.history import History
 from pilot.store.tables import Step
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
+from pilot.base.text import clipped
 from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
 from pilot.context import Context
 from pilot.context.conversation import Fitted
-from pilot.data import clipped
 from pilot.files.hunks import unified
 from pilot.files.text import readable
 from pilot.tools.draft import Draft

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from pilot.base.data import digest
+from pilot.base.errors import Refused
 from pilot.context import Context
-from pilot.data import digest
-from pilot.errors import Refused
-from pilot.files.edits import Delete, Edit, Missed, Replace, Write, apply_edits
-from pilot.files.model import Change, File
+from pilot.files.edits.edits import Delete, Edit, Missed, Replace, Write, apply_edits
+from pilot.files.file import Change, File
 from pilot.files.paths import clean_path
-from pilot.files.secrets import is_secret_file
+from pilot.files.secrets.redactor import is_secret_file
 from pilot.files.text import readable
 
 _USERS_SETTINGS = ("pilot.toml", ".pilotignore")

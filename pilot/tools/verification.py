@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from pilot.checking import Check, Result, ShellCheck, SuiteCheck
-from pilot.checks.detect import is_test_file
+from pilot.base.text import counted
+from pilot.checks.stack_detection import is_test_file
 from pilot.context import Context
-from pilot.data import counted
-from pilot.events import Checked
-from pilot.state import State
+from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck
+from pilot.schema.events import Checked
+from pilot.schema.state import State
 
 TESTS = "tests"
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pilot.data import clipped
-from pilot.events import Judged
+from pilot.base.text import clipped
 from pilot.files.hunks import hunks_of
-from pilot.state import Verdict
+from pilot.schema.events import Judged
+from pilot.schema.state import Verdict
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.stored import events_of, own_change
+from pilot.timeline.step_contents import events_of, own_change
 
 _MOST_FILES = 40
 _MOST_LINES = 3000

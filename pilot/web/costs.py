@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import select
 
-from pilot.events import Spending
 from pilot.lab.experiment import total
+from pilot.schema.events import Spending
 from pilot.store.record import Record
-from pilot.store.tables import Call, Marker
+from pilot.store.tables import Call, MarkerRow
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Costs:
         return sorted(self._bars(self._record.calls.spent_by(Call.model), str), key=lambda bar: -bar.percent)
 
     def by_task(self, latest: int | None = None) -> list[Bar]:
-        started = select(Marker.name, Marker.chosen).where(Marker.kind == "task").order_by(Marker.step_id)
+        started = select(MarkerRow.name, MarkerRow.chosen).where(MarkerRow.kind == "task").order_by(MarkerRow.step_id)
         # A task's markers are task-3, task-3-2 and so on. The newest has its present title.
         titles = {
             name.partition("-")[2].partition("-")[0]: title for name, title in self._record.session.execute(started)

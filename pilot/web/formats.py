@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pilot.checks.describe import describe
-from pilot.data import clipped, counted, one_line
-from pilot.events import Spending
+from pilot.base.text import clipped, counted, one_line
+from pilot.checks.descriptions import describe
 from pilot.files.text import escape_odd_bytes
 from pilot.lab.subjects import plain_message
 from pilot.llm.messages import Image
+from pilot.schema.events import Spending
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")

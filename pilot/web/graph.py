@@ -7,9 +7,9 @@ from itertools import count, islice
 
 from sqlalchemy import select
 
-from pilot.events import Spending
+from pilot.schema.events import Spending
 from pilot.store.record import Record
-from pilot.store.tables import Alternative, Call, Lesson, Marker, Step
+from pilot.store.tables import Call, FixRow, Lesson, MarkerRow, Step
 
 PAGE = 120
 _LAST_LANE = 7
@@ -32,7 +32,7 @@ class Row:
     place: Place
     standing: str
     """Where it is no ordinary finished step: "under way", "waiting for you", "abandoned" or "dead end"."""
-    markers: list[Marker]
+    markers: list[MarkerRow]
     branches: list[str]
     spent: Spending | None
 
@@ -82,9 +82,7 @@ def graph(record: Record, top: int | None) -> Graph:
 
 def standings(record: Record, steps: Sequence[Step]) -> dict[int, str]:
     ids = [step.id for step in steps]
-    failed_fixes = select(Alternative.tried_in).where(
-        Alternative.tried_in.in_(ids), Alternative.outcome.in_(_FRUITLESS)
-    )
+    failed_fixes = select(FixRow.tried_in).where(FixRow.tried_in.in_(ids), FixRow.outcome.in_(_FRUITLESS))
     given_up = select(Lesson.step_id).where(Lesson.step_id.in_(ids))
     dead = {*record.session.scalars(failed_fixes), *record.session.scalars(given_up)}
 
@@ -122,7 +120,7 @@ def _rows(record: Record, places: list[Place]) -> list[Row]:
     low, high = places[-1].step, places[0].step
     steps = record.session.scalars(select(Step).where(Step.id.between(low, high)).order_by(Step.id.desc())).all()
     markers, branches = defaultdict(list), defaultdict(list)
-    for marker in record.session.scalars(select(Marker).where(Marker.step_id.between(low, high))):
+    for marker in record.session.scalars(select(MarkerRow).where(MarkerRow.step_id.between(low, high))):
         markers[marker.step_id].append(marker)
     for branch in record.history.branches():
         branches[branch.step_id].append(branch.name)

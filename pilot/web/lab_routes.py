@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from pilot.data import Data
-from pilot.errors import UsageError
-from pilot.lab.bench import MOST_TIMES
+from pilot.base.data import Data
+from pilot.base.errors import UsageError
 from pilot.lab.experiment import Subject
+from pilot.lab.runner import MOST_TIMES
 from pilot.lab.subjects import parse_json, read_messages, read_request, stored_call
 from pilot.llm import messages
 from pilot.web.routes import number_in, site_of

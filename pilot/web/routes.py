@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from pilot.errors import UsageError
+from pilot.base.errors import UsageError
 from pilot.files.text import readable, split_lines, without_end
 from pilot.store.database import RecordError
 from pilot.store.record import Record
-from pilot.store.tables import Marker, Step
+from pilot.store.tables import MarkerRow, Step
 from pilot.timeline.targets import resolve
-from pilot.timeline.why import explain
+from pilot.timeline.views.why import explain
 from pilot.web.costs import Costs
 from pilot.web.graph import graph, tip
 from pilot.web.search import LONGEST_QUERY, search
@@ -71,7 +71,7 @@ def decisions(request: Request) -> Response:
     pulse = site.pulse()
     with site.reading() as record:
         markers = _markers(record, _MARKERS_A_PAGE, (page - 1) * _MARKERS_A_PAGE)
-        more = (record.session.scalar(select(func.count(Marker.name))) or 0) > page * _MARKERS_A_PAGE
+        more = (record.session.scalar(select(func.count(MarkerRow.name))) or 0) > page * _MARKERS_A_PAGE
         return site.page(request, "decisions", pulse=pulse, markers=markers, page=page, more=more)
 
 
@@ -135,8 +135,8 @@ def _query(request: Request) -> str:
     return request.query_params.get("q", "").replace("\0", "").strip()[:LONGEST_QUERY]
 
 
-def _markers(record: Record, most: int, skipped: int = 0) -> list[Marker]:
-    newest_first = select(Marker).order_by(Marker.step_id.desc(), Marker.name)
+def _markers(record: Record, most: int, skipped: int = 0) -> list[MarkerRow]:
+    newest_first = select(MarkerRow).order_by(MarkerRow.step_id.desc(), MarkerRow.name)
     return list(record.session.scalars(newest_first.offset(skipped).limit(most)))
 
 

@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from pilot.errors import PilotError, UsageError
+from pilot.base.errors import PilotError, UsageError
 from pilot.web import lab_routes, routes
 from pilot.web.guard import Guard
 from pilot.web.site import Site

@@ -11,15 +11,15 @@ from sqlalchemy import func, select, text
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from pilot.data import digest
-from pilot.lab.bench import Bench
+from pilot.base.data import digest
+from pilot.lab.runner import LabRunner
 from pilot.store.record import Record
-from pilot.store.tables import Branch, Call, Effect, EventRow, Marker, Step
+from pilot.store.tables import Branch, Call, Effect, EventRow, MarkerRow, Step
 from pilot.web import formats
 
 
 class Site:
-    def __init__(self, record: Record, name: str, root: Path | None, bench: Bench) -> None:
+    def __init__(self, record: Record, name: str, root: Path | None, bench: LabRunner) -> None:
         """`root` is None for an exported record."""
         self.name = name
         self.root = root
@@ -52,7 +52,7 @@ class Site:
         """Changes whenever a page might."""
         with self.reading() as record:
             counts = [select(func.max(table.id)) for table in (Step, Call, EventRow, Effect)]
-            seen: list[object] = [record.session.scalar(each) for each in (*counts, select(func.count(Marker.name)))]
+            seen: list[object] = [record.session.scalar(each) for each in (*counts, select(func.count(MarkerRow.name)))]
             seen += record.session.execute(select(Branch.name, Branch.step_id, Branch.open_id)).all()
         with suppress(OSError):
             seen.append(self.bench.notebook.folder.stat().st_mtime_ns)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from pilot.checking import Result
-from pilot.events import Checked, Event, Spending
-from pilot.questions import Question
+from pilot.schema.checks import Result
+from pilot.schema.events import Checked, Event, Spending
+from pilot.schema.questions import Question
 from pilot.store.record import Record
-from pilot.store.tables import Alternative, Call, Lesson, Marker, Step
-from pilot.timeline.stored import events_of, parent_of
+from pilot.store.tables import Call, FixRow, Lesson, MarkerRow, Step
+from pilot.timeline.step_contents import events_of, parent_of
 from pilot.web.changes import Changes, changes_of
 from pilot.web.conversations import Exchange, exchanges
 from pilot.web.graph import ancestry, parents, standings, tip
@@ -28,13 +28,13 @@ class StepPage:
     forks: list[Step]
     """Its other children."""
     spent: Spending
-    markers: list[Marker]
+    markers: list[MarkerRow]
     lessons: list[str]
     question: Question | None
     events: list[Event]
     results: list[Result]
     changes: Changes
-    alternatives: list[Alternative]
+    alternatives: list[FixRow]
     exchanges: list[Exchange]
 
 
@@ -48,7 +48,7 @@ def step_page(record: Record, step_id: int) -> StepPage:
     following = children.pop() if children else None
     state = record.content.state(step.state)
     debugging = state.work.debugging or (previous and record.content.state(previous.state).work.debugging)
-    tried = select(Alternative).filter_by(episode_id=debugging.episode if debugging else 0).order_by(Alternative.id)
+    tried = select(FixRow).filter_by(episode_id=debugging.episode if debugging else 0).order_by(FixRow.id)
     asking = [each for each in history.effects(step.id) if each.kind == "question" and not each.finished]
     events = events_of(record, step)
     return StepPage(
@@ -60,7 +60,7 @@ def step_page(record: Record, step_id: int) -> StepPage:
         following=following,
         forks=children,
         spent=record.calls.spent(Call.step_id == step.id),
-        markers=list(database.scalars(select(Marker).filter_by(step_id=step.id))),
+        markers=list(database.scalars(select(MarkerRow).filter_by(step_id=step.id))),
         lessons=list(database.scalars(select(Lesson.text).filter_by(step_id=step.id))),
         question=Question.model_validate(asking[0].request) if asking and step.status == "open" else None,
         events=[event for event in events if event.type not in _SHOWN_ELSEWHERE],

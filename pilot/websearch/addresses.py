@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TypeAlias
 
-from pilot.errors import PilotError
+from pilot.base.errors import PilotError
 
 Address: TypeAlias = IPv4Address | IPv6Address
 

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from pilot.data import Data
-from pilot.errors import PilotError, UsageError
+from pilot.base.data import Data
+from pilot.base.errors import PilotError, UsageError
 from pilot.websearch.addresses import Unreachable
 from pilot.websearch.transfer import read_at_most, with_client
 

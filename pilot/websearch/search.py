@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from pilot.data import Data
+from pilot.base.data import Data
 from pilot.websearch.addresses import PUBLIC_ONLY, AddressPolicy, Unreachable
 from pilot.websearch.backends import Backend
 from pilot.websearch.extraction import printable, text_of

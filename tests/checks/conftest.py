@@ -5,14 +5,14 @@ from textwrap import dedent
 
 import pytest
 
-from pilot.checking import Check, Stack, SuiteCheck
+from pilot.base.data import digest
 from pilot.checks.runner import Checker
-from pilot.data import digest
-from pilot.files.model import File
-from pilot.settings import Settings
-from pilot.shell.grants import Grants
+from pilot.files.file import File
+from pilot.schema.checks import Check, Stack, SuiteCheck
+from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
-from pilot.shell.sandbox import Sandbox
+from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.sandbox import Sandbox
 
 PYTHON = sys.executable
 PYTEST = f"{PYTHON} -m pytest"

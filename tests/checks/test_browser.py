@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from pilot.checks.chromium import find_browser
-from pilot.checks.rig import Unrunnable
-from pilot.examples import BrowserExample, Fixture, Step
+from pilot.checks.browser.chromium import find_browser
+from pilot.checks.environment import Unrunnable
+from pilot.schema.examples import BrowserAction, BrowserExample, Fixture
 from tests.checks.conftest import SHOP, Project, check_of
 
 PAGE = """
@@ -43,7 +43,7 @@ load();
 
 
 def does(action, target="", value="", within=""):
-    return Step(action=action, target=target, value=value, within=within)
+    return BrowserAction(action=action, target=target, value=value, within=within)
 
 
 def example(*steps, signed_in=False, files=()):
@@ -132,7 +132,7 @@ def test_a_fault_of_the_page_fails_the_check(visit, button, fault, evidence):
     ],
 )
 def test_a_step_that_cannot_be_met(visit, monkeypatch, step, fault):
-    monkeypatch.setattr("pilot.checks.actions.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("pilot.checks.browser.actions.PATIENCE_SECONDS", 0.1)
     result = visit(step)
     assert result.status == "failed"
     assert fault in result.summary

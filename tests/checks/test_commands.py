@@ -1,17 +1,17 @@
 import pytest
 
-from pilot.checking import Stack
-from pilot.checks import matching
-from pilot.checks.matching import matches
-from pilot.checks.rig import FaultyExample
-from pilot.examples import CommandExample, Fixture, Invocation
+from pilot.checks.environment import FaultyExample
+from pilot.checks.results import matching
+from pilot.checks.results.matching import matches
+from pilot.schema.checks import Stack
+from pilot.schema.examples import CommandExample, CommandRun, Fixture
 from tests.checks.conftest import PYTHON, check_of
 
 STACK = Stack(run=f"{PYTHON} -S app.py", data_variable="APP_DATA", data_paths=("data/", "*.db"))
 
 
 def runs(*args, output="", match="exact", **more):
-    return Invocation(args=args, match=match, output=output, **more)
+    return CommandRun(args=args, match=match, output=output, **more)
 
 
 def example(*invocations, **files):

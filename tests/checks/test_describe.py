@@ -4,27 +4,27 @@ from typing import get_args
 import pytest
 from pydantic import TypeAdapter
 
-from pilot.checking import Check
-from pilot.checks.describe import describe, describe_step
-from pilot.examples import (
+from pilot.base.templates import render
+from pilot.checks.descriptions import describe, describe_step
+from pilot.schema.checks import Check
+from pilot.schema.examples import (
     Action,
+    BrowserAction,
     BrowserExample,
     CommandExample,
+    CommandRun,
     Example,
     Exchange,
     Fixture,
     HttpExample,
-    Invocation,
-    Step,
 )
-from pilot.templates import render
 from tests.checks.conftest import check_of
 
 COMMAND = CommandExample(
     files=(Fixture(path="in.txt", text="a\n b\n"),),
     runs=(
-        Invocation(args=("count", "my file"), match="exact", output="2\n"),
-        Invocation(args=(), stdin="x", exit_status=2, stream="stderr", match="contains", output="usage"),
+        CommandRun(args=("count", "my file"), match="exact", output="2\n"),
+        CommandRun(args=(), stdin="x", exit_status=2, stream="stderr", match="contains", output="usage"),
     ),
 )
 HTTP = HttpExample(
@@ -33,8 +33,8 @@ HTTP = HttpExample(
 BROWSER = BrowserExample(
     signed_in=True,
     steps=(
-        Step(action="click", target='button "Delete"', within="Milk"),
-        Step(action="expect_no_text", target="", value="Milk"),
+        BrowserAction(action="click", target='button "Delete"', within="Milk"),
+        BrowserAction(action="expect_no_text", target="", value="Milk"),
     ),
 )
 
@@ -69,7 +69,7 @@ def test_every_action_is_described_and_taught():
     assert "`{{id}}`" in prompt
     for action in get_args(Action):
         assert f"`{action}`" in prompt
-        assert describe_step(Step(action=action, target="T", value="V"))
+        assert describe_step(BrowserAction(action=action, target="T", value="V"))
 
 
 @pytest.mark.parametrize("example", [COMMAND, HTTP, BROWSER])

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from pilot.checking import Stack
-from pilot.checks.detect import detect_stack, is_manifest, is_test_file, script_command
-from pilot.files.model import File
+from pilot.checks.stack_detection import detect_stack, is_manifest, is_test_file, script_command
+from pilot.files.file import File
+from pilot.schema.checks import Stack
 
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
 UNITTEST = "import unittest\nclass A(unittest.TestCase): pass"

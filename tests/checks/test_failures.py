@@ -1,7 +1,7 @@
 import pytest
 
-from pilot.checking import Result
-from pilot.checks.failures import compare, failing, signature
+from pilot.checks.results.failures import compare, failing, signature
+from pilot.schema.checks import Result
 
 A, B, FILE = "test_a.py::test_a", "test_a.py::test_b", "test_a.py"
 

@@ -2,11 +2,11 @@ import socket
 
 import pytest
 
-from pilot.checking import Stack
-from pilot.checks.exchanges import app_path
-from pilot.checks.rig import FaultyExample
+from pilot.checks.environment import FaultyExample
+from pilot.checks.http import app_path
 from pilot.checks.server import serving
-from pilot.examples import Exchange, HttpExample
+from pilot.schema.checks import Stack
+from pilot.schema.examples import Exchange, HttpExample
 from tests.checks.conftest import PYTHON, SHOP, check_of
 
 

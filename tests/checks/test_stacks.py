@@ -2,11 +2,11 @@
 
 import pytest
 
-from pilot.checking import Stack
-from pilot.checks.chromium import find_browser
-from pilot.checks.detect import detect_stack
-from pilot.checks.rig import Unrunnable
-from pilot.examples import BrowserExample, Step
+from pilot.checks.browser.chromium import find_browser
+from pilot.checks.environment import Unrunnable
+from pilot.checks.stack_detection import detect_stack
+from pilot.schema.checks import Stack
+from pilot.schema.examples import BrowserAction, BrowserExample
 from tests.checks.conftest import check_of, needs_node
 
 pytestmark = pytest.mark.browser
@@ -50,11 +50,11 @@ VITE = {
 NOTE_IS_KEPT = BrowserExample(
     signed_in=False,
     steps=(
-        Step(action="fill", target="Note", value="Buy milk"),
-        Step(action="click", target="Save"),
-        Step(action="reload", target=""),
-        Step(action="expect_text", target="", value="Buy milk"),
-        Step(action="expect_count", target='listitem ""', value="1"),
+        BrowserAction(action="fill", target="Note", value="Buy milk"),
+        BrowserAction(action="click", target="Save"),
+        BrowserAction(action="reload", target=""),
+        BrowserAction(action="expect_text", target="", value="Buy milk"),
+        BrowserAction(action="expect_count", target='listitem ""', value="1"),
     ),
 )
 

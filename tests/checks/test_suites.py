@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from pilot.checking import ShellCheck, Stack
-from pilot.checks.frameworks import narrowed, recognise
-from pilot.checks.remedies import install_remedy, remedy_for
-from pilot.checks.reports import says_no_tests
+from pilot.checks.results.remedies import install_remedy, remedy_for
+from pilot.checks.suite.frameworks import narrowed, recognise
+from pilot.checks.suite.reports import says_no_tests
+from pilot.schema.checks import ShellCheck, Stack
 from tests.checks.conftest import PYTEST, PYTHON, needs_node
 
 PYTEST_FILE = """

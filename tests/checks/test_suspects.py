@@ -1,8 +1,8 @@
 import pytest
 
-from pilot.checking import Stack
-from pilot.checks.suspects import locate_fault
-from pilot.checks.tracebacks import frames
+from pilot.checks.faults.suspects import locate_fault
+from pilot.checks.faults.tracebacks import frames
+from pilot.schema.checks import Stack
 from tests.checks.conftest import PYTEST, check_of, needs_node
 
 CART = """

@@ -1,7 +1,7 @@
 import pytest
 
-from pilot.checks.tampering import weakenings
-from pilot.files.model import Change, File
+from pilot.checks.suite.weakenings import weakenings
+from pilot.files.file import Change, File
 
 PY = """
 @pytest.mark.parametrize("n", [1, 2])

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from pilot.shell.environment import base_python
-from tests.cli.driver import Pilot
-from tests.cli.scripted import ScriptedModel
+from tests.support.driver import Pilot
+from tests.support.scripted import ScriptedModel
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import venv
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 
 def edited(pilot, files, name):

@@ -1,7 +1,7 @@
 import subprocess
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 
 def test_a_description_becomes_a_checked_committed_app(pilot, model):

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.cli import replies as say
-from tests.cli import shop
+from tests.support import replies as say
+from tests.support import shop
 
 DISCOUNT = say.write("discount.py", "def discount(amount):\n    return amount - 1\n")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli import shop
-from tests.cli.scripted import Reply
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support import shop
+from tests.support.scripted import Reply
 
 CURE = say.fix("prices.py", "max(prices)", "sum(prices)")
 

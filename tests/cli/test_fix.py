@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from pilot.websearch.search import research
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli import shop
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support import shop
 from tests.websearch.conftest import site as site
 
 CURE = say.fix("prices.py", "max(prices)", "sum(prices)")

@@ -1,5 +1,5 @@
-from tests.cli import calculator as calc
-from tests.cli.scripted import Reply
+from tests.support import calculator as calc
+from tests.support.scripted import Reply
 
 
 def test_ignored_files_survive_any_moves_and_reach_no_prompt(pilot, model):

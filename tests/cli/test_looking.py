@@ -2,9 +2,9 @@ import json
 import subprocess
 import sys
 
-from pilot.project import writing
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from pilot.project.project import writing
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 
 def step_named(pilot, name):
@@ -105,8 +105,17 @@ def modules_loaded_by(*words):
 def test_looking_loads_no_more_than_it_needs(pilot):
     pilot.existing({"a.txt": "a\n"})
     pilot("init")
-    assert modules_loaded_by("--help").isdisjoint({"pilot.project", "pilot.timeline", "pydantic", "sqlalchemy"})
-    engine = {"pilot.agents", "pilot.session", "pilot.shell.runner", "git", "alembic", "jinja2", "openai", "anthropic"}
+    assert modules_loaded_by("--help").isdisjoint({"pilot.project.project", "pilot.timeline", "pydantic", "sqlalchemy"})
+    engine = {
+        "pilot.agents",
+        "pilot.context.session",
+        "pilot.shell.runner",
+        "git",
+        "alembic",
+        "jinja2",
+        "openai",
+        "anthropic",
+    }
     for command in ("status", "log", "replay"):
         loaded = modules_loaded_by(command, "-C", pilot.root)
         assert "pilot.store.record" in loaded

@@ -8,10 +8,10 @@ import zlib
 import pexpect
 import pytest
 
-from pilot.data import digest
+from pilot.base.data import digest
 from pilot.files.disk import read_file
-from tests.cli import calculator as calc
-from tests.cli.driver import COMMAND
+from tests.support import calculator as calc
+from tests.support.driver import COMMAND
 
 KEY = "ghp_" + "k3Jd8sLq2ZpX7vNb4TcY9mWe1RfU6hGa0OiS"
 

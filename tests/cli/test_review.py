@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.scripted import Reply
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.scripted import Reply
 
 
 def at_review(pilot):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli import shop
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support import shop
 
 KEY = "Zq8rT2mV9xK4pL7wN3bH"
 

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from pilot.llm import local
-from tests.cli import small as say
-from tests.cli.scripted import Reply
-from tests.cli.small import DOUBLE, DOUBLER, TRIPLE
+from pilot.llm.local import embedded
+from tests.support import small as say
+from tests.support.scripted import Reply
+from tests.support.small import DOUBLE, DOUBLER, TRIPLE
 
 
 @pytest.fixture(autouse=True)
@@ -140,7 +140,7 @@ def test_an_amendment_corrects_an_example(pilot, model):
 
 
 @pytest.mark.real_model
-@pytest.mark.skipif(not local.is_installed(), reason="needs the `local` extra")
+@pytest.mark.skipif(not embedded.is_installed(), reason="needs the `local` extra")
 def test_a_real_model_that_cannot_do_it_fails_and_commits_nothing(pilot, monkeypatch):
     monkeypatch.delenv("PILOT_BASE_URL")
     monkeypatch.delenv("PILOT_PROFILE")

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.cli import small as say
-from tests.cli.small import DOUBLE, DOUBLER
+from tests.support import small as say
+from tests.support.small import DOUBLE, DOUBLER
 
 SHAPES = '''def area(width, height):
     """The area of a rectangle."""

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cli import replies as say
-from tests.cli import shop
-from tests.cli.scripted import Reply
+from tests.support import replies as say
+from tests.support import shop
+from tests.support.scripted import Reply
 
 TIDY = say.edit("prices.py", "amount * 2", "2 * amount")
 REAL = "See ./prices.py:9-10, `app/(auth)/+my page.ts:1`, db.example.com:5432 and rows[self.start:10]"

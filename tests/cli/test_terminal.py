@@ -8,11 +8,11 @@ import pexpect
 import pyte
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli import shop
-from tests.cli.driver import COMMAND
-from tests.cli.scripted import Reply
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support import shop
+from tests.support.driver import COMMAND
+from tests.support.scripted import Reply
 
 DOWN, UP, ENTER = "\x1b[B", "\x1b[A", "\r"
 

@@ -8,9 +8,9 @@ import urllib.request
 
 import pytest
 
-from pilot.examples import Step
-from tests.cli import replies as say
-from tests.cli.driver import COMMAND
+from pilot.schema.examples import BrowserAction
+from tests.support import replies as say
+from tests.support.driver import COMMAND
 
 FLASK_APP = """import os
 import sqlite3
@@ -48,7 +48,7 @@ def visit(*steps):
     how = {
         "kind": "browser",
         "signed_in": False,
-        "steps": [dict(zip(Step.model_fields, each, strict=False)) for each in steps],
+        "steps": [dict(zip(BrowserAction.model_fields, each, strict=False)) for each in steps],
     }
     return {"title": "A visit", "requirements": ["R1"], "from_user": False, "example": how}
 

@@ -1,5 +1,5 @@
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 
 def why(pilot, place, *words):

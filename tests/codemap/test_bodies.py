@@ -1,7 +1,7 @@
 import pytest
 
+from pilot.base.errors import Refused
 from pilot.codemap.symbols import with_body
-from pilot.errors import Refused
 
 TWO_CLASSES = "class A:\n    def f(self):\n        return 1\n\nclass B:\n    def f(self):\n        return 2\n"
 

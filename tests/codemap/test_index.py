@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
+from pilot.base.data import digest
 from pilot.codemap.index import CodeMap
-from pilot.data import digest
 
 SHOP = {
     "README.md": "# Shop\nIt sends invoices.\n",

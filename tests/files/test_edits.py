@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilot.errors import Refused
-from pilot.files.edits import MAX_EDITS, Delete, Missed, Rename, Replace, Write, apply_edits
-from pilot.files.model import Change, File
+from pilot.base.errors import Refused
+from pilot.files.edits.edits import MAX_EDITS, Delete, Missed, Rename, Replace, Write, apply_edits
+from pilot.files.file import Change, File
 from pilot.files.text import MAX_EDIT_BYTES, readable
 
 LONG = "".join(f"def f{n}():\n    return {n}\n" for n in range(100))

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
+from pilot.files.file import Change, File
 from pilot.files.hunks import edited, hunks_of, keep, line_origins, patch, split, unified
-from pilot.files.model import Change, File
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "a\r\n", "\n", "é", "\r", "\x1b\n", "c \n"]), max_size=25).map("".join)
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "latin-1"])

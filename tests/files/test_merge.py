@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pilot.files.file import File
 from pilot.files.merge import Conflict, merge
-from pilot.files.model import File
 
 
 def lines(letters, encoding="utf-8"):

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pilot.errors import Refused
-from pilot.files.edits import Delete, Rename, Replace, Write, apply_edits
-from pilot.files.model import File
-from pilot.files.parse import parse_edits
+from pilot.base.errors import Refused
+from pilot.files.edits.edits import Delete, Rename, Replace, Write, apply_edits
+from pilot.files.edits.parser import parse_edits
+from pilot.files.file import File
 from pilot.files.text import MAX_REPLY_CHARACTERS
 
 CODE = "```python\nx = 1\n```\n"

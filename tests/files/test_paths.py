@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 from pilot.files.paths import clean_path, locate
 
 

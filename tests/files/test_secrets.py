@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilot.errors import Refused
-from pilot.files.model import Change, File
-from pilot.files.secrets import Secrets, is_secret_file, variable_names, variables, with_variable
+from pilot.base.errors import Refused
+from pilot.files.file import Change, File
+from pilot.files.secrets.redactor import Secrets, is_secret_file, variable_names, variables, with_variable
 
 
 def noise(length, seed="a"):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilot.errors import UsageError
-from pilot.files.model import File
+from pilot.base.errors import UsageError
+from pilot.files.file import File
 from pilot.files.text import MAX_DOCUMENT_BYTES, NotText, decode, decode_document, decode_leniently, readable
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01"

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from tests.cli import calculator as calc
 from tests.cli.conftest import model, pilot
+from tests.support import calculator as calc
 
 __all__ = ["model", "pilot"]
 

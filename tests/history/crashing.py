@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
-from pilot.cli.machine import JsonLines
+from pilot.cli.jsonl import JsonLines
 from pilot.llm.model import Model
 
 KILLED = -signal.SIGKILL
@@ -123,7 +123,7 @@ def _program(process, argv):
         if words[0] == "init":
             process.wait()
         return "git", words[0]
-    return any(str(word).endswith("keeper.py") for word in argv) and ("program", "")
+    return any(str(word).endswith("supervisor.py") for word in argv) and ("program", "")
 
 
 def _append(file, value):

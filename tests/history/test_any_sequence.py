@@ -12,7 +12,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
-from tests.cli.driver import Pilot
+from tests.support.driver import Pilot
 
 SEQUENCES = int(os.environ.get("SEQUENCES", "8"))
 ODD = ["two words", "new\nline", "-rf", "é☃", "e\u0301", "*?[x]", "back\\slash", "$(x)", os.fsdecode(b"\xff\xfe")]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
 from tests.history.crashing import kill_at
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 FLOATS = calc.CALC.replace("int(", "float(")
 LESSON = "Floats print 5.0 where 5 is wanted."

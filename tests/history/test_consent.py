@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.driver import Pilot
 from tests.history.crashing import kill_at
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import Pilot
 
 COMMAND = "echo ran >> ran.log"
 

@@ -9,11 +9,11 @@ from functools import partial
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.driver import Pilot
-from tests.cli.scripted import Reply
 from tests.history.crashing import KILLED, Crashes
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import Pilot
+from tests.support.scripted import Reply
 
 EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
 INTERRUPTED = "This command was interrupted, and may have done part of its work. Run it again?"

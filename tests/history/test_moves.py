@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.scripted import Reply
 from tests.history.crashing import kill_at
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.scripted import Reply
 
 PATCH = "NOTES.md\n```\nA note.\n```\n"
 

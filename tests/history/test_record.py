@@ -13,13 +13,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from pilot import migrations
-from pilot.project import writing
+from pilot.project.project import writing
 from pilot.store.database import connect
 from pilot.store.tables import FORMAT, Table
-from pilot.timeline.present import record_present
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from pilot.timeline.snapshot import record_present
 from tests.history.crashing import forked
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 NEXT = f"{int(FORMAT) + 1:04}"
 MIGRATION = f"""

@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from pilot.project import reading
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.driver import Pilot
+from pilot.project.project import reading
 from tests.history.crashing import kill_at
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import Pilot
 
 
 def pull(pilot, files):

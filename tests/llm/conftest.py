@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.llm import retries
+from pilot.llm.fallbacks import retries
 from tests.llm.server import Server
 from tests.llm.support import Recorder
 

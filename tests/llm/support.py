@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 
 from pilot.llm.decisions import schema_of
 from pilot.llm.messages import Image, Message, Request
-from pilot.llm.providers import open_model
-from pilot.settings import Settings
+from pilot.llm.providers.registry import open_model
+from pilot.schema.settings import Settings
 
 
 class Verdict(BaseModel):

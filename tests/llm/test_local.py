@@ -7,18 +7,18 @@ import tomllib
 import psutil
 import pytest
 
-from pilot.llm import local, weights
+from pilot.base.paths import cache_folder
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import ModelError
+from pilot.llm.local import embedded, weights
 from pilot.llm.probe import Weather
 from pilot.llm.profile import SMALL
-from pilot.llm.providers import open_model
-from pilot.places import cache_folder
-from pilot.settings import Settings
+from pilot.llm.providers.registry import open_model
+from pilot.schema.settings import Settings
 from tests.llm.server import Whole, error
 from tests.llm.support import Recorder, ask
 
-needs_engine = pytest.mark.skipif(not local.is_installed(), reason="needs the `local` extra")
+needs_engine = pytest.mark.skipif(not embedded.is_installed(), reason="needs the `local` extra")
 TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = {"config.json": "{}", "tokenizer.json": "{ }", "model.safetensors": "w" * 1000, "onnx/model.onnx": "unwanted"}
 
@@ -79,12 +79,12 @@ def test_a_broken_model_leaves_nothing_in_the_cache(tmp_path, observer):
 
 
 def test_a_missing_engine_says_how_to_install_it(observer, monkeypatch):
-    monkeypatch.setattr(local, "find_spec", lambda _: None)
+    monkeypatch.setattr(embedded, "find_spec", lambda _: None)
     model = open_model("local", Settings())
     assert (model.profile, model.concurrent, model.sees_images, model.window) == (SMALL, False, False, 8192)
     with pytest.raises(ModelError, match="not installed") as raised:
         model.send(ask(), observer)
-    assert str(raised.value).endswith(local.install_command())
+    assert str(raised.value).endswith(embedded.install_command())
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,10 @@ def test_a_missing_engine_says_how_to_install_it(observer, monkeypatch):
     [(True, [sys.executable, "-m", "pip", "install"]), (False, ["uv", "pip", "install", "--python", sys.executable])],
 )
 def test_the_install_command_names_the_extras_own_packages(monkeypatch, pytestconfig, has_pip, installer):
-    monkeypatch.setattr(local, "find_spec", lambda _: has_pip)
-    monkeypatch.setattr(local.shutil, "which", lambda name: f"/bin/{name}")
+    monkeypatch.setattr(embedded, "find_spec", lambda _: has_pip)
+    monkeypatch.setattr(embedded.shutil, "which", lambda name: f"/bin/{name}")
     project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
-    assert shlex.split(local.install_command()) == [*installer, *project["optional-dependencies"]["local"]]
+    assert shlex.split(embedded.install_command()) == [*installer, *project["optional-dependencies"]["local"]]
 
 
 @needs_engine
@@ -127,7 +127,7 @@ def test_a_real_model_keeps_to_its_constraints_and_memory_and_is_quantised_once(
 
     [shard] = cache_folder().glob("models/*/*.uqff")
     written, second_start = shard.stat().st_mtime_ns, Recorder()
-    monkeypatch.setattr(local, "_runners", {})
+    monkeypatch.setattr(embedded, "_runners", {})
     open_model(TINY_MODEL, Settings()).send(ask(max_output_tokens=1), second_start)
     assert [notice.split()[0] for notice in second_start.notices] == ["Loading"]
     assert shard.stat().st_mtime_ns == written

@@ -4,16 +4,16 @@ import sys
 
 import pytest
 
-from pilot.errors import UsageError
-from pilot.llm.endpoints import endpoint_for
+from pilot.base.errors import UsageError
+from pilot.base.paths import settings_folder
 from pilot.llm.messages import Usage
-from pilot.llm.presets import PRESETS
 from pilot.llm.prices import cost_of
 from pilot.llm.profile import FULL, SMALL, guess_profile
-from pilot.llm.providers import KEY_VARIABLES, detect, known_keys, open_model, store_key
+from pilot.llm.providers.endpoints import endpoint_for
+from pilot.llm.providers.presets import PRESETS
+from pilot.llm.providers.registry import KEY_VARIABLES, detect, known_keys, open_model, store_key
 from pilot.llm.tokens import estimate_tokens, fewest_tokens
-from pilot.places import settings_folder
-from pilot.settings import Settings
+from pilot.schema.settings import Settings
 from tests.llm import streams
 from tests.llm.support import ask, model_at
 
@@ -27,7 +27,7 @@ def own_ollama(server, monkeypatch):
 
 def test_opening_a_model_imports_nothing_heavy():
     script = (
-        "import sys; from pilot.llm.providers import open_model; from pilot.settings import Settings\n"
+        "import sys; from pilot.llm.providers.registry import open_model; from pilot.schema.settings import Settings\n"
         "for spec in ('anthropic', 'openai', 'ollama:m', 'local'):\n"
         "    assert open_model(spec, Settings(base_url=sys.argv[1])).profile\n"
         "print({'openai', 'anthropic', 'mistralrs', 'huggingface_hub', 'httpx2', 'genai_prices'} & set(sys.modules))"

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from pilot.errors import Refused
-from pilot.llm import schemas
+from pilot.base.errors import Refused
 from pilot.llm.decisions import parse_decision, schema_of
-from pilot.llm.emulation import read_calls
-from pilot.llm.thinking import split_thinking
+from pilot.llm.fallbacks import schemas
+from pilot.llm.fallbacks.emulation import read_calls
+from pilot.llm.fallbacks.thinking import split_thinking
 from tests.llm.support import PLAN, VERDICT, Verdict
 
 

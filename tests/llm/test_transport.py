@@ -8,8 +8,8 @@ import pytest
 
 from pilot.llm.errors import KeyRejected, ModelError
 from pilot.llm.messages import Usage
-from pilot.llm.providers import open_model
-from pilot.settings import Settings
+from pilot.llm.providers.registry import open_model
+from pilot.schema.settings import Settings
 from tests.llm import streams
 from tests.llm.server import DROP, STALL, Whole, error
 from tests.llm.support import ask, model_at

@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 from pilot.store.tables import FORMAT
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.driver import COMMAND, Pilot
-from tests.cli.scripted import ScriptedModel
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import COMMAND, Pilot
+from tests.support.scripted import ScriptedModel
 
 FOLDER = Path(__file__).with_name("records")
 _LEFT_OUT = (".git/hooks", ".git/logs", ".pilot/holder", ".pilot/stamps.json")

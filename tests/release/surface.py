@@ -9,13 +9,13 @@ import typer.main
 
 from pilot.agents import TEAM
 from pilot.cli.main import app
-from pilot.events import EVENTS
-from pilot.questions import Question
-from pilot.settings import Settings
-from tests.cli import replies as say
-from tests.cli.driver import Pilot
-from tests.cli.scripted import ScriptedModel
+from pilot.schema.events import EVENTS
+from pilot.schema.questions import Question
+from pilot.schema.settings import Settings
 from tests.release.records import FOLDER, unpack
+from tests.support import replies as say
+from tests.support.driver import Pilot
+from tests.support.scripted import ScriptedModel
 
 SNAPSHOT = Path(__file__).with_name("public.json")
 _USES = [

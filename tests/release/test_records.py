@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
 from tests.release.records import FOLDER, unpack
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 # What the model still has to say, and a sum that the app can then do.
 ENDINGS = {

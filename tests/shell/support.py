@@ -8,12 +8,12 @@ from unittest import mock
 import psutil
 import pytest
 
-from pilot.settings import Settings
-from pilot.shell import bubblewrap
+from pilot.schema.settings import Settings
 from pilot.shell.environment import base_python
-from pilot.shell.grants import Grants
 from pilot.shell.runner import Shell
-from pilot.shell.sandbox import Sandbox
+from pilot.shell.sandbox import bubblewrap
+from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.sandbox import Sandbox
 
 KINDS = ("bubblewrap", "landlock", "none")
 PYTHON = str(base_python())

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from pilot.files.model import File
-from pilot.shell import git_locks
-from pilot.shell.git import GitFailed, Repository
+from pilot.files.file import File
+from pilot.git import locks
+from pilot.git.repository import GitFailed, Repository
 from tests.shell.support import git, pilot_script, write
 
 LINES = "".join(f"{number}\n" for number in range(1, 21))
@@ -129,7 +129,7 @@ def test_settling_an_old_commit_leaves_later_work_alone(repository, root, best_s
 
 
 def test_somebody_elses_lock_is_left_and_named(repository, root, best_shell, monkeypatch):
-    monkeypatch.setattr(git_locks, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
     lock = write(root / ".git/refs/heads/main.lock", "")
     for _ in range(2):
         with pytest.raises(GitFailed, match=r"main\.lock"):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilot.shell.danger import why_destructive
+from pilot.shell.destructive.analysis import why_destructive
 
 DESTRUCTIVE = r"""
 git reset --hard

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pilot.errors import UsageError
-from pilot.places import settings_folder
-from pilot.shell.grants import Grants, load_grants, save_grants
+from pilot.base.errors import UsageError
+from pilot.base.paths import settings_folder
+from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 from tests.shell.support import make_shell, sh, write
 
 KEY = "decoy-provider-key-0123456789"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pilot.errors import UsageError
-from pilot.files.model import File
-from pilot.shell.git import GitFailed, Position, Repository
+from pilot.base.errors import UsageError
+from pilot.files.file import File
+from pilot.git.repository import GitFailed, Position, Repository
 from tests.shell.support import git, write
 
 

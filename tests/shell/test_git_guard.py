@@ -2,7 +2,7 @@
 
 import pytest
 
-from pilot.places import cache_folder
+from pilot.base.paths import cache_folder
 from tests.shell.support import eventually, git, make_shell, sh, write
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from pilot.files.model import File
-from pilot.shell.git import GitFailed, HookFailed, Repository
+from pilot.files.file import File
+from pilot.git.repository import GitFailed, HookFailed, Repository
 from tests.shell.support import git, make_shell, write
 
 FILES = {"new": File(b"pilot\n")}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pilot.errors import Refused
+from pilot.base.errors import Refused
 from pilot.shell.output import KEPT_AT_EACH_END, BoundedOutput
 from pilot.shell.runner import Outcome
 from pilot.shell.toolchains import installed

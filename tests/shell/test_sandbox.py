@@ -8,12 +8,12 @@ import uuid
 
 import pytest
 
-from pilot.errors import PilotError
-from pilot.places import cache_folder, settings_folder
-from pilot.settings import Settings
-from pilot.shell import landlock
-from pilot.shell.grants import Grants
-from pilot.shell.sandbox import Sandbox
+from pilot.base.errors import PilotError
+from pilot.base.paths import cache_folder, settings_folder
+from pilot.schema.settings import Settings
+from pilot.shell.sandbox import landlock
+from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.sandbox import Sandbox
 from tests.shell.support import git, make_shell, py, sh, write
 
 CREDENTIALS = [".ssh/id_ed25519", ".aws/credentials", ".config/gcloud/key", ".netrc", ".npmrc", ".cargo/credentials"]

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from pilot.agents.small.programs import program_around
-from pilot.errors import Refused
-from pilot.examples import Invocation
+from pilot.agents.small.scaffold import program_around
+from pilot.base.errors import Refused
+from pilot.schema.examples import CommandRun
 
 
 def run(code, *args):
-    program = program_around(code, [Invocation(args=args, match="exact", output="")], "")
+    program = program_around(code, [CommandRun(args=args, match="exact", output="")], "")
     return subprocess.check_output([sys.executable, "-c", program, *args], text=True, stdin=subprocess.DEVNULL).strip()
 
 

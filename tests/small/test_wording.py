@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.agents.small.wording import examples_in, headline
+from pilot.agents.small.examples import examples_in, headline
 
 STDIN = "It reads standard input. "
 

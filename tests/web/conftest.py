@@ -4,15 +4,15 @@ import threading
 import httpx2
 import pytest
 
-from pilot.configuration import load_settings
-from pilot.lab.bench import Bench
 from pilot.lab.notebook import Notebook
-from pilot.project import reading
+from pilot.lab.runner import LabRunner
+from pilot.project.config import load_settings
+from pilot.project.project import reading
 from pilot.web.server import Server
 from pilot.web.site import Site
 from tests.cli.conftest import model
-from tests.cli.driver import Pilot
-from tests.cli.scripted import ScriptedModel
+from tests.support.driver import Pilot
+from tests.support.scripted import ScriptedModel
 from tests.web import story
 
 __all__ = ["model"]
@@ -51,7 +51,7 @@ def first(pilot):
 def url(pilot):
     root = pilot.root
     with reading(root) as project:
-        bench = Bench(Notebook.of(root), load_settings(root, {}), root)
+        bench = LabRunner(Notebook.of(root), load_settings(root, {}), root)
         server = Server(Site(project.record, root.name, root, bench), port=0)
         thread = threading.Thread(target=server.run)
         thread.start()

@@ -1,7 +1,7 @@
 """The build that these tests look at: a dropped hunk, a failed fix, markup in every text, and a rewind."""
 
-from tests.cli import calculator as calc
-from tests.cli import replies as say
+from tests.support import calculator as calc
+from tests.support import replies as say
 
 MARKUP = "<img src=x onerror=alert(1)></textarea><b>'\""
 ODD_NAME = '<i>notes & "more" #1.txt'

@@ -8,15 +8,15 @@ import threading
 
 import pytest
 
-from pilot.checking import Result
-from pilot.checks.chromium import find_browser
-from pilot.checks.rig import Unrunnable
-from pilot.events import Checked
-from pilot.project import writing
-from tests.cli import calculator as calc
-from tests.cli import replies as say
-from tests.cli.driver import COMMAND
-from tests.cli.scripted import Reply
+from pilot.checks.browser.chromium import find_browser
+from pilot.checks.environment import Unrunnable
+from pilot.project.project import writing
+from pilot.schema.checks import Result
+from pilot.schema.events import Checked
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import COMMAND
+from tests.support.scripted import Reply
 from tests.web.story import MARKUP, ODD_NAME
 
 playwright = pytest.importorskip("playwright.sync_api")

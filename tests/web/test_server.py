@@ -10,11 +10,11 @@ import httpx2
 import psutil
 import pytest
 
-from pilot.files.model import File
-from pilot.project import writing
+from pilot.files.file import File
+from pilot.project.project import writing
 from pilot.web import graph
-from tests.cli.driver import COMMAND
-from tests.cli.scripted import Reply
+from tests.support.driver import COMMAND
+from tests.support.scripted import Reply
 
 
 def finished_poem(client, times):
@@ -101,7 +101,7 @@ def test_lanes_carry_on_from_one_page_to_the_next(client, first, monkeypatch):
 
 
 def test_stopping_an_experiment_keeps_what_is_paid_for_and_sends_no_more(client, model, monkeypatch):
-    monkeypatch.setattr("pilot.lab.bench._AT_ONCE", 1)
+    monkeypatch.setattr("pilot.lab.runner._AT_ONCE", 1)
     model.say(Reply("poet", "Roses.").during(lambda: client.post("lab/1/stop")))
     page = finished_poem(client, times=5)
     assert "1 of 5 runs done" in page and "Roses." in page
@@ -142,5 +142,5 @@ def test_serve_opens_an_exported_record_on_loopback_and_never_writes_to_it(pilot
 
 
 def test_serve_names_the_packages_that_it_lacks(pilot, monkeypatch):
-    monkeypatch.setattr("pilot.cli.inspecting.find_spec", lambda _: None)
+    monkeypatch.setattr("pilot.cli.commands.inspect.find_spec", lambda _: None)
     assert "pip install starlette uvicorn" in pilot("serve", status=2).err

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pilot.errors import PilotError, UsageError
+from pilot.base.errors import PilotError, UsageError
 from pilot.websearch.backends import Hit, open_backend
 
 RESULTS = [{"url": "https://docs.test/a", "title": "A", "score": 1}]

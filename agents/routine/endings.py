@@ -1,0 +1,136 @@
+"""Steps that end a task or a job."""
+
+import textwrap
+
+from pilot.base.errors import Refused
+from pilot.base.text import counted, one_line
+from pilot.context import Context
+from pilot.engine.steps import End, Next
+from pilot.schema.checks import Result
+from pilot.schema.events import Finished
+from pilot.schema.state import State, Work
+from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
+
+from .agenda import onward
+from .checks import after_checks, ended_badly
+
+_SUSPECTS_NAMED = 3
+
+
+def commit(state: State, context: Context) -> Next:
+    files, work = context.files, state.work
+    files.notice()
+    if work.checked != files.tree or failures(work.results):
+        return Next("check", state, "put off, since the files have changed")
+    whole_suite_due = is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task)
+    if whole_suite_due and (failed := after_checks(state, context, verify(state, context, whole=True))):
+        return failed
+    try:
+        made = context.git.commit(_message(state)) if state.job.commits else None
+    except Refused as refusal:
+        return _blocked(state, context, str(refusal))
+    files.close_task()
+    passed = [result.check for result in work.results if result.status == "passed"]
+    overruled = [f"{each.by}, on “{state.task.title}”: {each.text}" for each in work.objections]
+    if paths := context.git.entangled:
+        overruled.append(
+            f"“{state.task.title}” is not committed: it builds on your uncommitted work in {', '.join(paths)}."
+        )
+    state = state.but(baseline=_still_failing(state))
+    state = state.with_task(state.task.but(status="done")).but(
+        work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
+    )
+    return onward(state, made[:7] if made else "kept, uncommitted")
+
+
+def _still_failing(state: State) -> Result | None:
+    """A test that has been mended may not fail again."""
+    before = state.baseline
+    now = next((result for result in state.work.results if result.check == TESTS), None)
+    if before is None or now is None:
+        return before
+    mended = {name: status for name, status in now.tests.items() if status == "passed" and name in before.tests}
+    after = before.but(tests=before.tests | mended)
+    is_sound = not failed_tests(after) if before.tests else now.status == "passed"
+    return after.but(status="passed", evidence="") if is_sound else after
+
+
+def _message(state: State) -> str:
+    task = state.task
+    requirements = f"Requirements: {', '.join(task.requirements)}" if task.requirements else ""
+    paragraphs = [one_line(task.title), *map(_wrapped, state.work.account.summary.split("\n\n")), requirements]
+    return "".join(each for each in "\n\n".join(filter(None, paragraphs)) if each.isprintable() or each == "\n")
+
+
+def _wrapped(paragraph: str) -> str:
+    return "\n".join(textwrap.fill(line, 72, break_long_words=False) for line in paragraph.strip().splitlines())
+
+
+def _blocked(state: State, context: Context, why: str) -> Next:
+    context.note(why, warning=True)
+    rounds = state.work.task_rounds
+    if rounds >= context.settings.review_rounds or not context.profile.tools:
+        return Next("stuck", state.working(stuck=why), "blocked")
+    return Next("develop", state.working(feedback=(why,), task_rounds=rounds + 1), "blocked")
+
+
+def finish(state: State, context: Context) -> End:
+    done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
+    shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
+    built = {each for task in state.tasks for each in task.requirements}
+    unverified = [
+        each
+        for each in state.spec.requirements
+        if each.id not in shown and (each.id in built or state.job.kind == "new")
+    ]
+    failure = _shortfall(state, context)
+    remarks = [*state.remarks, *(f"Skipped: {task.title}" for task in skipped)]
+    if state.job.kind == "change" and state.baseline and (failing := sorted(failed_tests(state.baseline))):
+        remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
+    summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
+    if state.job.kind == "fix":
+        summary = "Fixed and committed." if state.job.commits else "Fixed. The changes are not committed."
+    context.emit(
+        Finished(
+            ok=not failure,
+            summary=failure or summary,
+            run=state.stack.run if done and state.job.kind != "fix" else "",
+            unverified=tuple(f"{each.id} {each.text}" for each in unverified),
+            remarks=tuple(remarks),
+            total=context.models.spent(),
+        )
+    )
+    return End(state.but(job=state.job.but(failure=failure)), failure or summary)
+
+
+def _shortfall(state: State, context: Context) -> str:
+    if state.tasks and state.tasks[-1].status == "skipped":
+        if all(task.status == "skipped" for task in state.tasks):
+            return "Every task was skipped, so nothing was built."
+        # What is demanded of the last task has not been demanded of any.
+        results = verify(state, context, whole=True)
+        if failed := failures(results):
+            return f"Not done: “{failed[0].title}” fails. Mend it with `pilot fix`."
+        if gap := unproven(state, results):
+            return f"Not done. {gap}"
+    unmet = [check for check in state.live_checks if check.how.kind == "shell" and check.id not in state.passed]
+    return f"Your check has not passed: {unmet[0].title}" if unmet and state.tasks else ""
+
+
+def give_up(state: State, context: Context) -> End:
+    """The end of a `fix` that failed: the files go back, and what was learned is handed over."""
+    progress, mixed = context.files.withdraw()
+    debugging = state.work.debugging
+    tried = [fix for fix in context.memory.fixes(debugging.episode) if fix.outcome != "untried"] if debugging else []
+    remarks = [f"Tried: {fix.title} ({fix.outcome})" for fix in tried]
+    if debugging:
+        suspects = debugging.suspects[:_SUSPECTS_NAMED]
+        remarks += [f"Hypothesis: {text}" for text in filter(None, [*debugging.discarded, debugging.hypothesis])]
+        remarks += [f"Look at {each.path}:{each.first_line} {each.name} ({each.why})" for each in suspects]
+    if progress:
+        remarks.append(f"Partial progress is on record: `pilot diff {context.step}` shows it being taken back.")
+    if mixed:
+        remarks.append(f"Left as they are, since you edited them too: {', '.join(mixed)}")
+    why = f"Not fixed. {state.work.stuck} The files are as they were."
+    context.emit(Finished(ok=False, summary=why, remarks=tuple(remarks), total=context.models.spent()))
+    return ended_badly(state, why)

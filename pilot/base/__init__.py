@@ -1,0 +1,1 @@
+"""What every layer uses: stored values, text, errors, paths and templates."""

@@ -1,0 +1,1 @@
+"""Examples that run in Chromium."""

@@ -1,0 +1,110 @@
+"""One headless Chromium, started when first needed and kept for further checks."""
+
+import os
+import shutil
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from pilot.checks.environment import Finding, Unrunnable
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, BrowserContext, Playwright
+
+_PROGRAMS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "microsoft-edge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+)
+_OPTIONS = ("--disable-gpu", "--disable-quic")
+_LOOPBACK_ONLY = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+_INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "http_proxy", "https_proxy", "no_proxy")
+
+
+def find_browser(setting: str | None = None) -> str:
+    """The browser's path. Raises `Unrunnable`, with the remedy, where browser checks cannot run."""
+    if find_spec("playwright") is None:
+        raise Unrunnable("Browser checks need Playwright. In Pilot's environment, run: pip install playwright")
+    if found := next(filter(None, map(shutil.which, [setting] if setting else _PROGRAMS)), None):
+        return os.path.abspath(found)  # noqa: PTH100 - a launcher may go by the name of its link
+    if setting:
+        raise Unrunnable(f"There is no browser at {setting}. Correct the `browser` setting.")
+    raise Unrunnable("No browser was found. Install Chromium or Chrome, or name one in the `browser` setting.")
+
+
+class Chromium:
+    """Playwright lives in a thread of its own: it occupies its thread's event loop, and a busy page can block it."""
+
+    def __init__(self, setting: str | None, *, network: bool) -> None:
+        self._setting, self._network = setting, network
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+        self._pid: int | None = None
+
+    def start(self) -> None:
+        self._thread.submit(self._started).result()
+
+    def visit(self, act: Callable[["BrowserContext"], Finding], timeout: float) -> Finding:
+        """Act in a fresh profile. At the time limit the browser is ended, which makes `act` fail where it stands."""
+        visit = self._thread.submit(self._visit, act)
+        try:
+            with suppress(TimeoutError):
+                visit.exception(timeout)
+        finally:
+            if not visit.done():
+                self._kill()
+        return visit.result()
+
+    def close(self) -> None:
+        self._thread.submit(self._close)
+        self._thread.shutdown()
+
+    def _visit(self, act: Callable[["BrowserContext"], Finding]) -> Finding:
+        from playwright.sync_api import Error
+
+        context = self._started().new_context(viewport={"width": 1280, "height": 800}, locale="en-US")
+        try:
+            return act(context)
+        finally:
+            with suppress(Error):
+                context.close()
+
+    def _started(self) -> "Browser":
+        if self._browser and self._pid and self._browser.is_connected():
+            return self._browser
+        program = find_browser(self._setting)
+        from playwright.sync_api import Error, sync_playwright
+
+        self._playwright = self._playwright or sync_playwright().start()
+        # Chromium's own sandbox is not to be had as root, nor inside some others.
+        for sandboxed in (True, False) if os.geteuid() else (False,):
+            with suppress(Error):
+                self._browser = self._playwright.chromium.launch(
+                    executable_path=program,
+                    args=[*_OPTIONS, *(() if self._network else _LOOPBACK_ONLY)],
+                    env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                    chromium_sandbox=sandboxed,
+                    timeout=60_000,
+                )
+                processes = self._browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+                self._pid = next(process["id"] for process in processes if process["type"] == "browser")
+                return self._browser
+        raise Unrunnable(f"The browser {program} does not start. Repair it, or name another in the `browser` setting.")
+
+    def _kill(self) -> None:
+        pid, self._pid = self._pid, None
+        if pid:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def _close(self) -> None:
+        if self._playwright:
+            self._playwright.stop()

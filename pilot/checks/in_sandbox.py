@@ -1,0 +1,69 @@
+"""With the network off, only the sandbox's own loopback is left. So the whole check moves in with the server."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import pilot
+from pilot.base.data import Data
+from pilot.checks.browser.chromium import find_browser
+from pilot.checks.environment import CheckEnv, Finding, Unrunnable, collect
+from pilot.checks.results.evidence import ending
+from pilot.checks.server import STARTUP_SECONDS
+from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.examples import BrowserAction
+
+_START = "import sys; sys.path += sys.argv[1:]; from pilot.checks.in_sandbox_main import main; main()"
+
+
+class SandboxedCheck(Data):
+    root: Path
+    scratch: Path
+    stack: Stack
+    check: Check
+    timeout: float
+    browser: str | None
+    sign_in: tuple[BrowserAction, ...]
+
+    @property
+    def screenshot(self) -> Path:
+        return self.scratch / "screenshot.png"
+
+
+def run_in_sandbox(env: CheckEnv, check: Check, browser: str | None, sign_in: Sequence[BrowserAction]) -> Finding:
+    if env.shell.sandbox.kind != "bubblewrap":
+        raise Unrunnable(
+            "With the network off, checks of a server need bubblewrap. Install it, or switch `network` on."
+        )
+    job = SandboxedCheck(
+        root=env.shell.root,
+        scratch=env.scratch,
+        stack=env.stack,
+        check=check,
+        timeout=env.timeout,
+        browser=find_browser(browser) if check.how.kind == "browser" else None,
+        sign_in=tuple(sign_in),
+    )
+    package = Path(pilot.__file__).parent
+    libraries = [Path(entry) for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+    outcome = env.shell.run(
+        [sys.executable, "-I", "-B", "-c", _START, *map(os.fspath, [package.parent, *libraries])],
+        timeout=env.timeout + 2 * STARTUP_SECONDS,
+        variables=env.given_variables,
+        stdin=job.model_dump_json().encode(),
+        readable=[package, Path(sys.prefix), *libraries],
+    )
+    if outcome.timed_out:
+        return Finding(False, ending(outcome))
+    try:
+        result = Result.model_validate_json(outcome.stdout)
+    except ValueError as error:
+        reason = outcome.stderr.strip().rpartition("\n")[2]
+        raise Unrunnable(f"Pilot cannot run inside the sandbox ({reason}). Switch the `network` setting on.") from error
+    if result.status == "not_run":
+        raise Unrunnable(result.remedy)
+    screenshot = collect(job.screenshot) if result.screenshots else b""
+    return Finding(
+        result.status == "passed", result.summary, {"": result.evidence}, remedy=result.remedy, screenshot=screenshot
+    )

@@ -1,0 +1,115 @@
+"""Commands that look closely at a record: the inspector and the prompt lab. Neither changes the build."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pilot.base.errors import UsageError
+from pilot.cli.invocation import Invocation
+from pilot.cli.options import command
+
+if TYPE_CHECKING:
+    from pilot.lab.runner import LabRunner
+    from pilot.store.record import Record
+
+_SERVER_PACKAGES = ("starlette", "uvicorn")
+
+
+@command(models=True)
+def serve(
+    call: Invocation,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An exported record.")] = None,
+    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free one.")] = 0,
+) -> None:
+    """Look inside the build, in a browser."""
+    if missing := [name for name in _SERVER_PACKAGES if find_spec(name) is None]:
+        raise UsageError(f"The inspector needs a server. In Pilot's environment, run: pip install {' '.join(missing)}")
+    from rich.text import Text
+
+    from pilot.web.server import Server
+    from pilot.web.site import Site
+
+    root = None if file else call.root
+    with _record(call, file) as record:
+        site = Site(record, file.name if file else call.root.name, root, _bench(call, root, file))
+        server = Server(site, port)
+        if call.as_json:
+            call.report({"type": "serving", "url": server.url}, str)
+        else:
+            call.console.print(Text(server.url, "bold cyan"), soft_wrap=True)
+            call.console.print(
+                Text("Whoever has this address can read the build and use the lab. Ctrl-C stops.", "dim")
+            )
+        server.run()
+
+
+@command(models=True)
+def lab(
+    call: Invocation,
+    call_id: Annotated[int | None, typer.Argument(metavar="CALL", help="A stored model call.")] = None,
+    times: Annotated[int, typer.Option("-n", metavar="N", help="How often to run it on each model.")] = 1,
+    against: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="A further model to compare.")] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="FILE", help="A JSON array of messages; - is stdin.")
+    ] = None,
+    say: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a message from the user.")] = None,
+    edit: Annotated[list[int] | None, typer.Option(metavar="N", help="Open message N in $EDITOR first.")] = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", min=0, max=2, help="For models that take one.")
+    ] = None,
+    dump: Annotated[bool, typer.Option("--print", help="Print the messages as JSON, and run nothing.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="List the saved experiments.")] = False,
+    saved: Annotated[int | None, typer.Option("--show", metavar="N", help="Show a saved experiment.")] = None,
+    again: Annotated[int | None, typer.Option(metavar="N", help="Start from a saved experiment.")] = None,
+    file: Annotated[Path | None, typer.Option("--record", metavar="FILE", help="An exported record.")] = None,
+) -> int:
+    """Run a prompt several times, and compare the replies."""
+    from pilot.cli import experiments
+    from pilot.lab.experiment import Subject
+    from pilot.lab.subjects import stored_call
+    from pilot.project.project import enclosing_project
+
+    bench = _bench(call, None if file else enclosing_project(call.start), file)
+    if listing:
+        experiments.report_list(call, bench.notebook.latest())
+        return 0
+    if saved is not None:
+        experiments.report(call, bench.notebook.get(saved))
+        return 0
+    if call_id is not None and again is not None:
+        raise UsageError("Start from a stored call or from a saved experiment, not from both.")
+    subject = None if again is None else Subject(**dict(bench.notebook.get(again)))
+    if call_id is not None:
+        with _record(call, file) as record:
+            subject = stored_call(record, call_id)
+    subject = experiments.amended(subject, source, say or [], edit or [], temperature)
+    if dump:
+        experiments.print_messages(call, subject)
+        return 0
+    return experiments.run(call, bench, subject, against or [], times)
+
+
+def _bench(call: Invocation, root: Path | None, file: Path | None) -> "LabRunner":
+    from pilot.lab.notebook import Notebook
+    from pilot.lab.runner import LabRunner
+
+    settings = call.settings(root)
+    if call.flags.get("model"):
+        settings = settings.model_copy(update={"models": {}})
+    return LabRunner(Notebook.of(root, file), settings, root)
+
+
+@contextmanager
+def _record(call: Invocation, file: Path | None) -> Iterator["Record"]:
+    if file:
+        from pilot.store.export import opened
+
+        with opened(file) as record:
+            yield record
+    else:
+        with call.reading() as project:
+            yield project.record

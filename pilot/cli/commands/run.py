@@ -1,0 +1,67 @@
+"""Commands about running things: the app, a command, and what they may reach."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pilot.base.errors import UsageError
+from pilot.cli.invocation import Invocation
+from pilot.cli.options import command
+
+
+@command(asks=True)
+def run(
+    call: Invocation,
+    words: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", show_default=False)] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="S", help="A command's time limit.")] = None,
+) -> int:
+    """Start the app, or run a command as an agent's would run."""
+    from pilot.cli.launching import launch_app, launch_command
+
+    call.flags["command_timeout"] = timeout
+    if not words and timeout is not None:
+        raise UsageError("The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD")
+    return launch_command(call, words) if words else launch_app(call)
+
+
+@command()
+def grant(
+    call: Invocation,
+    variable: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Pass this variable to commands.")] = None,
+    path: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Let commands read this.")] = None,
+    writable: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Let commands write here.")] = None,
+    socket: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Let commands use this socket.")] = None,
+    allow: Annotated[list[str] | None, typer.Option("--command", metavar="CMD", help="Always allow this.")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take these back instead.")] = False,
+) -> None:
+    """Show or change what this project's commands may reach."""
+    from pilot.cli.console import columns
+    from pilot.llm.providers.registry import KEY_VARIABLES
+    from pilot.project.folders import project_or_folder
+    from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
+
+    def places(paths: list[Path] | None) -> list[str]:
+        found = [each.expanduser().resolve() for each in paths or ()]
+        if not revoke and (missing := next((each for each in found if not each.exists()), None)):
+            raise UsageError(f"{missing} does not exist, so it cannot be granted.")
+        return list(map(str, found))
+
+    if keys := KEY_VARIABLES.intersection(variable or ()):
+        raise UsageError(f"{min(keys)} is a provider's key, which no command gets. Give the app its own in .env.")
+    root = project_or_folder(call.start)
+    named = {
+        "commands": allow or [],
+        "variables": variable or [],
+        "paths": places(path),
+        "writable_paths": places(writable),
+        "sockets": places(socket),
+    }
+    held = {
+        kind: [each for each in dict.fromkeys([*values, *named[kind]]) if not (revoke and each in named[kind])]
+        for kind, values in load_grants(root)
+    }
+    if any(named.values()):
+        save_grants(root, Grants.model_validate(held))
+    rows = [(kind.replace("_", " ").removesuffix("s"), value) for kind, values in held.items() for value in values]
+    call.report({"type": "grants", **held}, lambda: columns(rows, "cyan", "") if rows else "Nothing is granted here.")

@@ -1,0 +1,22 @@
+"""The front end for programs: one JSON object per line."""
+
+from pilot.cli.output import print_json
+from pilot.schema.events import Event
+from pilot.schema.questions import Answer, Question
+
+
+class JsonLines:
+    present = False
+
+    def show(self, event: Event) -> None:
+        print_json(event)
+
+    def streaming(self, text: str) -> None:
+        """Replies are reported whole."""
+
+    def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        """Progress is for eyes."""
+
+    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+        print_json(question)
+        return None

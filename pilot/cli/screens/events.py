@@ -1,0 +1,207 @@
+"""How each event and question is drawn."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.rule import Rule
+from rich.text import Text
+
+from pilot.base.text import clipped, counted, one_line
+from pilot.checks.descriptions import describe
+from pilot.cli.console import coloured_diff, columns, money, spending
+from pilot.schema import events
+from pilot.schema.checks import Result
+from pilot.schema.questions import Question
+from pilot.schema.state import Verdict
+
+_MARKS = {"passed": Text("✓", "green"), "failed": Text("✗", "red"), "not_run": Text("–", "yellow")}
+_OUTCOMES = {"cured": "green", "better": "green", "worse": "red"}
+_MOST_FILES = 30
+_LONGEST_ALIGNED_PATH = 30
+_SHOWN_OTHERWISE = ("finish", "run_checks", "run_command", "state_hypothesis", "list_fixes", "write_fix")
+
+
+def screen(event: events.Event) -> RenderableType | None:
+    match event:
+        case events.StepStarted() if event.agent not in ("You", "Pilot"):
+            return Text.assemble((event.agent, "cyan"), (f": {event.doing}", "dim"))
+        case events.TaskStarted():
+            return _heading(f"Task {event.number} of {event.tasks}: {event.title}")
+        case events.Note():
+            return Text(event.text, "yellow" if event.warning else "dim")
+        case events.Said():
+            return _indented(Text(event.text))
+        case events.ToolUsed() if event.name not in _SHOWN_OTHERWISE or event.error:
+            line = f"{event.name.replace('_', ' ')} {one_line(event.subject, 56)}"
+            return _indented(Text.assemble((line, "dim"), (f"  {event.error}" if event.error else "", "yellow")))
+        case events.CommandRan():
+            ending = [f"exit status {event.status}"] * bool(event.status)
+            return _indented(
+                Text("\n".join([f"$ {event.command}", *clipped(event.output, 600).splitlines(), *ending]), "dim")
+            )
+        case events.Checked():
+            return _indented(results([event.result]))
+        case events.HandEdited():
+            return Text(f"Your edits are on record: {one_line(', '.join(event.paths), 200)}", "dim")
+        case events.Judged():
+            return _indented(Group(*_findings(event.verdicts)))
+        case events.FixesListed():
+            fixes = columns(((f"{number}.", title) for number, title in enumerate(event.fixes, 1)), "dim", "")
+            return _indented(Group(Text(f"Hypothesis: {event.hypothesis}"), fixes))
+        case events.FixTried():
+            outcome = Text(f"{event.outcome}: {event.result}", _OUTCOMES.get(event.outcome, "yellow"))
+            title = Text(f"Attempt {event.number}: {event.title}", "bold")
+            return _indented(Group(title, coloured_diff(clipped(event.diff, 4000)), outcome))
+        case events.Diff():
+            return coloured_diff(event.text or "Nothing has changed.")
+        case events.SpecProposed():
+            return Group(*_spec(event))
+        case events.PlanProposed():
+            return Group(*_plan(event))
+        case events.RequestsSplit():
+            rows = ((f"{each.id}.", each.kind, each.text) for each in event.requests)
+            return Group(_heading("Your requests"), columns(rows, "dim", "cyan", ""))
+        case events.TaskReview():
+            return Group(*_review(event))
+        case events.Replied() if event.text:
+            return Text.assemble((f"{event.asked} → ", "dim"), (one_line(event.text, 300), "cyan"))
+        case events.Committed():
+            return Text.assemble(("Committed ", "green"), (event.commit[:7], "yellow"), f" {event.subject}")
+        case events.Finished():
+            return Group(*_summary(event))
+    return None
+
+
+def question_screen(question: Question, *, with_options: bool) -> RenderableType:
+    parts: list[RenderableType] = [Text()]
+    is_hunk = question.kind == "hunks"
+    if is_hunk or with_options:
+        first, _, rest = question.text.partition("\n")
+        parts.append(Text.assemble((first, "bold"), (f"\n{rest}" if rest else "", "cyan")))
+    if question.detail:
+        is_diff = is_hunk or question.detail.startswith(("---", "- ", "diff "))
+        parts.append(coloured_diff(question.detail) if is_diff else _indented(Text(question.detail)))
+    if question.earlier:
+        parts.append(Text(f"Last time: {question.earlier}", "yellow"))
+    if with_options:
+        recommended = (question.recommended or "").split(",")
+        rows = ((each.id, each.label + " (recommended)" * (each.id in recommended)) for each in question.options)
+        parts.append(_indented(Text(question.draft) if question.draft else columns(rows, "cyan", "")))
+    return Group(*parts)
+
+
+def results(found: Sequence[Result]) -> RenderableType:
+    lines = (
+        Text.assemble(each.title, (f"  {each.summary}", "dim" if each.status == "passed" else ""), f" {each.remedy}")
+        for each in found
+    )
+    return columns(zip((_MARKS[each.status] for each in found), lines, strict=True), "", "")
+
+
+def _heading(title: str) -> RenderableType:
+    return Group(Text(), Rule(Text(title, "bold"), align="left", style="dim"))
+
+
+def _indented(inner: RenderableType, by: int = 2) -> RenderableType:
+    return Padding(inner, (0, 0, 0, by), expand=False)
+
+
+def _section(title: str, *parts: RenderableType) -> RenderableType:
+    return Group(Text(f"\n{title}", "bold"), _indented(Group(*parts)))
+
+
+def _findings(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
+    counts = Counter(each.verdict for each in verdicts)
+    yield Text(f"{counted(len(verdicts), 'hunk')}: {', '.join(f'{n} {name}' for name, n in counts.items())}", "dim")
+    for each in verdicts:
+        if each.verdict != "apply":
+            yield Text.assemble((f"{each.verdict} ", "yellow"), f"{each.path}: {each.reason}")
+
+
+def _spec(event: events.SpecProposed) -> Iterator[RenderableType]:
+    spec = event.spec
+    yield _heading(f"Spec: {spec.name}")
+    yield Text("\n\n".join(filter(None, [spec.summary, spec.interface])))
+    if spec.requirements:
+        yield _section("Requirements", columns(((each.id, each.text) for each in spec.requirements), "cyan", ""))
+    if event.checks:
+        rows = (
+            (each.id, Text.assemble(f"{each.title} ({', '.join(each.requirements)})\n", (describe(each), "dim")))
+            for each in event.checks
+        )
+        yield _section("Examples that Pilot will run", columns(rows, "cyan", ""))
+    if event.obsolete:
+        yield _section("This makes obsolete", *(Text(each, "yellow") for each in event.obsolete))
+
+
+def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
+    stack = event.stack
+    yield _heading("Plan")
+    decisions = (
+        (each.topic, Text.assemble(each.chosen, (f"  {each.why}{_runners_up(each.others)}", "dim")))
+        for each in event.decisions
+    )
+    commands = (("Install", stack.install), ("Run", stack.run), ("Test", stack.test))
+    yield columns([*decisions, *(row for row in commands if row[1])], "cyan", "")
+    tasks = (
+        (
+            f"{number}.",
+            Text.assemble(task.title, (f"  {', '.join(task.requirements)}\n{one_line(task.details, 220)}", "dim")),
+        )
+        for number, task in enumerate(event.tasks, 1)
+    )
+    yield _section("Tasks", columns(tasks, "cyan", ""))
+    estimate = " to ".join(dict.fromkeys(map(money, event.cost_range or ()))) or "no price is known"
+    yield Text()
+    yield columns([("Model", event.model), ("Estimate", estimate), ("Cap", event.cap)], "cyan", "")
+
+
+def _runners_up(others: Sequence[str]) -> str:
+    return f" (Or: {'; '.join(others)})" if others else ""
+
+
+def _review(event: events.TaskReview) -> Iterator[RenderableType]:
+    yield _heading(f"Review {event.number} of {event.tasks}: {event.title}")
+    if event.account.summary:
+        yield Text(event.account.summary)
+    yield _section("Files", *_files(event.files))
+    yield _section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
+    by_reviewer = [each for each in event.verdicts if each.by == "Hunk Reviewer"]
+    findings = [("Hunk Reviewer", Group(*_findings(by_reviewer)))] if by_reviewer else []
+    yield _section(
+        "Reviews",
+        columns([*findings, ("Task Reviewer", event.assessment)], "cyan", ""),
+        *(Text(f"{each.by} still objects: {each.text}", "red") for each in event.objections),
+        *[Text(f"The Developer replies: {event.account.reply}")] * bool(event.account.reply),
+        *(Text(note, "yellow") for note in event.notes),
+    )
+    if event.account.how_to_try:
+        yield _section("Try it", Text(event.account.how_to_try))
+    yield Text(f"\nThis task: {spending(event.spent)}\nIn all:    {spending(event.total)}", "dim")
+
+
+def _files(files: Sequence[events.FileChanged]) -> Iterator[RenderableType]:
+    shown = files[:_MOST_FILES]
+    sizes = [Text.assemble((f"+{f.added}", "green"), (f" -{f.removed}" if f.removed else "", "red")) for f in shown]
+    if all(len(file.path) <= _LONGEST_ALIGNED_PATH for file in shown):
+        yield columns(((file.path, size, file.why) for file, size in zip(shown, sizes, strict=True)), "", "", "dim")
+    else:
+        for file, size in zip(shown, sizes, strict=True):
+            yield Group(Text.assemble(file.path, " ", size), _indented(Text(file.why, "dim")))
+    if len(files) > _MOST_FILES or not files:
+        yield Text(f"and {len(files) - _MOST_FILES} more" if files else "Nothing has changed.")
+
+
+def _summary(event: events.Finished) -> Iterator[RenderableType]:
+    if event.ok:
+        yield Text(f"\n{event.summary}", "bold green")
+    if event.unverified:
+        yield _section(
+            "Unverified: no example shows these", columns((each.split(" ", 1) for each in event.unverified), "cyan", "")
+        )
+    if event.remarks:
+        yield _section("For the record", *map(Text, event.remarks))
+    if event.total.calls:
+        yield Text(f"Spent: {spending(event.total)}", "dim")

@@ -1,0 +1,1 @@
+"""Starts jobs, and runs their steps."""

@@ -1,0 +1,190 @@
+"""The entrances to the step machine. Each starts a job: one thing that the user asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pilot.base.errors import UsageError
+from pilot.base.text import one_line
+from pilot.checks.stack_detection import detect_stack
+from pilot.context.checks import INSTALLED, dependencies_stamp
+from pilot.context.commands import grant_commands
+from pilot.context.session import Session
+from pilot.files.file import Change
+from pilot.schema.checks import Check, ShellCheck, Stack
+from pilot.schema.events import Note
+from pilot.schema.state import Chat, Job, Spec, State
+from pilot.store.history import FIRST_BRANCH, Trees
+from pilot.store.tables import JobRow, Step
+from pilot.timeline import snapshot
+from pilot.timeline.moves import moves
+
+_SIDE_JOBS = ("fix", "apply", "chat", "ask")
+
+
+def begin(
+    session: Session,
+    job: Job,
+    first_step: str | None,
+    *,
+    checks: Sequence[str] = (),
+    caps: Mapping[str, object] = {},
+    prepare: Callable[[State], State] = lambda state: state,
+) -> None:
+    """Put the job on record. `orchestrator.run` then works through it."""
+    project = session.project
+    record, history = project.record, project.record.history
+    if history.is_empty and job.kind not in ("new", "init"):
+        begin(session, Job(kind="init"), None)
+    if any(session.redact(command) != command for command in checks):
+        raise UsageError("A --check holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
+    adopting = history.is_empty
+    if not adopting:
+        moves.finish_interrupted(session)
+        snapshot.record_present(project, session.frontend)
+        job = job.but(interrupts=_interrupted_step(session, job))
+    grant_commands(session, checks)
+    with record.transaction() as database:
+        tree = project.worktree.snapshot(near=None) if adopting else history.head.tree
+        row = JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps))
+        database.add(row)
+        database.flush()
+        position = project.git_position()
+        job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
+        state = _adopted(session, job) if adopting else _carried_over(session, job)
+        state = prepare(with_user_checks(state, checks))
+        _allow_own_tests(session, state)
+        step = Step(
+            parent_id=None if adopting else history.head.id,
+            job_id=job.id,
+            name=job.kind,
+            agent="You",
+            status="done",
+            title=one_line(job.text),
+            next=first_step,
+            state=record.content.put_state(state),
+            git_branch=position.branch,
+            git_head=position.head,
+            git_operation=position.operation,
+        )
+        Trees(disk=tree, base=tree).store_in(step)
+        history.add(step)
+        if adopting:
+            history.add_branch(FIRST_BRANCH, step)
+        history.branch.step_id, history.branch.open_id = step.id, None
+
+
+def _interrupted_step(session: Session, job: Job) -> int | None:
+    project = session.project
+    history = project.record.history
+    if history.head.next is None:
+        return None
+    state = project.record.content.state(history.head.state)
+    # Whoever starts something else, other than a question, has given a side job up. A build still waits.
+    while state.job.kind in _SIDE_JOBS and (job.kind != "ask" or state.job.kind == "ask"):
+        _put_back(session, state.job)
+        if state.job.interrupts is None:
+            return None
+        with project.record.transaction():
+            snapshot.return_to_interrupted(project, state)
+        state = project.record.content.state(history.head.state)
+    if job.kind in _SIDE_JOBS:
+        snapshot.abandon_open_step(project)
+        return history.branch.open_id or history.head.id
+    if history.head.tree != history.head.base_tree or (state.job.kind == "new" and not state.passed):
+        raise UsageError(
+            "A build is unfinished here. Go on with `pilot resume`, where you can ask for changes at any question, "
+            "or take back its last task with `pilot undo`."
+        )
+    snapshot.abandon_open_step(project)
+    session.frontend.show(
+        Note(text=f"The unfinished request is set aside; `pilot rewind {history.head.id}` returns to it.")
+    )
+    return None
+
+
+def _put_back(session: Session, given_up: Job) -> None:
+    """Take a draft on trial, and work that nobody has approved, off the disk."""
+    project = session.project
+    content, history = project.record.content, project.record.history
+    snapshot.abandon_open_step(project)
+    head = history.head
+    untried = head.trial_tree or head.tree
+    unapproved = {
+        each.path: each.before for each in content.changes(head.base_tree, untried) if each.path not in head.edited
+    }
+    with project.record.transaction():
+        tree = content.put_changed(untried, unapproved)
+        if changes := content.changes(head.tree, tree):
+            snapshot.append(
+                project, "interrupted", "Pilot", f"the {given_up.kind} is given up", Trees(disk=tree, base=tree)
+            )
+            project.worktree.write(changes)
+    if changes:
+        text = f"The unfinished {given_up.kind} is taken off your files; `pilot rewind {head.id}` returns to it."
+        session.frontend.show(Note(text=text, warning=True))
+
+
+def _adopted(session: Session, job: Job) -> State:
+    if job.kind == "new":
+        return State(job=job, description=job.text, wish=job.text)
+    return State(job=job, wish=job.text, stack=_detected(session, job))
+
+
+def _detected(session: Session, job: Job) -> Stack:
+    project = session.project
+    tree = project.record.content.tree(job.tree)
+    stack = detect_stack(project.worktree.reader(job.tree), tree)
+    # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
+    project.record.history.set_fact(INSTALLED, dependencies_stamp(stack, tree))
+    return stack
+
+
+def _allow_own_tests(session: Session, state: State) -> None:
+    """To ask for a fix or a change is to ask for the tests to run. A command that only a record names still asks."""
+    project, job = session.project, state.job
+    if job.kind in ("fix", "change") and state.stack.test and not state.description:
+        found = detect_stack(project.worktree.reader(job.tree), project.record.content.tree(job.tree))
+        grant_commands(session, {state.stack.test} & {found.test})
+
+
+def _carried_over(session: Session, job: Job) -> State:
+    record = session.project.record
+    state = record.content.state(record.history.head.state)
+    done = {task.id for task in state.tasks if task.status == "done"}
+    unbuilt = {each for task in state.tasks for each in task.requirements}
+    unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
+    spec = state.spec.but(requirements=[each for each in state.spec.requirements if each.id not in unbuilt])
+    checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
+    if not state.description and not any(check.requirements for check in checks):
+        # In an adopted project they describe one past change, and not the whole.
+        spec, state = Spec(), state.but(decisions=(), answers=())
+    stack = state.stack if state.stack.test or state.description else _detected(session, job)
+    kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
+    chat = Chat(said=state.chat.said)
+    requests = [request for request in state.requests if request.status == "open"]
+    return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, chat=chat, **kept)
+
+
+def with_user_checks(state: State, commands: Sequence[str]) -> State:
+    for command in commands:
+        how = ShellCheck(command=command)
+        if earlier := next((check for check in state.live_checks if check.how == how), None):
+            state = state.with_check(earlier.but(task=None))
+        else:
+            check = Check(id=state.next_check_id, title=one_line(command), how=how, owner="user")
+            state = state.but(checks=(*state.checks, check))
+    return state
+
+
+def start_repository(session: Session) -> None:
+    """Create one, and commit the files as they are, except any that hold a secret."""
+    project = session.project
+    project.create_repository()
+    assert project.repository
+    content = project.record.content
+    files = {}
+    for path, entry in content.tree(project.worktree.snapshot(near=None)).items():
+        if leaks := session.secrets.leaks(Change(path, None, content.file(entry))):
+            session.frontend.show(Note(text=f"Left uncommitted: {leaks[0]}", warning=True))
+        else:
+            files[path] = content.file(entry)
+    project.repository.commit(files, "Add the existing files", 0, session.shell)

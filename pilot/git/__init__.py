@@ -1,0 +1,1 @@
+"""Git: commits that hold only what Pilot did, and clones to ask about."""

@@ -1,0 +1,231 @@
+"""A project's git repository. Paths are relative to the project, which may be a subfolder of it."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel, ConfigDict
+
+from pilot.base.paths import user_ignore_file
+from pilot.files.file import File
+from pilot.git.entries import SUBMODULE, Entry, checked_out, index_info, store, tree_entries
+from pilot.git.hooks import HookFailed, Hooks
+from pilot.git.index import settle_index
+from pilot.git.locks import clear_own_locks, run_locking
+from pilot.git.program import GitFailed, GitProgram, require_git
+from pilot.shell.cleanup import remove_tree
+from pilot.shell.runner import Shell
+from pilot.shell.sandbox.git_layout import GitLayout
+
+__all__ = ["GitFailed", "HookFailed", "Position", "Repository", "require_git"]
+
+_TRAILER = re.compile(r"^Pilot-Step: (\d{1,18})$", re.MULTILINE)
+_FALLBACK_IDENTITY = {"name": "Pilot", "email": "pilot@localhost"}
+_OPERATIONS = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+class Position(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    branch: str | None = None
+    head: str | None = None
+    operation: str | None = None
+
+
+class Repository:
+    def __init__(self, root: Path, layout: GitLayout) -> None:
+        self.root = root
+        self.warnings: tuple[str, ...] = ()
+        """What the hooks of the last commit gave cause to report."""
+        self._layout = layout
+        self._git = GitProgram(layout.top, layout.folder)
+        self._scope = root.relative_to(layout.top).as_posix()
+
+    @classmethod
+    def open(cls, root: Path) -> "Repository | None":
+        root = root.resolve()
+        git = GitProgram(root)
+        if not root.is_dir():
+            return None
+        try:
+            top = Path(git.line("rev-parse", "--show-toplevel"))
+        except GitFailed as error:
+            if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
+                return None
+            raise
+        folder, common = ((root / git.line("rev-parse", each)).resolve() for each in ("--git-dir", "--git-common-dir"))
+        return cls(root, GitLayout(top, folder, common)) if root.is_relative_to(top) else None
+
+    @classmethod
+    def create(cls, root: Path) -> "Repository":
+        """Keeps a repository that `root` already has of its own."""
+        root = root.resolve()
+        root.mkdir(parents=True, exist_ok=True)
+        if not os.path.lexists(root / ".git"):
+            # Made aside and moved in, so that a kill leaves a whole repository or none.
+            draft = root / ".git-draft-by-pilot"
+            remove_tree(str(draft))
+            GitProgram(root).run("init", "--quiet", "--initial-branch=main", str(draft))
+            (draft / ".git").rename(root / ".git")
+            draft.rmdir()
+        repository = cls.open(root)
+        if repository is None or repository._layout.top != root:
+            raise GitFailed(f"{root / '.git'} is not a git repository. Mend it, or move it away.")
+        return repository
+
+    def position(self) -> Position:
+        reference, head = self._layout.loose_head() or (
+            self._git.optional("symbolic-ref", "--quiet", "HEAD"),
+            self._git.commit_named("HEAD"),
+        )
+        under_way = (name for file, name in _OPERATIONS.items() if (self._layout.folder / file).exists())
+        return Position(
+            branch=reference and reference.removeprefix("refs/heads/"),
+            head=head,
+            operation=next(under_way, None),
+        )
+
+    def outer_ignore_files(self) -> list[tuple[Path, str]]:
+        """Git's ignore rules from outside the project, weakest first, each with the project's path as they see it."""
+        top, users = self._layout.top, self._git.optional("config", "--path", "--get", "core.excludesFile")
+        general = [top / users if users else user_ignore_file(), self._layout.common / "info" / "exclude"]
+        above = [folder for folder in reversed(self.root.parents) if folder.is_relative_to(top)]
+        return [
+            *((file, self._scope) for file in general),
+            *((folder / ".gitignore", self.root.relative_to(folder).as_posix()) for folder in above),
+        ]
+
+    def file_at(self, commit: str | None, path: str) -> File | None:
+        """The file as a checkout would write it."""
+        full = self._from_top(path)
+        entry = tree_entries(self._git, commit, full).get(full)
+        return checked_out(self._git, full, entry) if entry and entry.mode != SUBMODULE else None
+
+    def changed_between(self, a: str | None, b: str | None) -> list[str]:
+        before, after = (tree_entries(self._git, commit, self._scope) for commit in (a, b))
+        return self._from_root(path for path, entry in before.items() ^ after.items() if entry.mode != SUBMODULE)
+
+    def is_ancestor(self, a: str | None, b: str | None) -> bool:
+        """True of a commit and itself, and false of one that git no longer has."""
+        if a is None or b is None:
+            return a is None
+        return self._git.attempt("merge-base", "--is-ancestor", "--end-of-options", a, b).status == 0
+
+    def find_step_commit(self, step: int, since: str | None) -> str | None:
+        clear_own_locks(self._layout)
+        head = self._git.commit_named("HEAD")
+        if head is None:
+            return None
+        # Another project in this repository, or on a merged branch, numbers its own steps.
+        known = since and self._git.commit_named(since)
+        options = ("-z", "--no-follow", "--format=%H%n%B", "--first-parent", f"--grep=^Pilot-Step: {step}$")
+        span = f"{known}..{head}" if known else head
+        output = self._git.run("log", *options, "--end-of-options", span, "--", self._scope)
+        commits = (record.split("\n", 1) for record in output.decode(errors="replace").split("\0")[:-1])
+        return next((sha for sha, message in commits if _step_in(message) == step), None)
+
+    def commit(self, files: Mapping[str, File | None], message: str, step: int, shell: Shell) -> str | None:
+        """Commits exactly these contents on top of HEAD, whatever the working files and the user's index hold."""
+        self.warnings = ()
+        clear_own_locks(self._layout)
+        start = self.position()
+        changes = self._changes(files, start.head)
+        if not changes:
+            return None
+        identity = self._identity()
+        hooks = Hooks(self._git, self._layout, shell, identity)
+        with tempfile.TemporaryDirectory(prefix="pilot-") as folder:
+            index = Path(folder, "index")
+            tree = self._write_tree(index, start.head, changes)
+            message = hooks.before_commit(index, _with_trailer(message, step))
+        if _step_in(message) != step:
+            message = _with_trailer(message, step)
+        options = ["-p", start.head] if start.head else []
+        if self._git.is_set("commit.gpgSign", default=False):
+            options.append("--gpg-sign")
+        sha = self._git.line("commit-tree", *options, tree, stdin=message.encode(errors="replace"), variables=identity)
+        self._advance(start, sha, message)
+        self.settle(sha)
+        hooks.after_commit()
+        self.warnings = tuple(hooks.warnings)
+        return sha
+
+    def settle(self, commit: str) -> None:
+        """Finishes a commit that was interrupted after its branch moved. Harmless at any other time."""
+        clear_own_locks(self._layout)
+        settle_index(self._git, self._layout, commit)
+
+    def _changes(self, files: Mapping[str, File | None], head: str | None) -> dict[str, Entry | None]:
+        committed = tree_entries(self._git, head, self._scope)
+        submodules = {PurePosixPath(path) for path, entry in committed.items() if entry.mode == SUBMODULE}
+        changes = {}
+        for path, file in files.items():
+            full = self._from_top(path)
+            if any(PurePosixPath(full).is_relative_to(submodule) for submodule in submodules):
+                raise GitFailed(f"{path} belongs to a submodule. Commit it there yourself.")
+            old = committed.get(full)
+            new = store(self._git, full, file, old) if file else None
+            if new != old:
+                changes[full] = new
+        return changes
+
+    def _write_tree(self, index: Path, head: str | None, changes: Mapping[str, Entry | None]) -> str:
+        private = {"GIT_INDEX_FILE": str(index)}
+        self._git.run("read-tree", head or "--empty", variables=private)
+        any_sha = head or next(entry.sha for entry in changes.values() if entry)
+        result = self._git.attempt(
+            "update-index", "-z", "--index-info", stdin=index_info(changes, any_sha), variables=private
+        )
+        # Git skips a path that it dislikes, and still succeeds.
+        if result.status or "Ignoring path" in result.stderr:
+            raise GitFailed(f"git cannot record these files: {' '.join(result.stderr.split())}")
+        return self._git.line("write-tree", variables=private)
+
+    def _advance(self, start: Position, sha: str, message: str) -> None:
+        if self.position() != start:
+            raise GitFailed("Git's HEAD moved while Pilot was committing, so nothing was committed. Resume to retry.")
+        locks = [self._layout.folder / "HEAD.lock", self._layout.common / "reftable/tables.list.lock"]
+        if start.branch:
+            locks.append(self._layout.common / f"refs/heads/{start.branch}.lock")
+        reason = f"commit: {message.strip().splitlines()[0][:200]}".encode(errors="replace").decode()
+        run_locking(self._git, self._layout, locks, "update-ref", "-m", reason, "HEAD", sha, start.head or "")
+
+    def _identity(self) -> dict[str, str]:
+        listed = self._git.optional("config", "-z", "--get-regexp", r"^(user|author|committer)\.(name|email)$") or ""
+        settings = dict(record.partition("\n")[::2] for record in listed.split("\0"))
+        identity = {}
+        for role in ("author", "committer"):
+            for part, fallback in _FALLBACK_IDENTITY.items():
+                variable = f"GIT_{role}_{part}".upper()
+                set_by_user = os.environ.get(variable) or settings.get(f"{role}.{part}") or settings.get(f"user.{part}")
+                identity[variable] = set_by_user or (part == "email" and os.environ.get("EMAIL")) or fallback
+        return identity
+
+    def _from_top(self, path: str) -> str:
+        if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
+            raise GitFailed(f"{path!r} is not the path of a file in the project.")
+        return (PurePosixPath(self._scope) / path).as_posix()
+
+    def _from_root(self, paths: Iterable[str]) -> list[str]:
+        return sorted({path.removeprefix(f"{self._scope}/") for path in paths})
+
+
+def _with_trailer(message: str, step: int) -> str:
+    text = message.replace("\0", "").strip() or f"Complete step {step}"
+    return f"{text}\n\nPilot-Step: {step}\n"
+
+
+def _step_in(message: str) -> int | None:
+    """The last one counts: an earlier one is part of what a model wrote."""
+    steps = _TRAILER.findall(message)
+    return int(steps[-1]) if steps else None

@@ -1,0 +1,1 @@
+"""Makes up for what an endpoint lacks or gets wrong."""

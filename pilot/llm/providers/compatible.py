@@ -1,0 +1,263 @@
+"""Chat Completions, as nearly every server speaks it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pilot.llm.adapter import Arrival, Failure, Feature, Features, Stop
+from pilot.llm.fallbacks import schemas
+from pilot.llm.fallbacks.emulation import arguments_object
+from pilot.llm.messages import Image, Message, Native, Reply, Request, Schema, ToolCall, Usage
+from pilot.llm.observer import Observer
+from pilot.llm.providers.presets import PRESETS
+from pilot.llm.providers.remote import RemoteAdapter
+from pilot.llm.providers.servers import ServerFacts, facts_about
+
+if TYPE_CHECKING:
+    import httpx2
+    import openai
+    from openai.types.chat import ChatCompletionChunk
+
+Json = dict[str, Any]
+
+_STOPS: dict[str, Stop] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refused",
+    "error": "cut",
+    "abort": "cut",
+    "insufficient_system_resource": "cut",
+}
+
+
+class ChatAdapter(RemoteAdapter):
+    lacks = frozenset({Feature.STRICT_TOOLS})
+    holds_back_calls = False
+    """The server is silent while the model writes a tool call."""
+
+    def window(self) -> int | None:
+        return self._facts.window
+
+    def chosen_model(self) -> str | None:
+        return self._facts.first_model
+
+    def prepare(self, observer: Observer) -> None:
+        self.lacks |= self._facts.lacks
+
+    def lacks_for(self, request: Request) -> Features:
+        # A grammar for the decision would leave the model no way to call a tool.
+        return self.lacks | {Feature.SCHEMA, Feature.JSON_MODE} if request.tools else self.lacks
+
+    def stream(self, request: Request, lacking: Features, observer: Observer) -> Reply:
+        import openai
+
+        from pilot.llm.providers.transport import attempt
+
+        arrival = _ChatArrival(observer)
+        with attempt(openai, self.endpoint, arrival) as watchdog:
+            chunks = self._client.chat.completions.create(stream=True, **self._body(request, lacking))
+            with watchdog.watching(chunks.response):
+                for chunk in self._unstreamed(chunks.response) or chunks:
+                    if arrival.take(chunk):
+                        watchdog.heard()
+                        if request.tools and self.holds_back_calls:
+                            watchdog.thinking()
+        return arrival.finish(self.name if request.tools else None)
+
+    @property
+    def served_as(self) -> str:
+        """The model's name in a request."""
+        return self.model if self.model != "default" else self.chosen_model() or self.model
+
+    @cached_property
+    def _facts(self) -> ServerFacts:
+        return facts_about(self.endpoint, self.model)
+
+    @cached_property
+    def _client(self) -> "openai.OpenAI":
+        from pilot.llm.providers.openai_client import open_client
+
+        return open_client(self.endpoint)
+
+    def _unstreamed(self, response: "httpx2.Response") -> "list[ChatCompletionChunk]":
+        """Some gateways ignore `stream`, and answer all at once."""
+        from openai.types.chat import ChatCompletionChunk
+
+        from pilot.llm.providers.transport import failure_from, require_stream
+
+        if not response.headers.get("content-type", "").startswith("application/json"):
+            require_stream(response)
+            return []
+        if not response.read().lstrip().startswith(b"{"):
+            return []
+        whole = response.json()
+        if not whole.get("choices"):
+            raise failure_from(whole, self.endpoint, None if whole.get("error") else 406)
+        choices = [{**choice, "delta": choice.get("message")} for choice in whole["choices"]]
+        return [ChatCompletionChunk.construct(**whole | {"choices": choices})]
+
+    def _body(self, request: Request, lacking: Features) -> Json:
+        # Ollama ignores the newer name, whereas a server that wants it says so.
+        limit = "max_completion_tokens" if Feature.MAX_TOKENS in lacking else "max_tokens"
+        body: Json = {"model": self.served_as, "messages": list(_messages(request)), limit: request.max_output_tokens}
+        if Feature.STREAM_USAGE not in lacking:
+            body["stream_options"] = {"include_usage": True}
+        if request.temperature is not None:
+            body["temperature"] = request.temperature
+        if Feature.EFFORT not in lacking:
+            body["reasoning_effort"] = self.effort
+        if Feature.CACHE_HINTS not in lacking and self.name.startswith("openrouter:anthropic/"):
+            body["extra_body"] = {"cache_control": {"type": "ephemeral"}}
+        if request.tools:
+            body["tools"] = [_tool(tool) for tool in request.tools]
+        if request.decision and Feature.SCHEMA not in lacking:
+            body["response_format"] = {"type": "json_schema", "json_schema": self._format(request.decision)}
+        elif request.decision and Feature.JSON_MODE not in lacking:
+            body["response_format"] = {"type": "json_object"}
+        return body
+
+    def _format(self, decision: Schema) -> Json:
+        strict = schemas.strict(decision)
+        is_local = PRESETS[self.endpoint.provider].free or self._facts.compiles_grammars
+        shape = schemas.for_grammar(decision) if is_local else strict or schemas.plain(decision)
+        return {"name": schemas.wire_name(decision), "schema": shape, "strict": strict is not None}
+
+
+def _tool(tool: Schema) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": schemas.plain(tool)}
+    return {"type": "function", "function": function}
+
+
+def _messages(request: Request) -> Iterator[Json]:
+    """A tool result cannot hold an image here, so its images go into the user turn after the results."""
+    images: tuple[Image, ...] = ()
+    for message in request.messages:
+        if message.role == "tool":
+            images += message.images
+            yield {"role": "tool", "tool_call_id": message.answers, "content": message.text}
+            continue
+        if message.role == "assistant":
+            yield from [_turn("user", "", images)] if images else []
+            yield _assistant(message)
+        else:
+            yield _turn(message.role, message.text, images + message.images)
+        images = ()
+    if images:
+        yield _turn("user", "", images)
+
+
+def _turn(role: str, text: str, images: tuple[Image, ...]) -> Json:
+    if not images:
+        return {"role": role, "content": text}
+    parts: list[Json] = [{"type": "text", "text": text}] if text else []
+    parts += [{"type": "image_url", "image_url": {"url": f"data:{i.media_type};base64,{i.base64}"}} for i in images]
+    return {"role": role, "content": parts}
+
+
+def _assistant(message: Message) -> Json:
+    native: Any = message.native.items[0] if message.native and message.native.items else {}
+    turn: Json = {"role": "assistant", "content": message.text, **native.get("message", {})}
+    if message.tool_calls:
+        extras = dict(enumerate(native.get("calls", [])))
+        turn["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(arguments_object(call), ensure_ascii=False)},
+                **extras.get(position, {}),
+            }
+            for position, call in enumerate(message.tool_calls)
+        ]
+    return turn
+
+
+@dataclass
+class _PartialCall:
+    index: int | None
+    id: str
+    name: str = ""
+    arguments: str = ""
+    extras: Json = field(default_factory=dict)
+
+
+@dataclass
+class _ChatArrival(Arrival):
+    partial_calls: list[_PartialCall] = field(default_factory=list)
+    returned: Json = field(default_factory=dict)
+    """Reasoning that must be sent back while tools are in use: DeepSeek's text, OpenRouter's details."""
+    refused: bool = False
+
+    def take(self, chunk: "ChatCompletionChunk") -> bool:
+        """Add a chunk, and say whether it held a token."""
+        from pilot.llm.providers.transport import count
+
+        if usage := chunk.usage:
+            self.usage = Usage(
+                input=count(usage, "prompt_tokens"),
+                cache_read=count(usage, "prompt_tokens_details", "cached_tokens")
+                or count(usage, "prompt_cache_hit_tokens"),
+                cache_write=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+                # Gemini counts its reasoning in the total only.
+                output=max(
+                    count(usage, "completion_tokens"), count(usage, "total_tokens") - count(usage, "prompt_tokens")
+                ),
+                reasoning=count(usage, "completion_tokens_details", "reasoning_tokens"),
+            )
+        if not chunk.choices:
+            return False
+        choice = chunk.choices[0]
+        delta: Json = choice.delta.model_dump(exclude_none=True, warnings=False) if choice.delta else {}
+        self._take_delta(delta)
+        if choice.finish_reason:
+            self.stop = "refused" if self.refused else _STOPS.get(choice.finish_reason, "done")
+        return any(value for key, value in delta.items() if key != "role")
+
+    def finish(self, model_name: str | None) -> Reply:
+        """With a `model_name`, keep the reasoning for that model's next turn."""
+        self.calls = [ToolCall(id=call.id, name=call.name, arguments=call.arguments) for call in self.partial_calls]
+        extras: list[Any] = [call.extras for call in self.partial_calls]
+        if model_name and (self.returned or any(extras)):
+            self.native = Native(model=model_name, items=[{"message": self.returned, "calls": extras}])
+        return self.reply()
+
+    def _take_delta(self, delta: Json) -> None:
+        content = delta.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(part.get("text", "") for part in content if isinstance(part, dict))
+        if not isinstance(content, str):
+            raise Failure("its stream is not in the Chat Completions format", status=406)
+        self.write(content)
+        self.write(delta.get("refusal"))
+        self.refused |= bool(delta.get("refusal"))
+        self.reasoning += str(delta.get("reasoning_content") or delta.get("reasoning") or "")
+        if delta.get("reasoning_content"):
+            self.returned["reasoning_content"] = self.reasoning
+        for detail in delta.get("reasoning_details", []):
+            self._take_detail(detail)
+        for piece in delta.get("tool_calls", []):
+            self._take_call(piece)
+
+    def _take_detail(self, detail: Json) -> None:
+        details = self.returned.setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        if detail.get("type") == last.get("type") == "reasoning.text" and detail.get("index") == last.get("index"):
+            text = (last.get("text") or "") + (detail.get("text") or "")
+            last.update({key: value for key, value in detail.items() if value}, text=text)
+        else:
+            details.append(detail)
+
+    def _take_call(self, piece: Json) -> None:
+        """Servers number their calls, or give them all one number and tell them apart by id, or give no number."""
+        index, call_id, function = piece.get("index"), piece.get("id", ""), piece.get("function", {})
+        same = [call for call in self.partial_calls if call.index == index and call_id in ("", call.id)]
+        if not same or (index is None and not call_id and function.get("name")):
+            same = [_PartialCall(index, call_id)]
+            self.partial_calls += same
+        call, arguments = same[-1], function.get("arguments", "")
+        call.name = call.name or function.get("name", "")
+        call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        if "extra_content" in piece:  # Gemini's thought signature.
+            call.extras["extra_content"] = piece["extra_content"]

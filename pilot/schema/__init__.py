@@ -1,0 +1,1 @@
+"""The typed data that Pilot stores and reports."""

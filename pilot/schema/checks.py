@@ -1,0 +1,79 @@
+"""What "works" means for an app: how it is run, its checks, and their results."""
+
+from typing import Literal
+
+from pilot.base.data import Data
+from pilot.schema.examples import Example
+
+
+class Stack(Data):
+    """How the app is installed, run and tested. Commands are shell text, run in the project's folder."""
+
+    language: str = ""
+    install: str = ""
+    run: str = ""
+    test: str = ""
+    serves: bool = False
+    """Whether `run` starts a web server, which listens on 127.0.0.1 at the port in $PORT."""
+    data_paths: tuple[str, ...] = ()
+    data_variable: str = ""
+    """Names the folder that holds the app's data. Checks point it at an empty one."""
+    secrets: tuple[str, ...] = ()
+    """Variables that the app reads from `.env`."""
+
+
+class ShellCheck(Data):
+    """A command that must exit with 0."""
+
+    kind: Literal["shell"] = "shell"
+    command: str
+
+
+class SuiteCheck(Data):
+    """The app's own tests."""
+
+    kind: Literal["tests"] = "tests"
+    command: str
+
+
+class Check(Data):
+    id: str
+    title: str
+    how: ShellCheck | SuiteCheck | Example
+    owner: Literal["user", "model"]
+    requirements: tuple[str, ...] = ()
+    task: int | None = None
+    """The task that must make it pass. It runs again for every later one; 0 stands for an earlier job's."""
+    withdrawn: str = ""
+    """Why it no longer counts."""
+
+
+TestStatus = Literal["passed", "failed", "skipped"]
+
+
+class Result(Data):
+    check: str
+    title: str
+    status: Literal["passed", "failed", "not_run"]
+    summary: str = ""
+    """One line: "12 passed", or what went wrong."""
+    evidence: str = ""
+    """For a failure: what was run, what was expected and what happened. It holds no clock time or scratch path."""
+    tests: dict[str, TestStatus] = {}
+    """Each test's outcome, where the runner tells."""
+    remedy: str = ""
+    """Set when the fault lies in the environment (a missing program, service or variable) and not in the code."""
+    screenshots: tuple[str, ...] = ()
+    """Hashes of stored PNG images."""
+    seconds: float = 0
+
+
+class Suspect(Data):
+    """A function that may hold the fault."""
+
+    path: str
+    first_line: int
+    last_line: int
+    name: str
+    score: float
+    why: str

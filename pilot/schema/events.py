@@ -1,0 +1,211 @@
+"""What a build reports. Events are printed by --json and stored for replay, so their shapes are public."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter
+
+from pilot.base.data import Data
+from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.state import Account, Decision, Objection, Spec, Task, UserRequest, Verdict
+
+
+class Spending(Data):
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0
+    """Dollars, for the calls whose price is known."""
+    unpriced_calls: int = 0
+    seconds: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class StepStarted(Data):
+    type: Literal["step"] = "step"
+    step: int
+    name: str
+    agent: str
+    doing: str
+    task: int | None = None
+    """The task's place in the plan, from 1."""
+    tasks: int = 0
+
+
+class TaskStarted(Data):
+    type: Literal["task"] = "task"
+    number: int
+    tasks: int
+    title: str
+
+
+class Note(Data):
+    type: Literal["note"] = "note"
+    text: str
+    warning: bool = False
+
+
+class Said(Data):
+    type: Literal["message"] = "message"
+    agent: str
+    text: str
+
+
+class Called(Data):
+    type: Literal["call"] = "call"
+    call: int
+    agent: str
+    model: str
+    spent: Spending
+    total: Spending
+
+
+class ToolUsed(Data):
+    type: Literal["tool"] = "tool"
+    name: str
+    subject: str
+    error: str = ""
+
+
+class CommandRan(Data):
+    type: Literal["command"] = "command"
+    command: str
+    status: int
+    output: str
+
+
+class Checked(Data):
+    type: Literal["check"] = "check"
+    result: Result
+
+
+class HandEdited(Data):
+    type: Literal["hand_edit"] = "hand_edit"
+    paths: tuple[str, ...]
+    before: str
+    after: str
+    """The snapshots between which these files changed."""
+
+
+class Judged(Data):
+    type: Literal["verdicts"] = "verdicts"
+    verdicts: tuple[Verdict, ...]
+
+
+class FixesListed(Data):
+    type: Literal["alternatives"] = "alternatives"
+    hypothesis: str
+    fixes: tuple[str, ...]
+
+
+class FixTried(Data):
+    type: Literal["attempt"] = "attempt"
+    number: int
+    title: str
+    outcome: str
+    result: str
+    diff: str
+
+
+class Diff(Data):
+    type: Literal["diff"] = "diff"
+    text: str
+    paged: bool = False
+
+
+class SpecProposed(Data):
+    type: Literal["spec"] = "spec"
+    spec: Spec
+    checks: tuple[Check, ...]
+    obsolete: tuple[str, ...] = ()
+
+
+class PlanProposed(Data):
+    type: Literal["plan"] = "plan"
+    stack: Stack
+    decisions: tuple[Decision, ...]
+    tasks: tuple[Task, ...]
+    model: str
+    cost_range: tuple[float, float] | None
+    cap: str
+
+
+class RequestsSplit(Data):
+    type: Literal["requests"] = "requests"
+    requests: tuple[UserRequest, ...]
+
+
+class FileChanged(Data):
+    path: str
+    added: int
+    removed: int
+    why: str
+
+
+class TaskReview(Data):
+    type: Literal["review"] = "review"
+    number: int
+    tasks: int
+    title: str
+    account: Account
+    files: tuple[FileChanged, ...]
+    results: tuple[Result, ...]
+    verdicts: tuple[Verdict, ...]
+    assessment: str
+    objections: tuple[Objection, ...]
+    notes: tuple[str, ...]
+    spent: Spending
+    total: Spending
+
+
+class Replied(Data):
+    type: Literal["answer"] = "answer"
+    question: str
+    asked: str
+    text: str
+    by: Literal["human", "default"]
+
+
+class Committed(Data):
+    type: Literal["commit"] = "commit"
+    commit: str
+    subject: str
+
+
+class Finished(Data):
+    type: Literal["done"] = "done"
+    ok: bool = True
+    summary: str
+    run: str = ""
+    unverified: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    total: Spending
+
+
+Event = Annotated[
+    StepStarted
+    | TaskStarted
+    | Note
+    | Said
+    | Called
+    | ToolUsed
+    | CommandRan
+    | Checked
+    | HandEdited
+    | Judged
+    | FixesListed
+    | FixTried
+    | Diff
+    | SpecProposed
+    | PlanProposed
+    | RequestsSplit
+    | TaskReview
+    | Replied
+    | Committed
+    | Finished,
+    Field(discriminator="type"),
+]
+EVENTS: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))

@@ -1,0 +1,23 @@
+"""What the engine needs of a front end."""
+
+from typing import Protocol
+
+from pilot.schema.events import Event
+from pilot.schema.questions import Answer, Question
+
+
+class Frontend(Protocol):
+    @property
+    def present(self) -> bool:
+        """Whether a person sits at a terminal."""
+
+    def show(self, event: Event) -> None: ...
+
+    def streaming(self, text: str) -> None:
+        """A piece of a reply that is still arriving."""
+
+    def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        """What is taking time; the empty string when the terminal is needed for something else."""
+
+    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+        """Shows the question. None when there is nobody to answer it."""

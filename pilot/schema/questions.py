@@ -1,0 +1,102 @@
+"""Questions for the human, and their answers."""
+
+import re
+from typing import Literal
+
+from pilot.base.data import Data
+from pilot.base.errors import PilotError, UsageError
+
+_ASSENT = {"y", "yes", "ok", "okay"}
+
+
+class Option(Data):
+    id: str
+    label: str
+
+
+class Question(Data):
+    type: Literal["question"] = "question"
+    id: str = ""
+    kind: Literal["one", "many", "text", "secret", "hunks"] = "one"
+    text: str
+    options: tuple[Option, ...] = ()
+    recommended: str | None = None
+    """An option's id; for "many", ids joined by commas."""
+    detail: str = ""
+    """What is asked about, verbatim: a command, a hunk, some output."""
+    draft: str | None = None
+    """For "text": the text to edit."""
+    earlier: str | None = None
+    """What was answered on the line of history that a rewind left."""
+    recall: tuple[str, ...] | None = None
+    """For a chat message: the earlier ones, for the arrow keys."""
+    takes_text: bool = True
+    stuck: bool = False
+    """Only a person can answer: --yes does not."""
+
+    def label(self, option_id: str) -> str:
+        return next(option.label for option in self.options if option.id == option_id)
+
+    def recommendation(self) -> "Answer":
+        chosen = tuple(filter(None, (self.recommended or "").split(",")))
+        return Answer(choices=chosen, text=self.draft or "", by="default")
+
+    def read(self, typed: str) -> "Answer":
+        """Understand typed text as an option's id or label, or else as the human's own words."""
+        if self.kind in ("text", "secret"):
+            return Answer(text=typed)
+        if whole := self._option(typed):
+            return Answer(choices=(whole,))
+        parts = [self._option(part) for part in re.split(r"[,\s]+", typed.strip())]
+        if self.kind == "many" and all(parts):
+            return Answer(choices=tuple(filter(None, parts)))
+        if not typed.strip() or not self.takes_text:
+            ids = ", ".join(option.id for option in self.options)
+            raise UsageError(f"{typed!r} does not answer this question. Answer with one of: {ids}.")
+        return Answer(text=typed.strip())
+
+    def _option(self, typed: str) -> str | None:
+        wanted = typed.strip().casefold()
+        if wanted in _ASSENT:
+            assent = next((option.id for option in self.options if option.id in ("approve", "once", "yes", "y")), None)
+            wanted = assent or wanted
+        return next((option.id for option in self.options if wanted in (option.id, option.label.casefold())), None)
+
+
+class Answer(Data):
+    choices: tuple[str, ...] = ()
+    text: str = ""
+    by: Literal["human", "default"] = "human"
+
+    @property
+    def choice(self) -> str | None:
+        return self.choices[0] if self.choices else None
+
+    def spoken(self, question: Question) -> str:
+        return "; ".join(filter(None, [*map(question.label, self.choices), self.text]))
+
+
+def choose(text: str, /, *, detail: str = "", takes_text: bool = True, **labels: str) -> Question:
+    """A question with one answer. The first option is the recommended one; one with an empty label is left out."""
+    options = tuple(Option(id=key, label=label) for key, label in labels.items() if label)
+    return Question(text=text, options=options, recommended=options[0].id, detail=detail, takes_text=takes_text)
+
+
+def numbered(text: str, labels: tuple[str, ...], recommended: int = 1) -> Question:
+    options = tuple(Option(id=str(number), label=label) for number, label in enumerate(labels, 1))
+    return Question(text=text, options=options, recommended=str(recommended))
+
+
+class Waiting(Exception):
+    """The build pauses here, because nobody is there to answer or because the human said stop."""
+
+    def __init__(self, question: Question, *, by_choice: bool = False) -> None:
+        super().__init__(question.text)
+        self.question = question
+        self.by_choice = by_choice
+
+
+class Unanswered(PilotError):
+    """A command that is no build needed an answer, and got none."""
+
+    exit_status = 3

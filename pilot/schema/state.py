@@ -1,0 +1,328 @@
+"""The state of a build: all that one step hands to the next. Field names are a stored format."""
+
+from typing import Literal
+
+from pilot.base.data import Data, Entry
+from pilot.schema.checks import Check, Result, Stack, Suspect
+from pilot.schema.examples import BrowserAction
+
+
+class Job(Data):
+    """What the user asked for by one command. Spending caps cover a job, across resumes and forks."""
+
+    id: int = 0
+    kind: Literal["new", "init", "change", "fix", "apply", "chat", "ask"]
+    text: str = ""
+    commits: bool = True
+    tree: str = ""
+    """The files as the job found them. Tests among them are the user's."""
+    git_branch: str | None = None
+    interrupts: int | None = None
+    """The step at which an unfinished build waits for this job to end."""
+    paused_at: int | None = None
+    """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
+    failure: str = ""
+    """Why it ended without success."""
+
+
+class Answered(Data):
+    question: str
+    answer: str
+
+
+class Requirement(Data):
+    id: str
+    text: str
+    source: str
+    """The user's words that it rests on."""
+
+
+class Spec(Data):
+    name: str = ""
+    summary: str = ""
+    interface: str = ""
+    requirements: tuple[Requirement, ...] = ()
+    sign_in: tuple[BrowserAction, ...] = ()
+
+
+class SpecChange(Data):
+    """A new or amended spec that the human has yet to approve."""
+
+    spec: Spec
+    checks: tuple[Check, ...] = ()
+    obsolete: tuple[str, ...] = ()
+    """Ids of requirements and checks."""
+
+
+class Unclear(Data):
+    """A multiple-choice question."""
+
+    question: str
+    options: tuple[str, ...]
+
+
+class Decision(Data):
+    """A choice that was made, with what else was on offer."""
+
+    topic: str
+    chosen: str
+    why: str = ""
+    others: tuple[str, ...] = ()
+
+
+class Reopened(Data):
+    """A decision that a rewind has come back to."""
+
+    decision: Decision
+    kind: str
+    instead: str = ""
+
+
+class Task(Data):
+    id: int
+    title: str
+    details: str = ""
+    kind: Literal["build", "fix"] = "build"
+    requirements: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    needs: tuple[int, ...] = ()
+    status: Literal["todo", "done", "skipped"] = "todo"
+
+
+class Plan(Data):
+    """A new or amended plan that the human has yet to approve. Its tasks replace those not yet begun."""
+
+    stack: Stack
+    programs: tuple[str, ...] = ()
+    """What must be installed on the machine."""
+    decisions: tuple[Decision, ...] = ()
+    ignore: tuple[str, ...] = ()
+    tasks: tuple[Task, ...]
+    assigned: dict[str, int] = {}
+    """The task for each check that no finished task answers for."""
+    reverses: str = ""
+    """The topic of an earlier decision on which finished work rests."""
+
+
+class UserRequest(Data):
+    """One single thing that the human asked for."""
+
+    id: int
+    kind: Literal["bug", "change", "feature", "question"]
+    text: str
+    replans: bool = False
+    """Whether it alters the spec, the stack or the plan."""
+    task: int = 0
+    """The task that was under way when it was made."""
+    status: Literal["open", "active", "handled"] = "open"
+
+
+class Proposed(Data):
+    """A change to one file that no reviewer has seen yet."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
+class Verdict(Data):
+    path: str
+    header: str
+    text: str
+    """The hunk itself."""
+    verdict: Literal["apply", "drop", "rework"]
+    reason: str
+    by: str
+
+
+class Objection(Data):
+    by: str
+    text: str
+
+
+class FileNote(Data):
+    path: str
+    why: str
+
+
+class Account(Data):
+    """What the author of a change says of it."""
+
+    summary: str = ""
+    files: tuple[FileNote, ...] = ()
+    how_to_try: str = ""
+    reply: str = ""
+    """To a finding that the author holds to be mistaken."""
+
+
+class Dispute(Data):
+    """A claim that a check, and not the code, is wrong."""
+
+    check: str
+    why: str
+
+
+class Fact(Data):
+    """Something that the Debugger has looked up. It holds for as long as its file is unchanged."""
+
+    call: str
+    text: str
+    path: str = ""
+    blob: str = ""
+
+
+class Debugging(Data):
+    episode: int
+    """The step that began it; its alternatives are stored under this."""
+    began_with: str = ""
+    """The first failure, for the reviewer to judge its cure by."""
+    signature: str = ""
+    """Of the failure that the untried alternatives are meant for."""
+    hypothesis: str = ""
+    discarded: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    suspects: tuple[Suspect, ...] = ()
+    recent: tuple[str, ...] = ()
+    tried: int = 0
+    outcomes: tuple[str, ...] = ()
+    cycles: int = 0
+    retreats: int = 0
+    """How often it has gone back a state since the last fix was tried."""
+    searched: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    picked: int | None = None
+
+
+class Work(Data):
+    """Progress on the task at hand."""
+
+    task: int = 0
+    repairing: bool = False
+    """Whether the Debugger wrote the proposal, whose cure must then be confirmed by a run of its own."""
+    account: Account = Account()
+    proposal: tuple[Proposed, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    feedback: tuple[str, ...] = ()
+    """What the author must address next."""
+    hints: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()
+    """What the human asked for at review; it now belongs to the task."""
+    report: str = ""
+    """A fault that the human saw and no check shows."""
+    log: str = ""
+    """What the app logged when the human last tried it."""
+    hunk_rounds: int = 0
+    task_rounds: int = 0
+    debugging: Debugging | None = None
+    disputes: tuple[Dispute, ...] = ()
+    results: tuple[Result, ...] = ()
+    failed_before: tuple[str, ...] = ()
+    """Checks that `fix` found failing, and was not asked about."""
+    spec_before: Entry | None = None
+    """`State.spec_file` when the task began."""
+    checked: str = ""
+    """The tree that `results` describe."""
+    weakened: tuple[str, ...] = ()
+    """Changes that made model-written tests weaker, for the Task Reviewer to judge."""
+    reviewed: bool = False
+    assessment: str = ""
+    approved: str = ""
+    """The fingerprint of the changes that the human approved."""
+    objections: tuple[Objection, ...] = ()
+    """What the reviewers still object to when their rounds are used up."""
+    notes: tuple[str, ...] = ()
+    """Whatever else the human should know at review."""
+    hunks_seen: str = ""
+    """The fingerprint of the changes that the human has been through hunk by hunk."""
+    stuck: str = ""
+
+
+class Chat(Data):
+    exchange: str = ""
+    """The stored message with which the conversation so far ends."""
+    news: str = ""
+    """What became of the model's last edits."""
+    read_only: bool = False
+    said: tuple[str, ...] = ()
+    turns: int = 0
+    """How many of `said` belong to this chat."""
+
+
+class State(Data):
+    version: Literal[1] = 1
+    job: Job
+    description: str = ""
+    """The user's own words for the app; empty for a project that Pilot adopted."""
+    wish: str = ""
+    """The words that are being split, specified or planned."""
+    answers: tuple[Answered, ...] = ()
+    amendments: tuple[str, ...] = ()
+    """What the human has asked to change in the spec or plan that is being written."""
+    unclear: tuple[Unclear, ...] = ()
+    """Questions still to be put to the human."""
+    spec: Spec = Spec()
+    spec_change: SpecChange | None = None
+    checks: tuple[Check, ...] = ()
+    stack: Stack = Stack()
+    decisions: tuple[Decision, ...] = ()
+    ignore: tuple[str, ...] = ()
+    plan: Plan | None = None
+    spec_file: Entry | None = None
+    """SPEC.md as Pilot last wrote it, so that the user's edits to it can be told apart."""
+    reopened: Reopened | None = None
+    tasks: tuple[Task, ...] = ()
+    requests: tuple[UserRequest, ...] = ()
+    work: Work = Work()
+    chat: Chat = Chat()
+    baseline: Result | None = None
+    """The project's tests before this job touched anything."""
+    passed: tuple[str, ...] = ()
+    """Checks that passed at the last commit."""
+    remarks: tuple[str, ...] = ()
+    """Objections overruled and checks withdrawn or waived: the final summary names them."""
+
+    @property
+    def task(self) -> Task:
+        return next(task for task in self.tasks if task.id == self.work.task)
+
+    @property
+    def todo(self) -> tuple[Task, ...]:
+        return tuple(task for task in self.tasks if task.status == "todo")
+
+    @property
+    def is_last_task(self) -> bool:
+        return all(task.id == self.work.task for task in self.todo)
+
+    @property
+    def next_task_id(self) -> int:
+        return max((task.id for task in self.tasks), default=0) + 1
+
+    @property
+    def live_checks(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if not check.withdrawn)
+
+    @property
+    def next_check_id(self) -> str:
+        return f"C{max((int(check.id[1:]) for check in self.checks), default=0) + 1}"
+
+    def with_spec_change(self) -> "State":
+        change = self.spec_change
+        if change is None:
+            return self
+        kept = [each for each in self.spec.requirements if each.id not in change.obsolete]
+        checks = [each.but(withdrawn="obsolete") if each.id in change.obsolete else each for each in self.checks]
+        spec = change.spec.but(requirements=(*kept, *change.spec.requirements))
+        return self.but(spec=spec, checks=(*checks, *change.checks), spec_change=None)
+
+    def working(self, **changes: object) -> "State":
+        return self.but(work=self.work.but(**changes))
+
+    def with_remark(self, text: str) -> "State":
+        """For both the task's review and the final summary."""
+        return self.but(remarks=(*self.remarks, text)).working(notes=(*self.work.notes, text))
+
+    def with_task(self, changed: Task) -> "State":
+        return self.but(tasks=[changed if task.id == changed.id else task for task in self.tasks])
+
+    def with_check(self, changed: Check) -> "State":
+        return self.but(checks=[changed if check.id == changed.id else check for check in self.checks])

@@ -1,0 +1,1 @@
+"""Recognises destructive commands from their text."""

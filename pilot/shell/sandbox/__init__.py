@@ -1,0 +1,1 @@
+"""What a command may reach, and how that is enforced."""

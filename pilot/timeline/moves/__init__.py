@@ -1,0 +1,1 @@
+"""Rewind, undo and switch."""

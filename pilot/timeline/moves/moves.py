@@ -1,0 +1,179 @@
+"""Rewinds, switches and undoes. History only grows: each move adds a step, and the old line stays."""
+
+from sqlalchemy import select
+
+from pilot.base.errors import PilotError, UsageError
+from pilot.base.text import well_formed
+from pilot.checks.runner import Checker
+from pilot.context.checks import INSTALLED, dependencies_stamp
+from pilot.context.session import Session
+from pilot.git.own_changes import on_head
+from pilot.git.repository import HookFailed
+from pilot.schema.events import Checked, Committed, HandEdited, Note
+from pilot.schema.state import Decision, Proposed
+from pilot.shell.sandbox.grants import load_grants
+from pilot.store.history import Trees, is_name
+from pilot.store.tables import MarkerRow, Move, Step
+from pilot.timeline import snapshot
+from pilot.timeline.moves import plan
+from pilot.timeline.moves.backups import back_up_data
+from pilot.timeline.moves.carried_changes import MoveRefused
+from pilot.timeline.moves.ignored_files import keep_ignored
+from pilot.timeline.moves.plan import MovePlan
+
+
+def settle(session: Session) -> None:
+    """Before any move: finish an interrupted one, and put the present on record."""
+    finish_interrupted(session)
+    snapshot.record_present(session.project, session.frontend)
+
+
+def mark(session: Session, name: str) -> MarkerRow:
+    history = session.project.record.history
+    if not is_name(name):
+        raise UsageError(f"{name!r} cannot name a marker. Use letters, digits, dots and dashes, and not only digits.")
+    if history.named(name):
+        raise UsageError(f"The name {name!r} is taken by a marker or a branch. Choose another.")
+    settle(session)
+    with session.project.record.transaction():
+        return history.add_marker(name, history.head, "manual", "You", Decision(topic=name, chosen=""))
+
+
+def plan_backtrack(session: Session, marker: str, instead: str) -> Move | None:
+    """A step's way back, with the user's edits where they fit. None, with a note, where it is barred."""
+    snapshot.record_present(session.project, session.frontend)
+    try:
+        route = plan.to_target(session.project, marker, instead=instead, keep_mine=True, strict=False)
+    except MoveRefused as reason:
+        session.frontend.show(Note(text=str(reason), warning=True))
+        return None
+    if route.left_behind:
+        paths = well_formed(", ".join(route.left_behind))
+        session.frontend.show(Note(text=f"These edits of yours stay on the old branch: {paths}", warning=True))
+    return begin(session, route)
+
+
+def begin(session: Session, route: MovePlan) -> Move:
+    """Put the move on record. No project file changes until `finish`."""
+    project = session.project
+    record, history = project.record, project.record.history
+    snapshot.abandon_open_step(project)
+    origin, origin_branch = history.head, history.branch
+    keep_ignored(project, origin.tree, route.trees.disk)
+    with record.transaction() as database:
+        if backup := back_up_data(project, origin):
+            session.frontend.show(Note(text=f"The app's data is backed up in {backup.relative_to(project.root)}."))
+        step = history.child_of(route.target, route.kind, "You")
+        step.title, step.git_branch, step.git_head = route.title, origin.git_branch, origin.git_head
+        step.git_operation = None
+        route.trees.store_in(step)
+        if route.reopened:
+            state = record.content.state(step.state).but(reopened=route.reopened)
+            step.state, step.next = record.content.put_state(state), "reconsider"
+        if route.kept:
+            paths = tuple(map(well_formed, route.kept))
+            history.add_event(step, HandEdited(paths=paths, before=route.target.tree, after=step.tree))
+        branch = next((each for each in history.branches() if each.name == route.branch), None)
+        branch = branch or history.add_branch(origin_branch.name.rstrip("0123456789").removesuffix("-"), step)
+        branch.step_id = step.id
+        history.set_fact("branch", branch.name)
+        work = {"files": project.worktree.stored(route.changes), "commits": project.worktree.stored(route.commits)}
+        move = Move(
+            kind=route.kind,
+            from_branch=origin_branch.name,
+            from_id=origin.id,
+            to_branch=branch.name,
+            to_id=step.id,
+            plan={name: [each.model_dump() for each in stored] for name, stored in work.items()},
+        )
+        database.add(move)
+    return move
+
+
+def finish_interrupted(session: Session) -> Move | None:
+    project = session.project
+    move = project.record.session.scalar(select(Move).order_by(Move.id.desc()).limit(1))
+    if move is None or move.finished:
+        return None
+    step = project.record.history.step(move.to_id)
+    if project.git_is_elsewhere(step):
+        raise PilotError(
+            f"A {move.kind} was interrupted on the git branch {step.git_branch}. "
+            "Check that out, with no merge under way, then run the command again."
+        )
+    session.frontend.show(Note(text=f"Finishing the {move.kind} that was interrupted."))
+    finish(session, move)
+    return move
+
+
+def finish(session: Session, move: Move) -> None:
+    project, worktree = session.project, session.project.worktree
+    content, history = project.record.content, project.record.history
+    step, origin = history.step(move.to_id), history.step(move.from_id)
+    changes = worktree.loaded([Proposed.model_validate(each) for each in move.plan["files"]])
+    worktree.finish_writing(changes)
+    commit = _commit(session, move, step)
+    with project.record.transaction():
+        # What the restore had to leave alone, and what the restored ignore rules uncover, is nobody's edit.
+        written = content.put_changed(origin.tree, {change.path: change.after for change in changes})
+        disk = worktree.snapshot(near=written)
+        ignored_before = worktree.ignore(origin.tree)
+        uncovered = {
+            change.path: change.after
+            for change in content.changes(written, disk)
+            if not worktree.edited_paths([change]) or ignored_before.covers(change.path)
+        }
+        written = content.put_changed(written, uncovered)
+        worktree.set_aside(Trees.of(step), written, content.changes(step.tree, written)).store_in(step)
+        if commit:
+            step.git_commit = step.git_head = commit
+        move.finished = True
+    if commit:
+        session.frontend.show(Committed(commit=commit, subject=_subject(step)))
+    _update_dependencies(session, step)
+
+
+def _commit(session: Session, move: Move, step: Step) -> str | None:
+    repository = session.project.repository
+    changes = session.project.worktree.loaded([Proposed.model_validate(each) for each in move.plan["commits"]])
+    if repository is None or not changes:
+        return None
+    if made := repository.find_step_commit(step.id, step.git_head):
+        repository.settle(made)
+        return made
+    files, entangled = on_head(repository, changes)
+    if entangled:
+        text = f"Left uncommitted, since git holds other work in the same lines: {', '.join(entangled)}"
+        session.frontend.show(Note(text=well_formed(text), warning=True))
+    try:
+        return repository.commit(files, _subject(step), step.id, session.shell)
+    except HookFailed as failure:
+        session.frontend.show(
+            Note(text=session.redact(f"The files are restored, but not committed. {failure}"), warning=True)
+        )
+        return None
+
+
+def _subject(step: Step) -> str:
+    return f"{step.name.capitalize()} {step.title}"
+
+
+def _update_dependencies(session: Session, step: Step) -> None:
+    record = session.project.record
+    state = record.content.state(step.state)
+    stack, stamp = state.stack, dependencies_stamp(state.stack, record.content.tree(step.tree))
+    if not stack.install or not state.passed or record.history.fact(INSTALLED) == stamp:
+        return
+    if stack.install not in {*load_grants(session.project.root).commands, *session.allowed}:
+        session.frontend.show(Note(text=f"Dependencies may differ here. Bring them up to date with: {stack.install}"))
+        return
+    with record.transaction():
+        record.history.set_fact(INSTALLED, "")
+    session.passes.clear()
+    limit = 3 * session.settings.command_timeout
+    with Checker(session.shell, stack, timeout=limit, keep_image=record.content.put_blob) as checker:
+        result = checker.install()
+    if result.status == "passed":
+        with record.transaction():
+            record.history.set_fact(INSTALLED, stamp)
+    session.frontend.show(Checked(result=result.but(evidence=session.redact(result.evidence))))

@@ -1,0 +1,59 @@
+"""What a step left on record: its events, and what it did to the files."""
+
+import json
+from typing import Literal, NamedTuple
+
+from sqlalchemy import select
+
+from pilot.files.file import Change
+from pilot.schema.events import EVENTS, Event
+from pilot.store.record import Record
+from pilot.store.tables import EventRow, Move, Step
+
+MOVES = ("rewind", "switch", "undo")
+DRAFTING = ("develop", "try_fix", "chat_reply")
+
+
+class OwnChange(NamedTuple):
+    kind: Literal["written", "proposed", "committed"]
+    changes: list[Change]
+
+
+def read_event(row: EventRow) -> Event | None:
+    """None for one that is damaged, or that a later release wrote."""
+    try:
+        return EVENTS.validate_python(json.loads(row.json))
+    except (ValueError, TypeError, RecursionError):
+        return None
+
+
+def events_of(record: Record, step: Step) -> list[Event]:
+    return [event for row in record.history.events(step.id) if (event := read_event(row))]
+
+
+def parent_of(record: Record, step: Step) -> Step | None:
+    return record.history.step(step.parent_id) if step.parent_id is not None and step.parent_id < step.id else None
+
+
+def moved_from(record: Record, step: Step) -> Step | None:
+    """Where a rewind, switch or undo set out. Its parent is where it arrived."""
+    if step.name not in MOVES:
+        return None
+    origin = record.session.scalar(select(Move.from_id).where(Move.to_id == step.id, Move.from_id < step.id))
+    return record.history.step(origin) if origin else None
+
+
+def own_change(record: Record, step: Step) -> OwnChange:
+    """What the step wrote. One that wrote nothing may still have proposed a draft, or committed a task."""
+    content = record.content
+    before = moved_from(record, step) or parent_of(record, step)
+    if before is None:
+        files = sorted(content.tree(step.tree).items())
+        return OwnChange("written", [Change(path, None, content.file(entry)) for path, entry in files])
+    if step.name == "commit" and step.base_tree != before.base_tree and step.base_tree == step.tree:
+        return OwnChange("committed", content.changes(before.base_tree, step.tree))
+    if step.tree == before.tree and step.name in DRAFTING and step.status == "done":
+        proposal = content.state(step.state).work.proposal
+        draft = [Change(each.path, content.file(each.before), content.file(each.after)) for each in proposal]
+        return OwnChange("proposed", draft)
+    return OwnChange("written", content.changes(before.tree, step.tree))

@@ -1,0 +1,1 @@
+"""What the record shows, for any front end to draw."""

@@ -1,0 +1,76 @@
+"""Follows one line back through the snapshots to the step where it first stands."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from pilot.base.text import well_formed
+from pilot.files.hunks import line_origins
+from pilot.schema.events import HandEdited
+from pilot.store.record import Record
+from pilot.store.tables import Step
+from pilot.timeline.step_contents import events_of, moved_from
+
+_MOST_RENAMES_TRIED = 50
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    """From 1."""
+
+
+def first_written(record: Record, step: Step, place: Place) -> tuple[Step, Place]:
+    ancestors = islice(record.history.line(step), 1, None)
+    while True:
+        parent = next(ancestors, None)
+        # What a move carried along, such as a hand edit, was written on the line of history that it left.
+        for earlier in filter(None, [parent, moved_from(record, step)]):
+            if found := _place_in(record, earlier.tree, step.tree, place):
+                step, place = earlier, found
+                if earlier is not parent:
+                    ancestors = islice(record.history.line(step), 1, None)
+                break
+        else:
+            return step, place
+
+
+def is_hand_edit(record: Record, step: Step, place: Place) -> bool:
+    """Whether the user wrote a line that is new in this step. Pilot also notices edits while its own steps run."""
+    if step.name == "hand_edit":
+        return True
+    runs = [step]
+    if step.name == "interrupted":
+        runs += record.session.scalars(select(Step).filter_by(parent_id=step.parent_id, status="abandoned"))
+    edits = (event for run in runs for event in events_of(record, run) if isinstance(event, HandEdited))
+    for edit in edits:
+        edited = well_formed(place.path) in edit.paths and _place_in(record, edit.after, step.tree, place)
+        if edited and not _place_in(record, edit.before, edit.after, edited):
+            return True
+    return False
+
+
+def _place_in(record: Record, other: str, tree: str, place: Place) -> Place | None:
+    """Where a line of `tree` stands in the tree `other`, if it does."""
+    content = record.content
+    if other == tree or content.entry(other, place.path) == content.entry(tree, place.path):
+        return place
+    theirs, ours = content.tree(other), content.tree(tree)
+    entry = ours[place.path]
+    if place.path in theirs and theirs[place.path].blob == entry.blob:
+        return place
+    file = content.file(entry)
+    assert file
+    if place.path in theirs:
+        path, origins = place.path, line_origins(content.file(theirs[place.path]), file)
+    else:
+        # A file was renamed if one that has gone held most of its lines.
+        gone = sorted(theirs.keys() - ours.keys(), key=lambda path: (theirs[path].blob != entry.blob, path))
+        candidates = ((path, line_origins(content.file(theirs[path]), file)) for path in gone[:_MOST_RENAMES_TRIED])
+        renamed = next((each for each in candidates if 2 * each[1].count(None) < len(each[1])), None)
+        if renamed is None:
+            return None
+        path, origins = renamed
+    index = origins[place.line - 1] if place.line <= len(origins) else None
+    return None if index is None else Place(path, index + 1)

@@ -1,0 +1,159 @@
+"""Where a build stands, and what it has cost."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import select
+
+from pilot.base.data import Data
+from pilot.base.errors import PilotError
+from pilot.base.paths import RECORD_FOLDER, record_file
+from pilot.project.project import Project, reading
+from pilot.schema.events import Spending
+from pilot.schema.questions import Question
+from pilot.schema.settings import Settings
+from pilot.schema.state import State, UserRequest
+from pilot.store.lock import lock_holder
+from pilot.store.tables import Call, JobRow, Move
+
+Phase = Literal["running", "waiting", "stuck", "interrupted", "paused", "failed", "done"]
+
+
+class TaskStatus(Data):
+    id: int
+    title: str
+    status: Literal["todo", "active", "done", "skipped"]
+    spent: Spending
+
+
+class JobStatus(Data):
+    id: int
+    kind: str
+    text: str
+    spent: Spending
+
+
+class Caps(Data):
+    max_cost: float
+    max_tokens: int
+    max_calls: int
+
+
+class Status(Data):
+    type: Literal["status"] = "status"
+    name: str
+    phase: Phase
+    running: str | None
+    """The Pilot that holds the project."""
+    branch: str
+    step: int
+    next: str | None
+    failure: str
+    question: Question | None
+    job: JobStatus
+    caps: Caps
+    """They cover `job`."""
+    tasks: tuple[TaskStatus, ...]
+    requests: tuple[UserRequest, ...]
+    """Those not yet handled."""
+    agents: dict[str, Spending]
+    jobs: tuple[JobStatus, ...]
+    total: Spending
+    at: str
+
+
+class App(Data):
+    path: str
+    phase: Phase | Literal["unreadable"]
+    about: str
+    tasks: int = 0
+    tasks_done: int = 0
+    total: Spending = Spending()
+    at: str | None = None
+
+
+def status_of(project: Project, settings: Settings) -> Status:
+    record = project.record
+    history, calls = record.history, record.calls
+    head, pending = history.head, history.pending_question()
+    state = record.content.state(head.state)
+    question = Question.model_validate(pending.request) if pending else None
+    running = lock_holder(project.root / RECORD_FOLDER)
+    rows = {row.id: row for row in record.session.scalars(select(JobRow).order_by(JobRow.id))}
+    by_job = calls.spent_by(Call.job_id)
+    jobs = {
+        row.id: JobStatus(id=row.id, kind=row.kind, text=row.text, spent=by_job.get(row.id, Spending()))
+        for row in rows.values()
+    }
+    return Status(
+        name=state.spec.name or project.root.name,
+        phase="running" if running else _phase(project, state, question),
+        running=running,
+        branch=history.branch.name,
+        step=head.id,
+        next=head.next,
+        failure=state.job.failure,
+        question=question,
+        job=jobs[head.job_id],
+        caps=Caps.model_validate({**dict(settings), **rows[head.job_id].caps}),
+        tasks=_tasks(state, calls.spent_by(Call.task, Call.job_id == head.job_id)),
+        requests=tuple(each for each in state.requests if each.status != "handled"),
+        agents=calls.spent_by(Call.agent),
+        jobs=tuple(jobs.values()),
+        total=calls.spent(),
+        at=timestamp((history.unfinished or head).at),
+    )
+
+
+def timestamp(at: datetime) -> str:
+    return at.replace(tzinfo=UTC).isoformat(timespec="seconds")
+
+
+def _phase(project: Project, state: State, question: Question | None) -> Phase:
+    history = project.record.history
+    move_finished = project.record.session.scalar(select(Move.finished).order_by(Move.id.desc()).limit(1))
+    if move_finished is False:
+        return "interrupted"
+    if question:
+        return "stuck" if question.stuck else "waiting"
+    if history.head.next is None:
+        return "failed" if state.job.failure else "done"
+    return "interrupted" if history.unfinished and history.unfinished.status == "open" else "paused"
+
+
+def _tasks(state: State, spent: dict[int, Spending]) -> tuple[TaskStatus, ...]:
+    if state.job.kind in ("chat", "ask"):
+        return ()
+    return tuple(
+        TaskStatus(
+            id=task.id,
+            title=task.title,
+            status="active" if (task.id, task.status) == (state.work.task, "todo") else task.status,
+            spent=spent.get(task.id, Spending()),
+        )
+        for task in state.tasks
+    )
+
+
+def apps_in(workspace: Path) -> list[App]:
+    folders = sorted(workspace.iterdir()) if workspace.is_dir() else []
+    return [_app(folder) for folder in folders if os.access(record_file(folder), os.F_OK)]
+
+
+def _app(root: Path) -> App:
+    try:
+        with reading(root) as project:
+            found = status_of(project, Settings())
+    except (PilotError, ValueError) as error:
+        return App(path=str(root), phase="unreadable", about=str(error))
+    return App(
+        path=str(root),
+        phase=found.phase,
+        about=found.jobs[0].text or found.name,
+        tasks=len(found.tasks),
+        tasks_done=sum(task.status == "done" for task in found.tasks),
+        total=found.total,
+        at=found.at,
+    )

@@ -1,0 +1,201 @@
+"""Traces a line to its hunk's verdict, its task, its requirements and the human's answers, from the record alone."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Literal
+
+from pilot.base.data import Data
+from pilot.base.errors import UsageError
+from pilot.base.text import counted, well_formed
+from pilot.files.file import File
+from pilot.files.text import readable, split_lines, without_end
+from pilot.schema.events import Judged, Replied
+from pilot.schema.state import Decision, Requirement, State, Task, Verdict
+from pilot.store.record import Record
+from pilot.store.tables import Step
+from pilot.timeline.step_contents import DRAFTING, MOVES, events_of, parent_of
+from pilot.timeline.views.blame import Place, first_written, is_hand_edit
+
+Origin = Literal["pilot", "applied", "hand", "git", "adopted", "unrecorded"]
+
+
+class GivenAnswer(Data):
+    question: str
+    answer: str
+    step: int
+    marker: str
+    by: Literal["human", "default"]
+    cited: bool
+    """Whether a requirement of the task quotes it. The others were only known to whoever wrote the line."""
+
+
+class Explanation(Data):
+    path: str
+    line: int
+    text: str
+    step: int
+    """The step that wrote the line to the file."""
+    step_name: str
+    origin: Origin
+    """Applied: by `pilot apply`. Adopted: there before the record began. Unrecorded: newer than `step`, the last."""
+    written_as: str
+    """Its path and line number at that step."""
+    author: str = ""
+    author_step: int | None = None
+    """The step whose conversation drafted it."""
+    verdicts: tuple[Verdict, ...] = ()
+    """The verdict that let it in, then any that the human gave at review."""
+    fix: Decision | None = None
+    task: Task | None = None
+    requirements: tuple[Requirement, ...] = ()
+    answers: tuple[GivenAnswer, ...] = ()
+    feedback: tuple[str, ...] = ()
+    """What the human had asked for at the task's review."""
+    request: str = ""
+    commit: str | None = None
+    """The task's commit, or git's HEAD when the line arrived."""
+
+
+def explain(record: Record, step: Step, path: str, line: int) -> Explanation:
+    """Why line `line`, counted from 1, of `path` stands as it does after `step`."""
+    file = record.content.file(record.content.tree(step.tree).get(path))
+    if file is None:
+        raise UsageError(f"{path} is not on record at step {step.id}. Ignored, secret and very large files never are.")
+    text = line_of(file, path, line)
+    writer, place = first_written(record, step, Place(path, line))
+    origin = _origin(record, writer, place)
+    found = Explanation(
+        path=well_formed(path),
+        line=line,
+        text=text,
+        step=writer.id,
+        step_name=writer.name,
+        origin=origin,
+        written_as=f"{well_formed(place.path)}:{place.line}",
+    )
+    if origin in ("git", "adopted"):
+        return found.but(commit=writer.git_head)
+    if origin == "hand":
+        return found.but(author="You")
+    later = _rest_of_task(record, writer, step)
+    verdicts = _verdicts(record, writer, later, place, text)
+    state = record.content.state(writer.state)
+    found = found.but(
+        verdicts=verdicts,
+        request=state.job.text,
+        commit=next((each.git_commit for each in [writer, *later] if each.git_commit), None),
+        **_purpose(record, writer, state),
+    )
+    if origin == "applied":
+        return found
+    if verdicts and verdicts[0].by == "You":
+        return found.but(origin="hand", author="You")
+    return found.but(**_authorship(record, writer))
+
+
+def line_of(file: File, path: str, line: int) -> str:
+    text = readable(file)
+    if text is None:
+        raise UsageError(f"{path} is a binary file, so it has no lines.")
+    lines = split_lines(text)
+    if not 1 <= line <= len(lines):
+        raise UsageError(f"{path} has {counted(len(lines), 'line')}, so there is no line {line}.")
+    return without_end(lines[line - 1])
+
+
+def _origin(record: Record, writer: Step, place: Place) -> Origin:
+    if parent_of(record, writer) is None:
+        return "adopted"
+    if is_hand_edit(record, writer, place):
+        return "hand"
+    if writer.name in ("git_change", *MOVES):
+        return "git"
+    return "applied" if writer.name == "apply_edits" else "pilot"
+
+
+def _rest_of_task(record: Record, writer: Step, last: Step) -> list[Step]:
+    """The steps of the writer's task that follow it on the way to `last`, oldest first."""
+    since = list(takewhile(lambda each: each.id >= writer.id, record.history.line(last)))[::-1]
+    if not since or since[0].id != writer.id:
+        return []
+    of_task = takewhile(lambda each: each.name not in ("start_task", "chat_turn"), since[1:])
+    return [each for each in of_task if each.job_id == writer.job_id]
+
+
+def _verdicts(record: Record, writer: Step, later: Sequence[Step], place: Place, text: str) -> list[Verdict]:
+    def on_file(verdicts: Sequence[Verdict]) -> list[Verdict]:
+        return [each for each in verdicts if each.path == well_formed(place.path) and each.verdict != "drop"]
+
+    def rank(verdict: Verdict) -> tuple[bool, int]:
+        return f"+{text}" not in verdict.text.split("\n"), _distance(verdict, place.line)
+
+    # Pilot's verdicts on its own files, such as SPEC.md, are in the state and in no event.
+    own = record.content.state(writer.state).work.verdicts if writer.name == "start_task" else _judged(record, writer)
+    found = sorted(on_file(own), key=rank)[:1]
+    for step in later:
+        by_human = [each for each in on_file(_judged(record, step)) if each.by == "You" and not rank(each)[0]]
+        found += sorted(by_human, key=rank)[:1] if found else []
+    return found
+
+
+def _judged(record: Record, step: Step) -> list[Verdict]:
+    return [verdict for event in events_of(record, step) if isinstance(event, Judged) for verdict in event.verdicts]
+
+
+def _distance(verdict: Verdict, line: int) -> int:
+    """Only roughly where the hunk lies, since its header counts hunks above it that were dropped."""
+    match = re.search(r"\+(\d{1,9}),(\d{1,9})", verdict.header)
+    start, length = map(int, match.groups()) if match else (1, 0)
+    return max(start - line, line - (start + length - 1), 0)
+
+
+def drafted_in(record: Record, writer: Step) -> Step | None:
+    """Code is drafted in one step, and reaches the files in the review that follows."""
+    earlier = record.history.line(writer) if writer.name == "review_hunks" else ()
+    return next((each for each in earlier if each.name in DRAFTING), None)
+
+
+def _authorship(record: Record, writer: Step) -> dict[str, object]:
+    author = drafted_in(record, writer)
+    if author is None:
+        return {"author": writer.agent}
+    marker = next((each for each in record.history.markers() if (each.step_id, each.kind) == (author.id, "fix")), None)
+    fix = marker and Decision.model_validate(marker, from_attributes=True)
+    return {"author": author.agent, "author_step": author.id, "fix": fix}
+
+
+def _purpose(record: Record, writer: Step, state: State) -> dict[str, object]:
+    task = next((each for each in state.tasks if each.id == (state.work.task or writer.task)), None)
+    if task is None:
+        return {}
+    requirements = [each for each in state.spec.requirements if each.id in task.requirements]
+    answers = _answers(record, writer, requirements)
+    return {"task": task, "requirements": requirements, "answers": answers, "feedback": state.work.asked}
+
+
+def _answers(record: Record, writer: Step, requirements: Sequence[Requirement]) -> list[GivenAnswer]:
+    line = {each.id: each for each in record.history.line(writer)}
+    sources = [_words(each.source) for each in requirements]
+    answers = []
+    for marker in record.history.markers():
+        if marker.kind != "answer" or marker.step_id not in line:
+            continue
+        replies = [event for event in events_of(record, line[marker.step_id]) if isinstance(event, Replied)]
+        # A bare "Yes" stands in too many sentences to count as quoted.
+        quotable = [words for words in map(_words, (marker.topic, marker.chosen)) if len(words.strip()) > 3]
+        answers.append(
+            GivenAnswer(
+                question=marker.topic,
+                answer=marker.chosen,
+                step=marker.step_id,
+                marker=marker.name,
+                by=replies[-1].by if replies else "default",
+                cited=any(words in source for words in quotable for source in sources),
+            )
+        )
+    return answers
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])

@@ -1,0 +1,1 @@
+"""The scripted model, what it says, and a driver for the command line."""
