@@ -1,55 +1,74 @@
-"""The whole team: every step, who takes it, and what they are doing. The names are a stored format.
+"""The table of steps: who takes each, and which may follow it. The names are a stored format.
 
-clarify → answer → write_spec → approve_spec → plan → approve_plan
-for each task:
-    start_task → develop → review_hunks → check → review_task → approve_task → commit
-                                ↑           ↓ fails                  ↓ feedback
-                                └─ try_fix ← diagnose               split
-                                            ↓ out of ideas
-                                        backtrack → stuck
-finish
+docs/architecture.md has a picture of it.
 """
 
-from pilot.engine.steps import StepKind
+from pilot.engine.steps import Flow, StepKind
+from pilot.schema.steps import Trait
 
 from . import architect, backtracker, chat, developer, guide, hunk_reviewer, spec_writer, splitter, task_reviewer
 from .debugger import diagnosis, trial
 from .human import hunks, markers, plan, spec, stuck, task
 from .routine import agenda, checks, endings
 
-TEAM = {
-    "clarify": StepKind("Spec Writer", "reading the request", spec_writer.clarify),
-    "answer": StepKind("You", "answering", spec.answer),
-    "write_spec": StepKind("Spec Writer", "writing the spec", spec_writer.write_spec),
-    "approve_spec": StepKind("You", "reviewing the spec", spec.approve_spec),
-    "plan": StepKind("Architect", "planning", architect.plan),
-    "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan),
-    "start_task": StepKind("Pilot", "starting a task", agenda.start_task),
-    "develop": StepKind("Developer", "writing code", developer.develop),
-    "review_hunks": StepKind("Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks),
-    "check": StepKind("Pilot", "running the checks", checks.check),
-    "judge_check": StepKind("Task Reviewer", "ruling on a check", task_reviewer.judge_check),
-    "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task),
-    "approve_task": StepKind("You", "reviewing the task", task.approve_task),
-    "commit": StepKind("Pilot", "committing", endings.commit),
-    "finish": StepKind("Pilot", "summing up", endings.finish),
+# Where `agenda.onward` may lead.
+ONWARD = "start_task finish approve_task stuck chat_turn answer_question check clarify interview develop"
+DRAFTS = (Trait.ROUTINE, Trait.DRAFTS)
+
+STEPS = {
+    "clarify": StepKind("Spec Writer", "reading the request", spec_writer.clarify, "answer write_spec"),
+    "answer": StepKind("You", "answering", spec.answer, "answer write_spec", (Trait.ASKS,)),
+    "write_spec": StepKind("Spec Writer", "writing the spec", spec_writer.write_spec, "approve_spec plan"),
+    "approve_spec": StepKind("You", "reviewing the spec", spec.approve_spec, "plan write_spec approve_spec"),
+    "plan": StepKind("Architect", "planning", architect.plan, "approve_plan", ()),
+    "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan, f"write_spec approve_plan {ONWARD}"),
+    "start_task": StepKind("Pilot", "starting a task", agenda.start_task, "develop interview", (Trait.STARTS_UNIT,)),
+    "develop": StepKind("Developer", "writing code", developer.develop, "review_hunks check", DRAFTS),
+    "review_hunks": StepKind(
+        "Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks, "check develop", (Trait.ROUTINE, Trait.ADMITS)
+    ),
+    "check": StepKind(
+        "Pilot", "running the checks", checks.check, "review_task approve_task diagnose stuck judge_check chat_review"
+    ),
+    "judge_check": StepKind("Task Reviewer", "ruling on a check", task_reviewer.judge_check, "check"),
+    "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
+    "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
+    "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
+    "finish": StepKind("Pilot", "summing up", endings.finish, "split", ()),
     # When a check fails.
-    "diagnose": StepKind("Debugger", "looking for the cause", diagnosis.diagnose),
-    "try_fix": StepKind("Debugger", "trying a fix", trial.try_fix),
-    "backtrack": StepKind("Architect", "looking for a wrong turn", backtracker.backtrack),
-    "reconsider": StepKind("You", "deciding again", markers.reconsider),
-    "stuck": StepKind("You", "deciding what to do", stuck.stuck),
-    "give_up": StepKind("Pilot", "putting the files back", endings.give_up),
+    "diagnose": StepKind(
+        "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck"
+    ),
+    "try_fix": StepKind("Debugger", "trying a fix", trial.try_fix, "review_hunks diagnose backtrack stuck", DRAFTS),
+    "backtrack": StepKind("Architect", "looking for a wrong turn", backtracker.backtrack, "stuck", ()),
+    "reconsider": StepKind("You", "deciding again", markers.reconsider, "answer write_spec plan try_fix", ()),
+    "stuck": StepKind("You", "deciding what to do", stuck.stuck, f"try_fix split give_up {ONWARD}", ()),
+    "give_up": StepKind("Pilot", "putting the files back", endings.give_up, "", ()),
     # When the human says something.
-    "split": StepKind("Spec Writer", "sorting your requests", splitter.split),
-    "interview": StepKind("Spec Writer", "asking what you saw", splitter.interview),
-    "answer_question": StepKind("Developer", "answering", guide.answer_question),
+    "split": StepKind("Spec Writer", "sorting your requests", splitter.split, f"split {ONWARD}"),
+    "interview": StepKind("Spec Writer", "asking what you saw", splitter.interview, "check approve_task"),
+    "answer_question": StepKind("Developer", "answering", guide.answer_question, ONWARD, (Trait.PASSIVE,)),
     # A turn of `chat`. Its edits go through review_hunks and commit too.
-    "chat_turn": StepKind("You", "typing", chat.chat_turn),
-    "chat_reply": StepKind("Developer", "working", chat.chat_reply),
-    "chat_review": StepKind("You", "reviewing the changes", chat.chat_review),
+    "chat_turn": StepKind("You", "typing", chat.chat_turn, "chat_reply", (Trait.STARTS_UNIT,)),
+    "chat_reply": StepKind("Developer", "working", chat.chat_reply, "review_hunks chat_turn", DRAFTS),
+    "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop"),
     # The first steps of `change`, `fix` and `apply`.
-    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline),
-    "reproduce": StepKind("Pilot", "reproducing the failure", checks.reproduce),
-    "apply_edits": StepKind("You", "choosing hunks", hunks.apply_reply),
+    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split"),
+    "reproduce": StepKind("Pilot", "reproducing the failure", checks.reproduce, "diagnose"),
+    "apply_edits": StepKind("You", "choosing hunks", hunks.apply_reply, "", (Trait.APPLIES,)),
 }
+
+FLOW = Flow(
+    STEPS,
+    entrances={
+        "new": "clarify",
+        "init": None,
+        "change": "baseline",
+        "fix": "reproduce",
+        "apply": "apply_edits",
+        "chat": "chat_turn",
+        "ask": "answer_question",
+    },
+    reopening="reconsider",
+    giving_up="give_up",
+)

@@ -8,18 +8,17 @@ from pydantic import Field
 from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.base.text import counted
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import ShellCheck, Stack
 from pilot.schema.examples import CommandExample
 from pilot.schema.state import Decision, Plan, State, Task
 from pilot.shell.destructive.analysis import why_destructive
-from pilot.shell.toolchains import installed
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 
 from .prompt_parts import prompt
-from .small.plan import one_file_plan
+from .small.strategy import SMALL, unless_small
 
 MOST_TASKS = 30
 
@@ -45,7 +44,7 @@ class Blueprint(Data):
 
 
 def plan(state: State, context: Context) -> Next:
-    made = _designed(state, context) if context.profile.plans else one_file_plan(state, context)
+    made = _designed(state, context)
     for decision in made.decisions:
         context.mark(decision.topic.casefold(), "choice", decision)
     return Next("approve_plan", state.but(plan=made), counted(len(made.tasks), "task"))
@@ -56,6 +55,7 @@ def begun(state: State) -> list[Task]:
     return [task for task in state.tasks if task.status != "todo" or task.id == state.work.task]
 
 
+@unless_small(SMALL.plan)
 def _designed(state: State, context: Context) -> Plan:
     specified = state.with_spec_change()
     settled = {0, *(task.id for task in begun(state))}
@@ -66,12 +66,12 @@ def _designed(state: State, context: Context) -> Plan:
     unbuilt = [
         each.id
         for each in specified.spec.requirements
-        if each.id not in built and (each.id in planned or state.job.kind == "new")
+        if each.id not in built and (each.id in planned or state.job.rules.founds)
     ]
     asking = prompt(
         "architect/plan",
         specified,
-        toolchains=context.observe("toolchains", lambda: installed(context.session.shell), dict[str, str]),
+        toolchains=context.commands.toolchains(),
         project=briefing(context, Draft(context), state.wish) if context.files.entries else None,
         begun=begun(state),
         unbuilt=unbuilt,

@@ -2,12 +2,13 @@
 
 from pilot.base.data import Data
 from pilot.base.errors import Refused
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.schema.questions import choose
 from pilot.schema.state import State
 
 from .prompt_parts import evidence, prompt
+from .small.strategy import SMALL, unless_small
 
 
 class WrongTurn(Data):
@@ -18,9 +19,10 @@ class WrongTurn(Data):
     instead: str
 
 
+@unless_small(SMALL.backtrack)
 def backtrack(state: State, context: Context) -> Next | GoBack:
     lessons = context.memory.lessons()
-    if len(lessons) >= context.settings.backtracks or not context.profile.plans:
+    if len(lessons) >= context.settings.backtracks:
         return Next("stuck", state)
     markers = {
         each.name: each for each in context.memory.markers() if each.in_job and each.kind in ("answer", "choice", "fix")

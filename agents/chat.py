@@ -1,8 +1,8 @@
 """A plain coding conversation. Each turn that edits is a small task, reviewed, checked and undone like any other."""
 
 from pilot.base.text import clipped, counted, one_line
-from pilot.context import Context
-from pilot.context.conversation import Fitted
+from pilot.context.context import Context
+from pilot.context.conversation import Conversation, Fitted
 from pilot.engine.steps import End, Next
 from pilot.files.hunks import unified
 from pilot.schema.events import Diff
@@ -19,9 +19,9 @@ from .developer import WRITING
 from .human.task import hunk_by_hunk
 from .prompt_parts import prompt
 from .routine.checks import checked
-from .small.samples import sample
+from .small.strategy import SMALL, unless_small
 
-_READING = (read.ReadFile, read.Search, read.ListFiles)
+_READING = (read.read_file, read.search, read.list_files)
 _RECALLED = 50
 _HELP = (
     "/plan toggles read-only mode, /build TEXT hands a request to the full chain, /exit ends. Alt-Enter adds a line."
@@ -34,7 +34,7 @@ def chat_turn(state: State, context: Context) -> Next | End:
         context.note(_HELP)
     while True:
         question = Question(kind="text", text="plan>" if chat.read_only else "you>", recall=chat.said)
-        typed = typed or context.ask(question).text.strip()
+        typed = typed or "\n\n".join(context.messages()) or context.ask(question).text.strip()
         name, _, rest = typed.partition(" ")
         if name in ("", "/exit") or (name == "/build" and rest.strip()):
             return End(state.but(wish=rest.strip() if name == "/build" else "", chat=chat))
@@ -58,26 +58,25 @@ def chat_reply(state: State, context: Context) -> Next:
     asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details), earlier=earlier)
     conversation = context.converse(asking)
     if chat.exchange:
-        conversation.take_up(context.journal.record.calls.conversation(chat.exchange))
+        conversation.take_up(context.models.conversation(chat.exchange))
         conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
-    bench = ToolContext(context, state, draft)
-    only_talks = chat.read_only or state.task.details.endswith(("?", "？"))
-    if context.profile.tools:
-        words = work(conversation, _READING if chat.read_only else WRITING, bench) or "I ran out of turns."
-    elif only_talks:
-        words = conversation.until(lambda message: message.text)
-    else:
-        sample(state, context, draft, attempt=0)
-        words = "The model wrote nothing that could be used." if draft.is_empty else ""
+    agent = ToolContext(context, state, draft)
+    words, exchange = _reply(agent, conversation)
     context.say(words)
     changes = draft.lift()
-    exchange = context.models.exchange if context.profile.tools or only_talks else chat.exchange
-    state = bench.state.but(chat=chat.but(exchange=exchange, news=""))
+    state = agent.state.but(chat=chat.but(exchange=exchange, news=""))
     if not changes:
         context.files.close_task()
         return Next("chat_turn", state.but(work=Work()), one_line(words))
     state = state.working(proposal=context.files.stored(changes), account=Account(summary=words))
     return Next("review_hunks", state, counted(len(changes), "file"))
+
+
+@unless_small(SMALL.chat_reply)
+def _reply(agent: ToolContext, conversation: Conversation) -> tuple[str, str]:
+    """Its words, and the stored message from which the next turn goes on."""
+    words = work(conversation, _READING if agent.state.chat.read_only else WRITING, agent, listens=True)
+    return words or "I ran out of turns.", agent.context.models.exchange
 
 
 def chat_review(state: State, context: Context) -> Next:
@@ -92,7 +91,7 @@ def chat_review(state: State, context: Context) -> Next:
     question = choose(
         "Keep these changes?" + (" The checks fail, so they cannot be committed." if failed else ""),
         takes_text=False,
-        commit="Keep and commit" if context.session.project.repository and not failed else "",
+        commit="Keep and commit" if context.git.exists and not failed else "",
         keep="Keep, uncommitted",
         hunks="Review hunk by hunk",
         drop="Drop them",

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.base.text import clipped
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.engine.steps import Next
 from pilot.files.file import Change
@@ -18,7 +18,7 @@ from pilot.schema.state import Objection, State, Verdict
 
 from .human.consent import refused_weakenings
 from .prompt_parts import in_portions, is_worth_reading, portion_size, prompt, weight
-from .small.review import opinion
+from .small.strategy import SMALL, unless_small
 from .verdicts import verdict_on
 
 Judgement: TypeAlias = tuple[Hunk, Verdict]
@@ -88,15 +88,14 @@ def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[J
     generated = {each.path for each in changes if not is_worth_reading(each)}
     hunks = [hunk for change in changes for hunk in hunks_of(change)]
     to_read = [hunk for hunk in hunks if hunk.path not in generated]
-    verdicts = (
-        _rulings(state, context, to_read) if context.profile.binding_reviews else _advice(state, context, to_read)
-    )
+    verdicts = _rulings(state, context, to_read)
     return [
         (hunk, verdicts.get(hunk) or verdict_on(hunk, "apply", "A generated file; no model reads it.", "Pilot"))
         for hunk in hunks
     ]
 
 
+@unless_small(SMALL.hunk_verdicts)
 def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
     limit = portion_size(context)
     # A hunk too long for one prompt is read in parts, and the gravest verdict on a part counts.
@@ -129,8 +128,3 @@ def _asking(state: State, portion: Sequence[tuple[Hunk, str]], all_hunks: Sequen
 
     elsewhere = sorted({hunk.path for hunk in all_hunks} - {hunk.path for hunk, _ in portion})[:50]
     return prompt("hunk_reviewer/hunks", state, hunks=Fitted(within), elsewhere=elsewhere)
-
-
-def _advice(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
-    """A small model's verdicts are no better than chance, so they are recorded and decide nothing."""
-    return {hunk: verdict_on(hunk, "apply", opinion(state, context, hunk.text), context.agent) for hunk in hunks}

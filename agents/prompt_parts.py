@@ -6,7 +6,7 @@ from typing import TypeVar
 from pilot.base.text import clipped
 from pilot.checks.descriptions import describe, describe_steps
 from pilot.codemap.generated import is_generated
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Fitted, Prompt
 from pilot.files.file import Change
 from pilot.files.text import readable

@@ -8,7 +8,7 @@ from pydantic import Field
 from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.base.text import counted
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import Check
 from pilot.schema.examples import BrowserAction, CommandExample, Example, HttpExample
@@ -17,7 +17,7 @@ from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 
 from .prompt_parts import prompt
-from .small.spec import specify_literally
+from .small.strategy import SMALL, unless_small
 
 MOST_QUESTIONS = 3
 
@@ -54,19 +54,22 @@ class Written(Data):
 
 
 def clarify(state: State, context: Context) -> Next:
-    if not context.profile.plans:
-        return Next("write_spec", state)
-    asking = prompt("spec_writer/clarify", state, project=_project(state, context), most=MOST_QUESTIONS)
-    questions = context.converse(asking).decide(Questions, Questions.check).questions
+    questions = _unclear(state, context)
     title = counted(len(questions), "question")
     return Next("answer" if questions else "write_spec", state.but(unclear=questions), title)
 
 
+@unless_small(SMALL.questions)
+def _unclear(state: State, context: Context) -> tuple[Unclear, ...]:
+    asking = prompt("spec_writer/clarify", state, project=_project(state, context), most=MOST_QUESTIONS)
+    return context.converse(asking).decide(Questions, Questions.check).questions
+
+
 def write_spec(state: State, context: Context) -> Next:
-    change = _written(state, context) if context.profile.writes_checks else specify_literally(state, context)
+    change = _written(state, context)
     title = f"{counted(len(change.spec.requirements), 'requirement')}, {counted(len(change.checks), 'example')}"
     # A later change is confirmed once, together with the tasks that follow from it.
-    is_first = state.job.kind == "new" and not state.spec.requirements
+    is_first = state.job.rules.founds and not state.spec.requirements
     return Next("approve_spec" if is_first else "plan", state.but(spec_change=change), title)
 
 
@@ -74,6 +77,7 @@ def _project(state: State, context: Context) -> object:
     return briefing(context, Draft(context), state.wish) if context.files.entries else None
 
 
+@unless_small(SMALL.spec)
 def _written(state: State, context: Context) -> SpecChange:
     taken = [each.id for each in state.spec.requirements] + [each for task in state.tasks for each in task.requirements]
     first = max((int(each[1:]) for each in taken), default=0) + 1

@@ -6,12 +6,14 @@ from typing import Literal
 
 from pilot.base.data import Data
 from pilot.base.errors import Refused
+from pilot.base.paths import SPEC
 from pilot.base.text import clipped, counted
 from pilot.checks.descriptions import describe
 from pilot.codemap.excerpts import excerpt
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Conversation, Fitted, Prompt
 from pilot.engine.steps import Next
+from pilot.files.file import Change
 from pilot.files.hunks import unified
 from pilot.files.text import readable
 from pilot.llm.messages import Image
@@ -20,9 +22,9 @@ from pilot.schema.examples import Example
 from pilot.schema.questions import choose
 from pilot.schema.state import Dispute, Objection, State
 
+from .own_files import write_own_files
 from .prompt_parts import evidence, in_portions, is_worth_reading, portion_size, prompt, weight
-from .routine.own_files import SPEC, write_own_files
-from .small.review import opinion
+from .small.strategy import SMALL, unless_small
 
 _MOST_SCREENSHOTS = 3
 _SURROUNDINGS = 3000
@@ -46,17 +48,7 @@ class CheckRuling(Data):
 
 def review_task(state: State, context: Context) -> Next:
     changes = [each for each in context.files.pending() if each.path != SPEC and is_worth_reading(each)]
-    if not context.profile.binding_reviews:
-        diff = unified([change for change in changes if change.path not in ("README.md", ".gitignore")])
-        return Next("approve_task", state.working(reviewed=True, assessment=opinion(state, context, diff)), "advisory")
-    limit = portion_size(context)
-    portions = in_portions(unified(changes).splitlines(keepends=True), weight, limit) or [[]]
-    paths = [change.path for change in changes][:200]
-    asked = [_asking(state, context, "".join(lines), paths, (n, len(portions))) for n, lines in enumerate(portions, 1)]
-    conversations = [context.converse(asking) for asking in asked]
-    Conversation.open_together(conversations, Assessment)
-    found = [conversation.decide(Assessment) for conversation in conversations]
-    objections = [text for each in found for text in each.objections]
+    assessment, objections = _assessed(state, context, changes)
     work, title = state.work, counted(len(objections), "objection")
     if objections and work.task_rounds < context.settings.review_rounds:
         context.say("\n".join(f"- {text}" for text in objections))
@@ -64,10 +56,23 @@ def review_task(state: State, context: Context) -> Next:
     standing = [each for each in work.objections if each.by != context.agent]
     state = state.working(
         reviewed=True,
-        assessment=" ".join(each.assessment for each in found),
+        assessment=assessment,
         objections=(*standing, *(Objection(by=context.agent, text=text) for text in objections)),
     )
     return Next("approve_task", state, title)
+
+
+@unless_small(SMALL.assessment)
+def _assessed(state: State, context: Context, changes: Sequence[Change]) -> tuple[str, list[str]]:
+    """An assessment, and the objections."""
+    limit = portion_size(context)
+    portions = in_portions(unified(changes).splitlines(keepends=True), weight, limit) or [[]]
+    paths = [change.path for change in changes][:200]
+    asked = [_asking(state, context, "".join(lines), paths, (n, len(portions))) for n, lines in enumerate(portions, 1)]
+    conversations = [context.converse(asking) for asking in asked]
+    Conversation.open_together(conversations, Assessment)
+    found = [conversation.decide(Assessment) for conversation in conversations]
+    return " ".join(each.assessment for each in found), [text for each in found for text in each.objections]
 
 
 def _asking(state: State, context: Context, diff: str, paths: Sequence[str], part: tuple[int, int]) -> Prompt:
@@ -99,7 +104,7 @@ def _screenshots(state: State, context: Context) -> dict[str, Image]:
     shown = sorted((each for each in state.work.results if each.screenshots), key=lambda each: each.check not in own)
     if not shown or not context.models.sees_images:
         return {}
-    blob = context.journal.record.content.blob
+    blob = context.files.blob
     return {
         each.title: Image(media_type="image/png", base64=base64.b64encode(blob(each.screenshots[-1])).decode())
         for each in shown[:_MOST_SCREENSHOTS]

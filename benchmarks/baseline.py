@@ -16,8 +16,9 @@ from pilot.files.disk import read_file
 from pilot.files.edits.edits import Edit, Write, apply_edits
 from pilot.files.edits.parser import parse_edits
 from pilot.llm.errors import ModelError, PromptTooLong
-from pilot.llm.messages import Message, Request, Usage
+from pilot.llm.messages import Message, Request
 from pilot.llm.model import Model
+from pilot.llm.observer import Observer
 from pilot.llm.providers.registry import open_model
 from pilot.project.config import load_settings
 from pilot.schema.events import Spending
@@ -34,13 +35,7 @@ class Shot:
     """Why the reply changed nothing."""
 
 
-class _Notices:
-    def text(self, delta: str) -> None: ...
-
-    def progress(self, label: str, done: int, total: int | None) -> None: ...
-
-    def failed(self, error: str, usage: Usage) -> None: ...
-
+class _Notices(Observer):
     def notice(self, message: str) -> None:
         print(message, file=sys.stderr)
 

@@ -11,8 +11,9 @@ from unittest.mock import patch
 from synthetic import module_path
 
 from pilot.agents import TEAM
+from pilot.base.errors import Waiting
 from pilot.cli.jsonl import JsonLines
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.session import Session
 from pilot.engine import jobs, orchestrator
 from pilot.engine.steps import End, Next, StepKind, Transition
@@ -20,7 +21,6 @@ from pilot.files.file import Change, File
 from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.project.project import writing
 from pilot.schema.events import Event
-from pilot.schema.questions import Waiting
 from pilot.schema.settings import Settings
 from pilot.schema.state import Decision, Job, State, Unclear
 

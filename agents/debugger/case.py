@@ -1,11 +1,13 @@
-"""The Debugger's three states, and the bench on which its tools move it between them."""
+"""The Debugger's three states, and what its tools change to move it between them."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.state import Debugging, Fact
 from pilot.tools.tool import ToolContext
+
+from ..small.strategy import SMALL, unless_small
 
 Phase: TypeAlias = Literal["understand", "collect", "fix"]
 
@@ -15,11 +17,9 @@ _CYCLES_PER_ATTEMPT = 4
 _CYCLES_TO_BEGIN = 10
 
 
+@unless_small(SMALL.attempts)
 def most_attempts(context: Context) -> int:
-    """A small model's samples are cheap, so it gets more of them unless the user has set a number."""
-    settings = context.settings
-    is_set = "fix_attempts" in settings.model_fields_set
-    return settings.fix_attempts if is_set else max(settings.fix_attempts, context.profile.samples)
+    return context.settings.fix_attempts
 
 
 def most_cycles(context: Context) -> int:
@@ -51,8 +51,3 @@ class DebugContext(ToolContext):
         for fix in self.context.memory.fixes(self.debugging.episode):
             if fix.outcome == "untried" and fix.kind == "fix" and fix.by != "You":
                 self.context.memory.settle(fix.but(outcome="dropped", result=why))
-
-
-def case_of(bench: ToolContext) -> DebugContext:
-    assert isinstance(bench, DebugContext)
-    return bench

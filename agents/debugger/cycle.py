@@ -1,23 +1,24 @@
 """One cycle: a fresh prompt that holds all that is known, one reply, and its tool calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from pilot.base.data import to_json
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
 from pilot.context.conversation import Fitted
-from pilot.context.memory import Fix
 from pilot.files.paths import clean_path
-from pilot.llm.messages import ToolCall
-from pilot.schema.events import ToolUsed
-from pilot.schema.state import Fact
+from pilot.schema.state import Fact, Fix
 from pilot.tools import run
 from pilot.tools.briefing import briefing
+from pilot.tools.loop import carry_out
 from pilot.tools.read import lines_of
-from pilot.tools.tool import Tool, parse_call, schema_for
+from pilot.tools.tool import Tool
 
+from ..errors import OutOfIdeas
+from ..own_files import KEPT_BY_PILOT
 from ..prompt_parts import evidence, prompt
-from ..routine.own_files import KEPT_BY_PILOT
 from . import tools
 from .case import MOST_RETREATS, DebugContext, most_attempts, most_cycles
 from .evidence import failing_tests, failure_text, log_sources
@@ -29,23 +30,23 @@ _SUSPECTS_SHOWN = 5
 _CODE_CHARACTERS = 11_000
 
 
-def investigate(case: DebugContext) -> str:
-    """Cycles until a tool ends the turn. Returns why it had to stop instead, if it did."""
+def investigate(case: DebugContext) -> None:
+    """Cycles until a tool ends the turn."""
     idle = 0
     while not case.done and not case.state.work.disputes:
         if case.debugging.cycles >= most_cycles(case.context):
-            return "The Debugger has used up its calls."
+            raise OutOfIdeas("The Debugger has used up its calls.")
         if case.debugging.retreats > MOST_RETREATS:
-            return "The Debugger keeps going back and forth without trying a fix."
+            raise OutOfIdeas("The Debugger keeps going back and forth without trying a fix.")
         if idle >= _IDLE_CYCLES:
-            return "The Debugger keeps making calls that lead nowhere."
+            raise OutOfIdeas("The Debugger keeps making calls that lead nowhere.")
         idle = 0 if _cycle(case) else idle + 1
-    return ""
 
 
 def _cycle(case: DebugContext) -> bool:
     """Whether any call did some good."""
     context, debugging = case.context, case.debugging
+    case.state = case.state.working(hints=(*case.state.work.hints, *context.messages()))
     hashes = case.draft.hashes()
     case.update(facts=[fact for fact in debugging.facts if fact.blob == hashes.get(fact.path, context.files.tree)])
     fixes = context.memory.fixes(debugging.episode)
@@ -63,57 +64,49 @@ def _cycle(case: DebugContext) -> bool:
         attempts_left=most_attempts(context) - debugging.tried,
         calls_left=most_cycles(context) - debugging.cycles,
     )
-    message = context.converse(asking).turn([schema_for(tool) for tool in _on_offer(case)])
+    message = context.converse(asking).turn([tool.schema for tool in _on_offer(case)])
     case.update(cycles=debugging.cycles + 1)
     if not message.tool_calls:
         _remember(case, "You called no tool. Only tool calls have any effect.")
     useful = False
-    for call in message.tool_calls:
-        useful |= not case.done and _carry_out(case, call)
+    for call, subject, result, failed in carry_out(
+        message.tool_calls, [replace(each, use=partial(_use, each)) for each in _EVERY_TOOL], case
+    ):
+        told = f"{one_line(call.arguments, 600)} → {clipped(result, 1500)}" if failed else one_line(subject, 40)
+        _remember(case, f"{call.name} {told}".strip())
+        useful |= not failed
     return useful
 
 
-def _on_offer(case: DebugContext) -> list[type[Tool]]:
+def _on_offer(case: DebugContext) -> list[Tool]:
     has_examples = any(check.how.kind not in ("shell", "tests") for check in case.state.live_checks)
-    withheld: dict[type[Tool], bool] = {
-        tools.SearchWeb: case.context.settings.search == "off",
-        run.DisputeCheck: not has_examples,
+    withheld: dict[Tool, bool] = {
+        tools.search_web: case.context.settings.search == "off",
+        run.dispute_check: not has_examples,
     }
     # A plain bug needs no collecting, so its fixes may be listed in the reply that states the hypothesis.
-    following: list[type[Tool]] = [tools.ListFixes] if case.phase == "understand" else []
+    following: list[Tool] = [tools.list_fixes] if case.phase == "understand" else []
     return [tool for tool in (*tools.TOOLS[case.phase], *following) if not withheld.get(tool)]
 
 
-def _carry_out(case: DebugContext, call: ToolCall) -> bool:
-    subject, error = "", ""
-    try:
-        tool = parse_call(call, _EVERY_TOOL)
-        subject = tool.subject
-        _use(case, tool)
-    except Refused as refusal:
-        error = str(refusal)
-    case.context.emit(ToolUsed(name=call.name, subject=one_line(subject, 200), error=one_line(error, 200)))
-    failed = f"{call.name} {one_line(call.arguments, 600)} → {clipped(error, 1500)}"
-    _remember(case, failed if error else f"{call.name} {one_line(subject, 40)}".strip())
-    return not error
-
-
-def _use(case: DebugContext, tool: Tool) -> None:
-    kind, name = type(tool), tool.tool_name()
-    if kind not in tools.TOOLS[case.phase]:
+def _use(tool: Tool, case: DebugContext, /, **arguments: object) -> str:
+    """A tool counts only in its own states. What it looks up is kept as a fact, since each cycle has a fresh prompt."""
+    if case.done:
+        raise Refused("It was not carried out, since an earlier call ended your turn.")
+    if tool not in tools.TOOLS[case.phase]:
         hint = "State a hypothesis first." if case.phase == "understand" else ""
-        offered = ", ".join(each.tool_name() for each in _on_offer(case))
-        raise Refused(f"{name} cannot be used in the state “{case.phase}”. {hint} You have: {offered}.")
-    if kind not in (*tools.READING, tools.Rerun, tools.SearchWeb):
-        tool.use(case)
-        return
-    label = one_line(f"{name} {to_json(tool.model_dump(exclude_defaults=True))}", 400)
+        offered = ", ".join(each.name for each in _on_offer(case))
+        raise Refused(f"{tool.name} cannot be used in the state “{case.phase}”. {hint} You have: {offered}.")
+    if tool not in (*tools.READING, tools.rerun, tools.search_web):
+        return tool.use(case, **arguments)
+    label = one_line(f"{tool.name} {to_json(arguments)}", 400)
     if known := next((fact for fact in case.debugging.facts if fact.call == label), None):
         case.pin(known)
         raise Refused("You have made this call before, and nothing has changed. Its result is among the facts.")
-    text = tool.use(case)
-    path = clean_path(tool.path) if hasattr(tool, "path") else ""
+    text = tool.use(case, **arguments)
+    path = clean_path(str(arguments["path"])) if "path" in arguments else ""
     case.pin(Fact(call=label, text=text, path=path, blob=case.draft.hashes().get(path, case.context.files.tree)))
+    return text
 
 
 def _remember(case: DebugContext, line: str) -> None:

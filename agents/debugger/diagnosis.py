@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pilot.base.text import counted, one_line
 from pilot.checks.results.failures import signature
-from pilot.context import Context
-from pilot.context.memory import Fix
+from pilot.context.context import Context
 from pilot.engine.steps import Next
-from pilot.schema.state import Debugging, State
+from pilot.schema.state import Debugging, Fix, State
 from pilot.tools.draft import Draft
 
+from ..errors import OutOfIdeas
 from ..human.stuck import pick_fix
-from ..small.samples import contradiction
+from ..small.strategy import SMALL, unless_small
 from .case import DebugContext, most_attempts
 from .cycle import investigate
 from .evidence import in_brief, suspects
@@ -25,34 +25,39 @@ _AFRESH = "Write the task afresh"
 
 def diagnose(state: State, context: Context) -> Next:
     case = _opened(state, context)
-    memory, episode = context.memory, case.debugging.episode
-    fixes = memory.fixes(episode)
-    if why := _exhausted(case):
-        return out_of_ideas(case.state, why)
-    if not context.profile.tools:
-        if why := contradiction(state):
-            return out_of_ideas(case.state, why)
-        memory.add_fixes(episode, [Fix(kind="sample", title=f"Sample {len(fixes) + 1}")])
-        return _trying(case, memory.fixes(episode)[-1])
+    try:
+        fixes = context.memory.fixes(case.debugging.episode)
+        _require_attempts_left(case)
+        chosen = _next_fix(case, fixes)
+    except OutOfIdeas as reason:
+        return out_of_ideas(case.state, str(reason))
+    if isinstance(chosen, Next):
+        return chosen
+    case.update(picked=chosen.id, hypothesis=case.debugging.hypothesis or chosen.hypothesis)
+    return Next("try_fix", case.state, one_line(case.debugging.hypothesis) or chosen.title)
+
+
+@unless_small(SMALL.next_fix)
+def _next_fix(case: DebugContext, fixes: Sequence[Fix]) -> Fix | Next:
+    state, context, episode = case.state, case.context, case.debugging.episode
     search_if_due(case, fixes)
     is_new_code = state.task.kind == "build" and not state.work.report and not state.work.reviewed
     if is_new_code and case.debugging.tried >= _FIXES_BEFORE_AFRESH and not _untried(fixes):
-        memory.add_fixes(episode, [Fix(kind="sample", title=_AFRESH)])
+        context.memory.add_fixes(episode, [Fix(kind="sample", title=_AFRESH)])
     went_back = case.debugging.retreats > 0
-    if went_back or not _untried(memory.fixes(episode)):
-        if why := investigate(case):
-            return out_of_ideas(case.state, why)
+    if went_back or not _untried(context.memory.fixes(episode)):
+        investigate(case)
         if case.state.work.disputes or not case.state.work.checked:
             return Next("check", case.state)
         if not case.debugging.hypothesis:
             return Next("diagnose", case.state, "discarded the hypothesis")
     if context.settings.review == "hunks":
         return pick_fix(case.state, context, routine=True)
-    return _trying(case, _untried(memory.fixes(episode))[0])
+    return _untried(context.memory.fixes(episode))[0]
 
 
 def out_of_ideas(state: State, why: str) -> Next:
-    return Next("stuck" if state.job.kind == "fix" else "backtrack", state.working(stuck=why), why)
+    return Next("backtrack" if state.job.rules.takes_requests else "stuck", state.working(stuck=why), why)
 
 
 def _opened(state: State, context: Context) -> DebugContext:
@@ -66,22 +71,16 @@ def _opened(state: State, context: Context) -> DebugContext:
     return case
 
 
-def _exhausted(case: DebugContext) -> str:
+def _require_attempts_left(case: DebugContext) -> None:
     tried = case.debugging.tried
     if tried >= most_attempts(case.context):
-        return f"{counted(tried, 'attempt')} did not make the checks pass."
+        raise OutOfIdeas(f"{counted(tried, 'attempt')} did not make the checks pass.")
     outcomes = case.debugging.outcomes[-tried:] if tried else ()
     if outcomes[-_WORSE_IN_A_ROW:].count("worse") == _WORSE_IN_A_ROW:
-        return f"{_WORSE_IN_A_ROW} fixes in a row made things worse."
+        raise OutOfIdeas(f"{_WORSE_IN_A_ROW} fixes in a row made things worse.")
     if outcomes.count("duplicate") >= _DUPLICATES_IN_A_LOOP:
-        return "The Debugger is going round in a loop: it keeps writing fixes that it has tried."
-    return ""
+        raise OutOfIdeas("The Debugger is going round in a loop: it keeps writing fixes that it has tried.")
 
 
 def _untried(fixes: Sequence[Fix]) -> list[Fix]:
     return [fix for fix in fixes if fix.outcome == "untried"]
-
-
-def _trying(case: DebugContext, fix: Fix) -> Next:
-    case.update(picked=fix.id, hypothesis=case.debugging.hypothesis or fix.hypothesis)
-    return Next("try_fix", case.state, one_line(case.debugging.hypothesis) or fix.title)

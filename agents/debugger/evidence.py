@@ -7,10 +7,9 @@ from itertools import islice
 
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
-from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.stack_detection import is_test_file
 from pilot.codemap.symbols import find_symbol
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Suspect
 from pilot.schema.state import State
 from pilot.tools.draft import Draft
@@ -30,29 +29,8 @@ _TEST_CHARACTERS = 1500
 def suspects(state: State, context: Context) -> tuple[Suspect, ...]:
     checks = {check.id: check for check in checks_due(state)}
     failed = next((result for result in failures(state.work.results) if result.check in checks), None)
-    if failed is None:
-        return ()
-
-    def locate() -> list[Suspect]:
-        session, files = context.session, context.files
-        context.journal.require_own_consent()
-        session.frontend.busy("locating the fault")
-        found = locate_fault(
-            session.shell,
-            state.stack,
-            checks[failed.check],
-            failed,
-            timeout=context.checks.time_limit(state),
-            read=files.read,
-            paths=files.entries,
-            variables=session.app_variables(state.stack.secrets),
-        )
-        files.attribute(lambda _: False)
-        return found
-
     with suppress(Refused):
-        context.commands.permitted(getattr(checks[failed.check].how, "command", state.stack.run), declared=True)
-        return tuple(context.observe(["suspects", failed.check, context.files.tree], locate, list[Suspect]))
+        return tuple(context.checks.suspects(state, checks[failed.check], failed)) if failed else ()
     return ()
 
 
@@ -84,7 +62,7 @@ def in_brief(state: State, draft: Draft) -> str:
 def log_sources(state: State, context: Context, draft: Draft) -> list[str]:
     """The source lines that wrote what stands in the failure's output."""
     output = _PASSED_RUNS.sub("", failure_text(state))
-    ranked = context.session.code_map.rank(draft.hashes(), draft.text, clipped(output, 4000))
+    ranked = context.code_map.rank(draft.hashes(), draft.text, clipped(output, 4000))
 
     def sources() -> Iterator[str]:
         for path in ranked[:_FILES_SEARCHED]:

@@ -7,21 +7,21 @@ from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
 from pilot.checks.results.failures import compare, signature
 from pilot.checks.suite.weakenings import weakenings
-from pilot.context import Context
-from pilot.context.memory import Fix
+from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.files.file import Change
 from pilot.files.hunks import unified
 from pilot.schema.checks import Result
 from pilot.schema.events import FixTried
-from pilot.schema.state import Decision, FileNote, State
+from pilot.schema.state import Decision, FileNote, Fix, State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures, verify
 
 from ..developer import implement
+from ..errors import OutOfIdeas
 from ..human.consent import refused_weakenings
-from ..routine.own_files import KEPT_BY_PILOT
-from ..small.samples import sample
+from ..own_files import KEPT_BY_PILOT
+from ..small.strategy import SMALL, unless_small
 from .case import DebugContext
 from .cycle import investigate
 from .diagnosis import out_of_ideas
@@ -33,14 +33,13 @@ def try_fix(state: State, context: Context) -> Next:
     case = DebugContext(context, state, Draft(context))
     fixes = context.memory.fixes(case.debugging.episode)
     fix = next(each for each in fixes if each.id == case.debugging.picked)
-    if not context.profile.tools:
-        fix = _sampled(case, fix, attempt=len(fixes))
-    elif fix.kind == "sample":
-        _write_afresh(case)
-    elif why := investigate(case):
-        return out_of_ideas(case.state, why)
-    elif case.draft.is_empty:
+    try:
+        written = _written(case, fix, len(fixes))
+    except OutOfIdeas as reason:
+        return out_of_ideas(case.state, str(reason))
+    if written is None:
         return Next("diagnose", case.state, "went back")
+    fix = written
     changes = case.draft.lift()
     if changes or fix.outcome != "dropped":
         fix = _tested(case, fix.but(diff=clipped(unified(changes), _DIFF_CHARACTERS)), changes, fixes)
@@ -62,12 +61,14 @@ def try_fix(state: State, context: Context) -> Next:
     return Next("review_hunks", _proposing(case, fix, changes), title)
 
 
-def _sampled(case: DebugContext, fix: Fix, attempt: int) -> Fix:
-    try:
-        sample(case.state, case.context, case.draft, attempt)
-    except Refused as refusal:
-        return fix.but(outcome="dropped", result=str(refusal))
-    return fix
+@unless_small(SMALL.write_fix)
+def _written(case: DebugContext, fix: Fix, _attempt: int) -> Fix | None:
+    """Puts the fix in the draft. None if the Debugger has gone back instead."""
+    if fix.kind == "sample":
+        _write_afresh(case)
+        return fix
+    investigate(case)
+    return None if case.draft.is_empty else fix
 
 
 def _write_afresh(case: DebugContext) -> None:

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from pilot.base.data import Data
 from pilot.base.errors import PilotError, Refused
 from pilot.base.templates import render
-from pilot.context.memory import Fix
-from pilot.schema.state import Fact
+from pilot.schema.state import Fact, Fix
 from pilot.websearch.backends import open_backend
-from pilot.websearch.queries import public_query
 from pilot.websearch.search import Passage, research
 
 from ..prompt_parts import evidence, prompt
@@ -30,18 +28,18 @@ def search_if_due(case: DebugContext, fixes: Sequence[Fix]) -> None:
     asking = prompt("debugger/query", case.state, results=evidence(case.state.work.results))
     query = case.context.converse(asking.with_system("searching")).decide(Query).query
     try:
-        case.pin(Fact(call="search_web", text=search_web(case, query), blob=case.context.files.tree))
+        case.pin(Fact(call="search_web", text=look_up(case, query), blob=case.context.files.tree))
     except Refused as refusal:
         case.context.note(str(refusal), warning=True)
     case.update(searched=(*debugging.searched, debugging.signature))
 
 
-def search_web(case: DebugContext, query: str) -> str:
+def look_up(case: DebugContext, query: str) -> str:
     context = case.context
-    settings, session = context.settings, context.session
+    settings = context.settings
     if settings.search == "off":
         raise Refused("The user has not allowed web searches.")
-    if not (query := public_query(session.redact(query), session.project.root)):
+    if not (query := context.public_query(query)):
         raise Refused("Nothing is left of that query without its paths and secrets.")
     context.note(f"Searching the web for: {query}")
     service = settings.search
@@ -51,7 +49,7 @@ def search_web(case: DebugContext, query: str) -> str:
             backend = open_backend(service, settings.search_url)
             return research(query, failure_text(case.state), backend, settings.search_pages)
         except PilotError as error:
-            return session.redact(str(error))
+            return context.secrets.redact(str(error))
 
     found = context.observe(["search", query], look, list[Passage] | str)
     if isinstance(found, str):

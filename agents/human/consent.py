@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pilot.checks.stack_detection import is_test_file
 from pilot.checks.suite.weakenings import weakenings
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.files.file import Change
 from pilot.files.hunks import unified
 from pilot.schema.questions import choose
@@ -16,7 +16,7 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
     found = weakenings([change for change in changes if change.before != change.after])
     if not found:
         return state, {}
-    at_start = context.journal.record.content.tree(state.job.tree)
+    at_start = context.files.entries_of(state.job.tree)
     had_tests = any(map(is_test_file, at_start))
     users = [each for each in changes if each.path in at_start or (had_tests and each.before is None)]
     of_users = {text: each for text in found for each in users if text.startswith(each.path)}

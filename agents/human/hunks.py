@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pilot.base.errors import PilotError, Refused
 from pilot.base.text import counted
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import End
 from pilot.files.edits.parser import parse_edits
 from pilot.files.file import Change
@@ -93,7 +93,7 @@ def _rewritten(context: Context, hunk: Hunk) -> Hunk | None:
     draft = f"# Delete a + line to leave it out. Turn a - into a space to keep that line.\n{hunk.text}\n"
     text = context.ask(Question(kind="text", text="Edit the hunk.", draft=draft)).text
     try:
-        return edited(hunk, context.session.secrets.restore(text, hunk.text))
+        return edited(hunk, context.secrets.restore(text, hunk.text))
     except PilotError as error:
         context.note(str(error), warning=True)
         return None

@@ -1,11 +1,10 @@
 """The human picks a marker to go back to, and takes its decision again."""
 
 from pilot.base.text import one_line
-from pilot.context import Context
-from pilot.context.memory import Fix
+from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.schema.questions import numbered
-from pilot.schema.state import Answered, State
+from pilot.schema.state import Answered, Fix, State
 
 from .spec import answered
 

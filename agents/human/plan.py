@@ -1,7 +1,7 @@
 """The human approves or amends the plan, with any change to the spec that led to it."""
 
 from pilot.base.text import counted
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.llm.messages import Usage
 from pilot.llm.prices import cost_of
@@ -10,8 +10,8 @@ from pilot.schema.questions import choose
 from pilot.schema.state import Plan, State
 
 from ..architect import begun
+from ..own_files import write_own_files
 from ..routine.agenda import onward
-from ..routine.own_files import write_own_files
 from .plan_text import edited_plan
 from .spec import edits_to_spec, what_to_change
 
@@ -22,9 +22,10 @@ _SMOOTH_TASK, _ROUGH_TASK = Usage(input=15_000, output=3_000), Usage(input=150_0
 def approve_plan(state: State, context: Context) -> Next | GoBack:
     assert state.plan
     plan = state.plan
+    if messages := context.messages():
+        return _amended(state, "\n\n".join(messages))
     _show(state, plan, context)
-    shell = context.session.shell
-    if missing := context.observe("programs", lambda: [p for p in plan.programs if not shell.which(p)], list[str]):
+    if missing := context.commands.missing(plan.programs):
         text = f"This plan needs {', '.join(missing)}, which is not installed. Install it, or say what to use instead."
         reply = context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
         return _amended(state, reply.text)
@@ -40,7 +41,7 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         change="Say what to change",
         edit="Edit the tasks and commands in my editor",
         spec="Edit the spec in my editor",
-        cancel="Drop this request" if state.job.kind != "new" or state.tasks else "",
+        cancel="Drop this request" if not state.job.rules.founds or state.tasks else "",
         stop="Stop for now",
     )
     reply = context.ask(question, about=repr((state.spec_change, plan)), routine=True)
@@ -76,7 +77,7 @@ def _show(state: State, plan: Plan, context: Context) -> None:
         }
         obsolete = tuple(f"{each} {names[each]}" for each in change.obsolete)
         context.emit(SpecProposed(spec=change.spec, checks=change.checks, obsolete=obsolete))
-    model = context.observe("model", lambda: context.session.model("Developer").name, str)
+    model = context.models.name_for("Developer")
     low, high = (cost_of(model, usage) for usage in (_SMOOTH_TASK, _ROUGH_TASK))
     caps, count = context.models.caps(), len(plan.tasks)
     by_use = f"{caps.max_tokens:,} tokens or {counted(caps.max_calls, 'call')}"

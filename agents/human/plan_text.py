@@ -4,7 +4,7 @@ import re
 
 from pilot.base.errors import UsageError
 from pilot.base.templates import render
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.questions import Question
 from pilot.schema.state import Plan, Task
 

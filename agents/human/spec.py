@@ -2,13 +2,13 @@
 
 from difflib import unified_diff
 
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import SpecProposed
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import Answered, Decision, State
 
-from ..routine.own_files import spec_text
+from ..own_files import spec_text
 
 
 def answer(state: State, context: Context) -> Next:
@@ -29,6 +29,8 @@ def answered(state: State, context: Context, chosen: str) -> Next:
 
 def approve_spec(state: State, context: Context) -> Next:
     assert state.spec_change
+    if messages := context.messages():
+        return Next("write_spec", state.but(amendments=(*state.amendments, *messages)), "amended")
     context.emit(SpecProposed(spec=state.spec_change.spec, checks=state.spec_change.checks))
     question = choose(
         "Is this what you want?",

@@ -1,7 +1,7 @@
 """Every loop is bounded, and ends here: a state that can be resumed, with choices."""
 
 from pilot.base.errors import UsageError
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import State
@@ -14,8 +14,8 @@ from .task import by_hand, skip
 
 
 def stuck(state: State, context: Context) -> Next | GoBack:
-    is_fix = state.job.kind == "fix"
-    if is_fix and (context.session.assume_yes or not context.session.frontend.present):
+    is_fix = state.job.rules.repairs
+    if is_fix and not context.is_attended:
         return Next("give_up", state)
     work = state.work
     question = choose(
@@ -58,7 +58,7 @@ def stuck(state: State, context: Context) -> Next | GoBack:
 def _hinted(state: State, hint: str) -> Next | None:
     if not hint:
         return None
-    if state.job.kind == "fix":
+    if not state.job.rules.takes_requests:
         return Next("check", afresh(state).working(hints=(*state.work.hints, hint)), hint)
     return Next("split", state.but(wish=hint), hint)
 
@@ -78,7 +78,7 @@ def _switch_model(context: Context) -> bool:
     name = context.ask(Question(kind="text", text="Which model? Write PROVIDER:NAME.")).text.strip()
     try:
         if name:
-            context.session.switch_model(name)
+            context.models.switch(name)
     except UsageError as error:
         context.note(str(error), warning=True)
         return False

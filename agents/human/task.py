@@ -1,8 +1,9 @@
 """The human reviews each task before it is committed."""
 
 from pilot.base.errors import Refused
+from pilot.base.paths import SPEC
 from pilot.checks.descriptions import program
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.files.edits.edits import Write
 from pilot.files.file import Change
@@ -14,7 +15,6 @@ from pilot.tools.draft import Draft
 from pilot.tools.verification import failures, unproven
 
 from ..routine.agenda import afresh, has_requests, onward
-from ..routine.own_files import SPEC
 from ..verdicts import verdict_on
 from .hunks import pick_hunks
 from .markers import choose_marker
@@ -26,12 +26,19 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     files.notice()
     if work.checked != files.tree or failures(work.results):
         return Next("check", state)
-    if has_requests(state) and state.job.kind != "fix":
+    rules = state.job.rules
+    if messages := context.messages():
+        if rules.takes_requests:
+            return Next("split", state.but(wish="\n\n".join(messages)), "asked for changes")
+        return Next(
+            "develop", afresh(state).working(feedback=messages, asked=(*work.asked, *messages)), "asked for changes"
+        )
+    if has_requests(state) and rules.takes_requests:
         return onward(state)
     fingerprint = files.fingerprint(files.pending())
     if work.approved == fingerprint:
         return Next("commit", state)
-    if state.job.kind == "fix" and not files.pending():
+    if rules.repairs and not files.pending():
         return Next("give_up", state.working(stuck="The checks pass now without any change, so they are flaky."))
     context.emit(_review(state, context))
     if not state.job.commits:
@@ -75,12 +82,12 @@ def _question(state: State) -> Question:
         diff="See the diff",
         hunks="Review hunk by hunk",
         run="Run the app" if state.stack.run else "",
-        change="" if state.job.kind == "fix" else "Report a problem, or ask for changes",
+        change="Report a problem, or ask for changes" if state.job.rules.takes_requests else "",
         edit="Edit it myself",
         skip="Skip this task",
         back="Go back",
         stop="Stop for now",
-        takes_text=state.job.kind != "fix",
+        takes_text=state.job.rules.takes_requests,
     )
 
 
@@ -205,7 +212,7 @@ def skip(state: State, context: Context) -> Next:
     task = state.task
     shelved, mixed = context.files.withdraw()
     if shelved:
-        context.note(f"Its edits are shelved: `pilot rewind {context.journal.step.parent_id}` brings them back.")
+        context.note(f"Its edits are shelved: `pilot rewind {context.previous_step}` brings them back.")
     if mixed:
         context.note(f"Left in place, since you edited them too: {', '.join(mixed)}", warning=True)
     affected = {task.id}

@@ -1,22 +1,22 @@
 """What comes next: the task at hand, the next task, or the next request. None is dropped."""
 
 from pilot.base.text import one_line
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import TaskStarted
 from pilot.schema.state import Decision, State, Task, UserRequest, Work
 
-from .own_files import write_own_files
+from ..own_files import write_own_files
 
 
 def onward(state: State, title: str = "") -> Next:
     """Where to go when nothing is under way."""
     at_hand = state.work.task
-    if state.job.kind == "chat":
+    if state.job.rules.converses:
         return Next("chat_turn", state, title)
     if state.todo and not at_hand:
         return Next("start_task", state, title)
-    if state.job.kind not in ("new", "change"):
+    if not state.job.rules.takes_requests:
         return Next("finish", state, title)
     # Between tasks, any request is due; during one, only those made about it.
     due = [each for each in state.requests if each.task == at_hand or not at_hand]

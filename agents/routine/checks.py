@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pilot.base.errors import UsageError
 from pilot.base.text import counted, one_line
 from pilot.checks.stack_detection import is_test_file, script_command
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import End, Next
 from pilot.schema.checks import Check, Result, ShellCheck
 from pilot.schema.events import Finished
@@ -26,7 +26,7 @@ _MOST_LISTED = 20
 
 
 def check(state: State, context: Context) -> Next:
-    if state.job.kind == "chat":
+    if state.job.rules.converses:
         return Next("chat_review", state)
     if state.work.disputes:
         return Next("judge_check", state)

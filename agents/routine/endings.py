@@ -4,13 +4,14 @@ import textwrap
 
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.engine.steps import End, Next
 from pilot.schema.checks import Result
 from pilot.schema.events import Finished
 from pilot.schema.state import State, Work
 from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
 
+from ..small.strategy import SMALL, unless_small
 from .agenda import onward
 from .checks import after_checks, ended_badly
 
@@ -69,32 +70,38 @@ def _wrapped(paragraph: str) -> str:
 def _blocked(state: State, context: Context, why: str) -> Next:
     context.note(why, warning=True)
     rounds = state.work.task_rounds
-    if rounds >= context.settings.review_rounds or not context.profile.tools:
+    if rounds >= _rounds_allowed(context):
         return Next("stuck", state.working(stuck=why), "blocked")
     return Next("develop", state.working(feedback=(why,), task_rounds=rounds + 1), "blocked")
 
 
-def finish(state: State, context: Context) -> End:
+@unless_small(SMALL.rework_rounds)
+def _rounds_allowed(context: Context) -> int:
+    return context.settings.review_rounds
+
+
+def finish(state: State, context: Context) -> Next | End:
+    if state.job.rules.takes_requests and (messages := context.messages()):
+        return Next("split", state.but(wish="\n\n".join(messages)), "more to do")
+    rules = state.job.rules
     done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
     shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
     built = {each for task in state.tasks for each in task.requirements}
     unverified = [
-        each
-        for each in state.spec.requirements
-        if each.id not in shown and (each.id in built or state.job.kind == "new")
+        each for each in state.spec.requirements if each.id not in shown and (each.id in built or rules.founds)
     ]
     failure = _shortfall(state, context)
     remarks = [*state.remarks, *(f"Skipped: {task.title}" for task in skipped)]
-    if state.job.kind == "change" and state.baseline and (failing := sorted(failed_tests(state.baseline))):
+    if rules.takes_requests and state.baseline and (failing := sorted(failed_tests(state.baseline))):
         remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
     summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
-    if state.job.kind == "fix":
+    if rules.repairs:
         summary = "Fixed and committed." if state.job.commits else "Fixed. The changes are not committed."
     context.emit(
         Finished(
             ok=not failure,
             summary=failure or summary,
-            run=state.stack.run if done and state.job.kind != "fix" else "",
+            run=state.stack.run if done and not rules.repairs else "",
             unverified=tuple(f"{each.id} {each.text}" for each in unverified),
             remarks=tuple(remarks),
             total=context.models.spent(),
@@ -107,7 +114,7 @@ def _shortfall(state: State, context: Context) -> str:
     if state.tasks and state.tasks[-1].status == "skipped":
         if all(task.status == "skipped" for task in state.tasks):
             return "Every task was skipped, so nothing was built."
-        # What is demanded of the last task has not been demanded of any.
+        # Some checks need only pass by the last task. That was skipped, so they must be run now.
         results = verify(state, context, whole=True)
         if failed := failures(results):
             return f"Not done: “{failed[0].title}” fails. Mend it with `pilot fix`."

@@ -5,7 +5,7 @@ import re
 from pydantic import Field, JsonValue
 
 from pilot.base.data import Data
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import NoUsableReply, Prompt
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.messages import Schema

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check
 from pilot.schema.examples import CommandExample, CommandRun
 from pilot.schema.state import State

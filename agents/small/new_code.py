@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.examples import CommandRun
 from pilot.schema.state import State
 

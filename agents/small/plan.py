@@ -3,7 +3,7 @@
 import re
 
 from pilot.checks.stack_detection import is_test_file, script_command
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Stack
 from pilot.schema.state import Decision, Plan, State, Task
 from pilot.tools.draft import Draft
@@ -48,5 +48,5 @@ def main_file(state: State, context: Context, query: str) -> str:
     """The source file that bears most on the query; empty if the project has none."""
     draft = Draft(context)
     hashes = draft.hashes()
-    ranked = [*context.session.code_map.rank(hashes, draft.text, query), *sorted(hashes)]
+    ranked = [*context.code_map.rank(hashes, draft.text, query), *sorted(hashes)]
     return next((path for path in ranked if script_command(path) and not is_test_file(path)), "")

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from pilot.base.errors import Refused
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import NoUsableReply, Prompt
 
 _LANGUAGES = {".py": "python", ".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".ts": "typescript"}

@@ -1,4 +1,4 @@
-"""A small model's review, which is recorded and decides nothing."""
+"""A small model's review, which is no better than chance. It is recorded, and decides nothing."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pilot.base.data import Data
 from pilot.base.text import clipped
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Fitted, NoUsableReply
 from pilot.schema.state import State
 

@@ -8,7 +8,7 @@ from pilot.base.errors import Refused
 from pilot.base.text import clipped
 from pilot.checks.results.evidence import error_lines
 from pilot.codemap.symbols import Symbol, symbols_of
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Prompt
 from pilot.schema.examples import CommandRun
 from pilot.schema.state import State

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from pilot.base.errors import Refused
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.files.edits.edits import Write
 from pilot.files.text import readable
 from pilot.schema.examples import CommandExample
@@ -19,7 +19,7 @@ from .revisions import mended, revised
 from .targets import SMALL_FILE_CHARACTERS, repair_targets
 
 
-def first_sample(state: State, context: Context, draft: Draft) -> State:
+def first_sample(state: State, context: Context, draft: Draft, failed_before: str = "") -> State:
     """Where it cannot be used, that is reported as a fault, so that checks which passed before prove nothing."""
     try:
         sample(state, context, draft, attempt=0)

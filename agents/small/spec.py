@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from pilot.base.text import one_line
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check
 from pilot.schema.examples import CommandExample
 from pilot.schema.questions import Question, choose
 from pilot.schema.state import Requirement, Spec, SpecChange, State
 
-from ..routine.own_files import write_own_files
+from ..own_files import write_own_files
 from .examples import examples_in, headline, sentences_in
 from .extraction import extracted_example
 from .inputs import same_input
@@ -49,7 +49,7 @@ def specify_literally(state: State, context: Context) -> SpecChange:
     )
 
 
-def with_examples_from(words: str, state: State, context: Context) -> State:
+def with_examples_from(state: State, context: Context, words: str) -> State:
     """An example in a hint, or in a request at review, becomes a check of the task at hand."""
     examples = [each for each in examples_in(words) if each not in [check.how for check in state.live_checks]]
     if not examples:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pilot.checks.stack_detection import is_test_file, script_command
 from pilot.codemap.imports import Modules, references_in
 from pilot.codemap.symbols import Symbol, symbols_of
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.state import State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
@@ -64,7 +64,7 @@ def _files(state: State, context: Context, draft: Draft) -> list[str]:
     named = [path for path in paths if path in failure or path.removesuffix(".py").replace("/", ".") in names]
     first = [*(path for path in paths if path in hints), *(each.path for each in suspects), *named]
     found = _sources(_with_imports(first, paths, draft), draft)
-    return (found or _sources(context.session.code_map.rank(draft.hashes(), draft.text, failure), draft))[:_MOST_FILES]
+    return (found or _sources(context.code_map.rank(draft.hashes(), draft.text, failure), draft))[:_MOST_FILES]
 
 
 def _sources(paths: Sequence[str], draft: Draft) -> list[str]:

@@ -12,6 +12,8 @@ class Data(BaseModel):
 
     def but(self, **changes: object) -> Self:
         """A copy with these fields changed."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}")
         return type(self)(**{**dict(self), **changes})
 
 

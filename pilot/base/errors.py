@@ -15,3 +15,15 @@ class UsageError(PilotError):
 
 class Refused(PilotError):
     """A model's reply, edit or tool call cannot be used. The message is written for the model to act on."""
+
+
+class Stopped(BaseException):
+    """The user has told the build to stop. Like Ctrl-C, it passes every handler of ordinary errors."""
+
+
+class Waiting(Exception):
+    """The build pauses at a question, whose text this is, because nobody is there to answer."""
+
+    def __init__(self, question: str, *, is_stuck: bool) -> None:
+        super().__init__(question)
+        self.is_stuck = is_stuck

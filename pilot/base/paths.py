@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 RECORD_FOLDER = ".pilot"
+SPEC = "SPEC.md"
 SETTINGS_FILE = "pilot.toml"
 KEPT_IGNORED_FILE = f"{RECORD_FOLDER}/ignored"
 

@@ -1,6 +1,7 @@
 """Renders the templates in `prompts/`. A file of the same name in the user's settings folder wins."""
 
 import re
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import jinja2
 
 from pilot.base.errors import UsageError
 from pilot.base.paths import settings_folder
+
+_OWN = jinja2.PackageLoader("pilot.prompts", "")
 
 
 def render(name: str, /, **values: object) -> str:
@@ -28,7 +31,7 @@ def fenced(text: str, language: str = "") -> str:
 @cache
 def _environment(overrides: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(overrides), jinja2.PackageLoader("pilot.prompts", "")]),
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(overrides), _OWN]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -36,3 +39,14 @@ def _environment(overrides: Path) -> jinja2.Environment:
     )
     environment.filters["fenced"] = fenced
     return environment
+
+
+def stray_overrides() -> list[str]:
+    """A warning for each file among the user's templates that replaces none of Pilot's."""
+    folder, own = settings_folder() / "prompts", _OWN.list_templates()
+    names = (name for name in jinja2.FileSystemLoader(folder).list_templates() if name not in own)
+    return [
+        f"{folder / name} matches no template, and is unused. Did you mean {get_close_matches(name, own, 1, 0)[0]}?"
+        for name in names
+        if not Path(name).name.startswith(".")
+    ]

@@ -11,8 +11,8 @@ from rich.text import Text
 from pilot.base.errors import UsageError
 from pilot.base.text import counted
 from pilot.cli.console import columns, money, spending
-from pilot.cli.driving import read_document
 from pilot.cli.invocation import Invocation
+from pilot.cli.user_text import read_document
 from pilot.lab import experiment as lab
 from pilot.lab.runner import LabRunner
 from pilot.lab.subjects import parse_json, plain_message, read_messages
@@ -55,9 +55,9 @@ def print_messages(call: Invocation, subject: lab.Subject) -> None:
         print(json.dumps(messages, indent=2))
 
 
-def run(call: Invocation, bench: LabRunner, subject: lab.Subject, against: Sequence[str], times: int) -> int:
+def run(call: Invocation, runner: LabRunner, subject: lab.Subject, against: Sequence[str], times: int) -> int:
     """Exits with 1 unless every run got a reply."""
-    batch = bench.start(subject, [bench.found_model(subject.agent), *against], times)
+    batch = runner.start(subject, [runner.found_model(subject.agent), *against], times)
 
     def show_progress() -> None:
         call.frontend.busy(f"{len(batch.experiment.runs)} of {batch.experiment.planned} runs done. {batch.notice}")

@@ -15,10 +15,9 @@ from pilot.cli.output import print_json
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-    from pilot.context.session import Session
+    from pilot.api import Pilot
     from pilot.project.project import Project
     from pilot.schema.frontend import Frontend
-    from pilot.schema.questions import Answer, Question
     from pilot.schema.settings import Settings
 
 
@@ -28,11 +27,10 @@ class Invocation:
     as_json: bool = False
     debug: bool = False
     yes: bool = False
+    wait: bool = False
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings given on the command line; None where one was not."""
-    resuming: bool = False
-    resumable: Path | None = None
-    """The project, once there is something in it to resume."""
+    _opened: "Pilot | None" = None
 
     @cached_property
     def start(self) -> Path:
@@ -66,7 +64,7 @@ class Invocation:
     def settings(self, root: Path | None) -> "Settings":
         from pilot.project.config import load_settings
 
-        return load_settings(root, self.flags, resuming=self.resuming)
+        return load_settings(root, self.flags)
 
     @contextmanager
     def reading(self) -> Iterator["Project"]:
@@ -75,17 +73,12 @@ class Invocation:
         with reading(self.root) as project:
             yield project
 
-    @contextmanager
-    def session(self, root: Path | None = None, *, create: bool = False) -> Iterator["Session"]:
-        """The project, locked for writing."""
-        from pilot.cli.first_model import choose_model
-        from pilot.context.session import Session
-        from pilot.project.project import writing
+    def open(self, root: Path | None = None) -> "Pilot":
+        from pilot.api import Pilot
+        from pilot.engine.user import User
 
-        root = root or self.root
-        settings = self.settings(root)
-        with writing(root, create=create) as project:
-            yield Session(project, settings, self.frontend, self.yes, lambda settings: choose_model(self, settings))
+        self._opened = Pilot(root or self.root, User(self.frontend, self.yes, self.wait), self.flags)
+        return self._opened
 
     def report(self, value: Mapping[str, object], drawn: Callable[[], "RenderableType"]) -> None:
         """`value`, which has a "type", under --json; otherwise what is drawn."""
@@ -93,15 +86,6 @@ class Invocation:
             print_json(value)
         else:
             self.console.print(drawn())
-
-    def ask(self, question: "Question") -> "Answer":
-        """A question outside any build, so there is nothing to resume."""
-        from pilot.schema.questions import Unanswered
-
-        answer = question.recommendation() if self.yes else self.frontend.ask(question)
-        if answer is None:
-            raise Unanswered("Nothing was done, since nobody is here to answer. Add --yes to take the recommendation.")
-        return answer
 
     def pilot(self, words: str, root: Path) -> str:
         """A command that works from where the user stands."""
@@ -112,11 +96,10 @@ class Invocation:
         place = os.path.relpath(root) if root.is_relative_to(Path.cwd()) else str(root)
         return f"pilot {words} -C {shlex.quote(place)}"
 
-    def with_way_on(self, message: str) -> str:
-        if self.resumable is None:
-            return message
-        resume = self.pilot("resume", self.resumable)
-        return message.replace("pilot resume", resume) if "pilot resume" in message else f"{message} To go on: {resume}"
+    @property
+    def way_on(self) -> str:
+        """The command that resumes the build, if there is one to resume."""
+        return self.pilot("resume", self._opened.root) if self._opened and self._opened.is_resumable else ""
 
     def __enter__(self) -> Self:
         return self

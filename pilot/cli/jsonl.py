@@ -1,5 +1,7 @@
 """The front end for programs: one JSON object per line."""
 
+from threading import Event as Signal
+
 from pilot.cli.output import print_json
 from pilot.schema.events import Event
 from pilot.schema.questions import Answer, Question
@@ -17,6 +19,6 @@ class JsonLines:
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """Progress is for eyes."""
 
-    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+    def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
         print_json(question)
         return None

@@ -1,5 +1,6 @@
 """Takes an answer from the person at the terminal."""
 
+import asyncio
 import os
 import shlex
 import shutil
@@ -7,9 +8,12 @@ import subprocess
 import tempfile
 import textwrap
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 import questionary
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 
@@ -25,66 +29,90 @@ _STYLE = questionary.Style(
 )
 
 
-def answer_to(question: Question) -> Answer:
-    try:
-        return _answer_to(question)
-    except EOFError:
-        raise KeyboardInterrupt from None
+class _Withdrawn(Exception):
+    pass
 
 
-def _answer_to(question: Question) -> Answer:
-    text = _wrapped(question.text)
-    match question.kind:
-        case "secret":
-            return Answer(text=questionary.password(text, style=_STYLE).unsafe_ask())
-        case "text" if question.recall is not None:
-            return Answer(text=_message(text, question.recall))
-        case "text" if question.draft and "\n" in question.draft:
-            return Answer(text=in_editor(question.draft))
-        case "text":
-            return Answer(text=_typed(text, question.draft or ""))
-        case "hunks":
-            return _by_key(question)
-    recommended = (question.recommended or "").split(",")
-    choices = [
-        questionary.Choice(_wrapped(each.label), each.id, checked=question.kind == "many" and each.id in recommended)
-        for each in question.options
-    ]
-    if question.kind == "many":
-        return Answer(choices=questionary.checkbox(text, choices, style=_STYLE).unsafe_ask())
-    if question.takes_text and _ASK_FOR_WORDS.isdisjoint(each.id for each in question.options):
-        choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
-    while True:
-        chosen = questionary.select(text, choices, default=recommended[0], instruction=" ", style=_STYLE).unsafe_ask()
-        if chosen != _OWN_WORDS:
-            return Answer(choices=(chosen,))
-        if typed := _typed("In your words:").strip():
-            return Answer(text=typed)
+class Keyboard:
+    def __init__(self, withdrawn: Event) -> None:
+        self._withdrawn = withdrawn
 
+    def answer_to(self, question: Question) -> Answer | None:
+        try:
+            return self._answer_to(question)
+        except EOFError:
+            raise KeyboardInterrupt from None
+        except _Withdrawn:
+            return None
 
-def _typed(text: str, default: str = "") -> str:
-    return str(questionary.text(text, default=safe(default), style=_STYLE).unsafe_ask())
+    def _answer_to(self, question: Question) -> Answer:
+        text = _wrapped(question.text)
+        match question.kind:
+            case "secret":
+                return Answer(text=self._ask(questionary.password(text, style=_STYLE)))
+            case "text" if question.recall is not None:
+                return Answer(text=self._message(text, question.recall))
+            case "text" if question.draft and "\n" in question.draft:
+                return Answer(text=in_editor(question.draft))
+            case "text":
+                return Answer(text=self._typed(text, question.draft or ""))
+            case "hunks":
+                return self._by_key(question)
+        recommended = (question.recommended or "").split(",")
+        choices = [
+            questionary.Choice(
+                _wrapped(each.label), each.id, checked=question.kind == "many" and each.id in recommended
+            )
+            for each in question.options
+        ]
+        if question.kind == "many":
+            return Answer(choices=self._ask(questionary.checkbox(text, choices, style=_STYLE)))
+        if question.takes_text and _ASK_FOR_WORDS.isdisjoint(each.id for each in question.options):
+            choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
+        while True:
+            chosen = self._ask(questionary.select(text, choices, default=recommended[0], instruction=" ", style=_STYLE))
+            if chosen != _OWN_WORDS:
+                return Answer(choices=(chosen,))
+            if typed := self._typed("In your words:").strip():
+                return Answer(text=typed)
 
+    def _typed(self, text: str, default: str = "") -> str:
+        return str(self._ask(questionary.text(text, default=safe(default), style=_STYLE)))
 
-def _message(prompt: str, earlier: tuple[str, ...]) -> str:
-    keys = KeyBindings()
-    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-    session = PromptSession[str](history=InMemoryHistory([safe(text) for text in earlier]), key_bindings=keys)
-    try:
-        while not (typed := session.prompt([("fg:ansicyan bold", f"{prompt} ")])).strip():
-            pass
-    except EOFError:
-        return ""
-    return typed
+    def _message(self, prompt: str, earlier: tuple[str, ...]) -> str:
+        keys = KeyBindings()
+        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        session = PromptSession[str](history=InMemoryHistory([safe(text) for text in earlier]), key_bindings=keys)
+        try:
+            while not (typed := session.prompt([("fg:ansicyan bold", f"{prompt} ")], pre_run=self._watch)).strip():
+                pass
+        except EOFError:
+            return ""
+        return typed
 
+    def _by_key(self, question: Question) -> Answer:
+        keys = [option.id for option in question.options]
+        while True:
+            typed = self._typed(f"Keep this hunk [{','.join(keys)},?]?").strip().lower()
+            if typed in keys:
+                return Answer(choices=(typed,))
+            print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
 
-def _by_key(question: Question) -> Answer:
-    keys = [option.id for option in question.options]
-    while True:
-        typed = _typed(f"Keep this hunk [{','.join(keys)},?]?").strip().lower()
-        if typed in keys:
-            return Answer(choices=(typed,))
-        print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
+    def _ask(self, prompt: questionary.Question) -> Any:
+        return prompt.application.run(pre_run=self._watch)
+
+    def _watch(self) -> None:
+        """Takes the prompt off the screen once the question no longer waits for this terminal."""
+        application = get_app()
+
+        async def watch() -> None:
+            while not self._withdrawn.is_set():
+                await asyncio.sleep(0.05)
+            if not application.is_done:
+                application.erase_when_done = True
+                application.exit(exception=_Withdrawn)
+
+        application.create_background_task(watch())
 
 
 def in_editor(draft: str) -> str:

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
-from pilot.base.errors import PilotError
+from pilot.base.errors import PilotError, Stopped, Waiting
 from pilot.cli.invocation import Invocation
-from pilot.cli.output import report_error
+from pilot.cli.output import report_error, safe
 
-INTERRUPTED = 130
+WAITING, INTERRUPTED = 3, 130
 
 app = typer.Typer(
     rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -30,6 +30,7 @@ _ALWAYS = {
     "debug": (_option(bool, "--debug", "Show a traceback on failure."), False),
 }
 _ASKING = {"yes": (_option(bool, "--yes", "Take each recommended answer."), False)}
+_WAITING = {"wait": (_option(bool, "--wait", "With no terminal, wait at a question for `pilot answer`."), False)}
 _MODELS = {
     "model": (_option(str | None, "--model", "For example anthropic, ollama:NAME or local.", "PROVIDER:NAME"), None),
     "base_url": (_option(str | None, "--base-url", "The model's address.", "URL"), None),
@@ -43,7 +44,12 @@ Command = Callable[..., int | None]
 
 def command(name: str = "", *, asks: bool = False, models: bool = False) -> Callable[[Command], Command]:
     """The function takes an `Invocation` and its own options, and may return an exit status."""
-    shared = {**(_MODELS if models else {}), **(_ASKING if asks else {}), **_ALWAYS}
+    shared = {
+        **(_MODELS if models else {}),
+        **(_ASKING if asks else {}),
+        **(_WAITING if asks and models else {}),
+        **_ALWAYS,
+    }
 
     def register(function: Command) -> Command:
         def run(**values: Any) -> None:
@@ -71,12 +77,30 @@ def _guarded(function: Command, call: Invocation, values: dict[str, Any]) -> int
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except (Waiting, Stopped) as pause:
+        return _paused(call, pause)
     except (Exception, KeyboardInterrupt) as error:
         if call.debug:
             raise
         message, status = _explained(error)
-        report_error(call.with_way_on(message), status, as_json=call.as_json)
+        if "pilot resume" in message:
+            message = message.replace("pilot resume", call.way_on or "pilot resume")
+        elif call.way_on:
+            message += f" To go on: {call.way_on}"
+        report_error(message, status, as_json=call.as_json)
         return status
+
+
+def _paused(call: Invocation, pause: BaseException) -> int:
+    resume = call.way_on or "pilot resume"
+    if isinstance(pause, Waiting) and pause.is_stuck:
+        report_error(f"Not done. {pause} To choose what next: {resume}", 1, as_json=call.as_json)
+        return 1
+    way_on = (
+        f"Waiting for you: {resume} --answer ANSWER" if isinstance(pause, Waiting) else f"Stopped. To go on: {resume}"
+    )
+    print(safe(way_on), file=sys.stderr)
+    return WAITING
 
 
 def _explained(error: BaseException) -> tuple[str, int]:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from threading import Event as Signal
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -74,16 +75,16 @@ class Terminal:
             self._tenths_shown = 10 * done // total
             self._console.print(self._activity)
 
-    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
+    def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
         self._stop_progress()
         unattended |= not self.present
         self._console.print(question_screen(question, with_options=unattended))
         if unattended:
             return None
-        from pilot.cli.keyboard import answer_to
+        from pilot.cli.keyboard import Keyboard
 
-        answer = answer_to(question)
-        self._just_asked = True
+        answer = Keyboard(withdrawn or Signal()).answer_to(question)
+        self._just_asked = answer is not None
         return answer
 
     def _page(self, text: Text) -> None:

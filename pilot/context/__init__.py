@@ -1,5 +1,1 @@
 """What a step may do. Every effect goes through here and is journalled, so that none happens twice."""
-
-from pilot.context.context import Context
-
-__all__ = ["Context"]

@@ -1,27 +1,27 @@
 """One request on its way to a model. It may travel in a thread; what it reports is stored by the main one."""
 
-import json
 import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
-from pilot.base.data import to_json
-from pilot.base.errors import PilotError
-from pilot.context.budget import Allowance
+from pilot.base.errors import PilotError, Stopped
+from pilot.context.budget import Allowance, spending_of
 from pilot.context.journal import Journal
 from pilot.llm.errors import PromptTooLong
-from pilot.llm.messages import Message, Reply, Request, Usage
+from pilot.llm.messages import Reply, Request, Usage
 from pilot.llm.model import Model
+from pilot.llm.observer import Observer
 from pilot.llm.prices import cost_of
 from pilot.schema.events import Called, Note
 from pilot.store.tables import Call, Effect
 
 Chore = Callable[[], None]
+_PATIENCE_SECONDS = 0.3
 
 
-class Attempt:
+class Attempt(Observer):
     def __init__(self, journal: Journal, effect: Effect, model: Model, request: Request, allowance: Allowance) -> None:
         self._allowance = allowance
         self._journal = journal
@@ -30,12 +30,17 @@ class Attempt:
         self._request = request
         self._started = time.monotonic()
         self._post: Callable[[Chore], None] = lambda chore: chore()
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
+        self.is_abandoned = False
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.is_abandoned or self._journal.session.inbox.stop.is_set()
 
     def send(self) -> None:
         try:
             reply = self._model.send(self._request, self)
-        except Exception as error:
+        except (Exception, Stopped) as error:
             self._post(partial(self._gave_up, error))
         else:
             self._post(partial(self._answered, reply))
@@ -59,29 +64,31 @@ class Attempt:
 
     def failed(self, error: str, usage: Usage) -> None:
         self._post(partial(self._store_failure, error, usage))
-        if usage.input or usage.output:
-            self._allowance.pay_for_retry(usage)
+        if (usage.input or usage.output) and not self.is_cancelled:
+            self._allowance.pay(spending_of(self._model.name, usage))
+            self._allowance.require_room_for_retry()
 
-    def _gave_up(self, error: Exception) -> None:
+    def _gave_up(self, error: BaseException) -> None:
         if isinstance(error, PilotError):
             self._store_failure(str(error), Usage())
         if isinstance(error, PromptTooLong):
             self._journal.finish(self._effect, {"too_long": str(error), "allowed": error.allowed_tokens})
         else:
             self.error = error
+            self._journal.fail(self._effect, error)
 
     def _answered(self, reply: Reply) -> None:
         journal, calls = self._journal, self._journal.record.calls
         redact = journal.session.redact
         safe = {
-            "message": redacted(journal, reply.message),
+            "message": journal.session.redactor.message(reply.message),
             "raw": redact(reply.raw),
             "reasoning": redact(reply.reasoning),
         }
         with journal.record.transaction():
             call = self._store(reply.model_copy(update=safe), reply.usage)
             journal.finish(self._effect, {"call": call.id})
-        spent, total = calls.spent(Call.id == call.id), calls.spent(Call.job_id == call.job_id)
+        spent, total = calls.spent(id=call.id), calls.spent(job_id=call.job_id)
         journal.emit(Called(call=call.id, agent=call.agent, model=call.model, spent=spent, total=total))
 
     def _store_failure(self, error: str, usage: Usage) -> None:
@@ -104,37 +111,28 @@ class Attempt:
             )
 
 
-def send_together(attempts: Sequence[Attempt]) -> None:
+def send_together(attempts: Sequence[Attempt], *, in_threads: bool) -> None:
     """Each reply is committed as it arrives. A failure is raised only when the others, which cost money, have ended."""
-    if len(attempts) == 1:
-        attempts[0].send()
-    else:
-        chores: SimpleQueue[Chore | None] = SimpleQueue()
-        for attempt in attempts:
-            attempt.send_in_thread(chores)
-        for _ in attempts:
-            while chore := chores.get():
+    chores: SimpleQueue[Chore | None] = SimpleQueue()
+    for attempt in attempts:
+        attempt.send_in_thread(chores) if in_threads else attempt.send()
+    under_way = len(attempts) if in_threads else 0
+    try:
+        while under_way:
+            # A cancelled stream ends within this time and reports what it cost. A call that is still silent is left.
+            was_cancelled = attempts[0].is_cancelled
+            try:
+                chore = chores.get(timeout=_PATIENCE_SECONDS)
+            except Empty:
+                if was_cancelled:
+                    raise Stopped from None
+                continue
+            if chore:
                 chore()
+            else:
+                under_way -= 1
+    finally:
+        for attempt in attempts:
+            attempt.is_abandoned = True
     if error := next((attempt.error for attempt in attempts if attempt.error), None):
         raise error
-
-
-def redacted(journal: Journal, message: Message) -> Message:
-    text = journal.session.redact(message.text)
-    calls = tuple(
-        call.model_copy(update={"arguments": _redacted_json(journal, call.arguments)}) for call in message.tool_calls
-    )
-    if (text, calls) == (message.text, message.tool_calls):
-        return message
-    # The provider's own copy of the reply still holds the secret.
-    return message.model_copy(update={"text": text, "tool_calls": calls, "native": None})
-
-
-def _redacted_json(journal: Journal, text: str) -> str:
-    """Escapes would hide a secret from a search of the raw text."""
-    try:
-        value = json.loads(text)
-        safe = journal.redacted(value)
-    except (ValueError, RecursionError):
-        return journal.session.redact(text)
-    return text if safe == value else to_json(safe)

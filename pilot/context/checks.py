@@ -6,24 +6,20 @@ from functools import partial
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
+from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
 from pilot.checks.stack_detection import is_manifest
+from pilot.context import dependencies
 from pilot.context.commands import Commands
 from pilot.context.files import Files
 from pilot.context.journal import Journal
 from pilot.files.file import Change
-from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck, Suspect
 from pilot.schema.events import Note
 from pilot.schema.state import State
-from pilot.store.content import Tree
 
-INSTALLED = "installed"
 _INSTALL = Result(check="install", title="Install the dependencies", status="passed", summary="up to date")
 _USUAL_SUITE_SECONDS = 60
-
-
-def dependencies_stamp(stack: Stack, tree: Tree) -> str:
-    return digest(to_json([stack.install, sorted((path, tree[path].blob) for path in tree if is_manifest(path))]))
 
 
 class Checks:
@@ -77,26 +73,40 @@ class Checks:
         return tuple(results)
 
     def install(self, state: State, *, force: bool = False) -> Result:
-        history, stack = self._journal.record.history, state.stack
-
-        def is_current() -> bool:
-            return history.fact(INSTALLED) == dependencies_stamp(stack, self._files.entries)
-
-        if not force and self._journal.once("read", "installed", is_current, bool):
+        journal, session, stack = self._journal, self._session, state.stack
+        are_current = partial(dependencies.are_current, session, stack, self._files.entries)
+        if not force and journal.once("read", "installed", are_current, bool):
             return _INSTALL
-
-        def install() -> Result:
-            self._session.passes.clear()
-            with self._journal.record.transaction():
-                history.set_fact(INSTALLED, "")
-            with self._checker(state, 3 * self._session.settings.command_timeout) as checker:
-                return checker.install()
-
+        install = partial(dependencies.install, session, stack)
         result = self._measure(_INSTALL, stack.install, stack.install, install, again=True, makes=_is_lock_file)
         if result.status == "passed":
-            stamp = dependencies_stamp(stack, self._files.entries)
-            self._journal.once("note", "installed", lambda: history.set_fact(INSTALLED, stamp), None)
+            journal.once(
+                "note", "installed", lambda: dependencies.note_current(session, stack, self._files.entries), None
+            )
         return result
+
+    def suspects(self, state: State, check: Check, failed: Result) -> list[Suspect]:
+        """The functions that a failure points to. It may run the check again, with coverage."""
+        session, files = self._session, self._files
+
+        def locate() -> list[Suspect]:
+            self._journal.require_own_consent()
+            session.frontend.busy("locating the fault")
+            found = locate_fault(
+                session.shell,
+                state.stack,
+                check,
+                failed,
+                timeout=self.time_limit(state),
+                read=files.read,
+                paths=files.entries,
+                variables=session.app_variables(state.stack.secrets),
+            )
+            files.attribute(lambda _: False)
+            return found
+
+        self._commands.permitted(getattr(check.how, "command", state.stack.run), declared=True)
+        return self._journal.once("read", ["suspects", check.id, files.tree], locate, list[Suspect])
 
     def _measure(
         self,
@@ -123,7 +133,8 @@ class Checks:
                     journal.emit(Note(text=f"“{blank.title}” was interrupted, so it runs again."))
                 journal.intend(effect, subject)
                 self._session.frontend.busy(blank.title)
-                result = Result.model_validate(journal.redacted(measure().model_dump(mode="json")))
+                with journal.performing(effect):
+                    result = Result.model_validate(self._session.redactor.data(measure().model_dump(mode="json")))
                 self._files.attribute(makes)
                 passes.pop(key, None)
                 if result.status == "passed":

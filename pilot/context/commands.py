@@ -22,6 +22,7 @@ from pilot.schema.questions import Question, choose
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.runner import Outcome
 from pilot.shell.sandbox.grants import load_grants, save_grants
+from pilot.shell.toolchains import installed
 
 _SHOWN_CHARACTERS = 2000
 _IN_PLACE = re.compile(r"\b(?:format|\w*fmt|black|isort)\b|\s(?:--fix|--write|--in-place|-p?i|-w)\b")
@@ -56,6 +57,13 @@ class Commands:
         self._session = journal.session
         self._files = files
 
+    def toolchains(self) -> dict[str, str]:
+        return self._journal.once("read", "toolchains", lambda: installed(self._session.shell), dict[str, str])
+
+    def missing(self, programs: Iterable[str]) -> list[str]:
+        which = self._session.shell.which
+        return self._journal.once("read", "programs", lambda: [each for each in programs if not which(each)], list[str])
+
     def allow(self, commands: Iterable[str], *, always: bool) -> None:
         """Take note of commands that the human has just been shown and has approved."""
         listed = [command for command in commands if command]
@@ -72,7 +80,7 @@ class Commands:
     def permitted(self, command: str, *, declared: bool = False) -> str:
         """The command as it may run, which the human may have edited. A declared one belongs to the project."""
         allowed, caution = self._journal.once(
-            "permission", command, lambda: self._standing(command, declared), tuple[bool, str]
+            "permission", command, lambda: self._permission(command, declared), tuple[bool, str]
         )
         if allowed:
             return command
@@ -94,12 +102,10 @@ class Commands:
             self.allow([command], always=answer.choice == "always")
         return command
 
-    def _standing(self, command: str, declared: bool) -> tuple[bool, str]:
+    def _permission(self, command: str, declared: bool) -> tuple[bool, str]:
         """Whether it is allowed already, and otherwise any reason why --yes must not allow it."""
         session = self._session
-        if command in session.allowed or command in load_grants(session.project.root).commands:
-            return True, ""
-        if self._journal.is_granted_for_job(command):
+        if session.allows(command) or self._journal.is_granted_for_job(command):
             return True, ""
         unconfined = not declared and session.shell.sandbox.kind == "none"
         return False, why_destructive(command, session.project.root) or (
@@ -121,9 +127,10 @@ class Commands:
                 journal.intend(effect, command)
                 session.passes.clear()
                 session.frontend.busy(f"running {command}")
-                outcome = run_as_agent(session, command, stack)
+                with journal.performing(effect):
+                    outcome = run_as_agent(session, command, stack)
                 self._files.attribute(lambda change: self._made_by(command, change))
-                journal.finish(effect, journal.redacted(outcome.model_dump(mode="json")))
+                journal.finish(effect, session.redactor.data(outcome.model_dump(mode="json")))
             if effect.result is not None:
                 return self._reported(Outcome.model_validate(effect.result))
             again = choose(

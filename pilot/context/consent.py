@@ -9,13 +9,11 @@ from pathlib import Path
 
 from pilot.base.data import to_json
 from pilot.base.paths import settings_folder
-from pilot.store.tables import Effect
 
 
-def seal(root: Path, effect: Effect) -> str:
+def seal(root: Path, *parts: object) -> str:
     """Like a grant, it holds in one folder, where the same command may mean something else than in another."""
-    sealed = to_json([str(root), effect.step_id, effect.position, effect.request_hash, effect.result])
-    return hmac.new(_key(settings_folder()), sealed.encode(), "sha256").hexdigest()[:32]
+    return hmac.new(_key(settings_folder()), to_json([str(root), *parts]).encode(), "sha256").hexdigest()[:32]
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from pilot.codemap.index import CodeMap
 from pilot.context import questions
 from pilot.context.checks import Checks
 from pilot.context.commands import Commands
@@ -12,23 +13,27 @@ from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
-from pilot.context.session import Session
+from pilot.files.secrets.redactor import Secrets
 from pilot.llm.profile import Profile
 from pilot.schema.events import Event, Note, Said
 from pilot.schema.questions import Answer, Question
 from pilot.schema.state import Decision
-from pilot.store.tables import Step
+from pilot.websearch.queries import public_query
 
 T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, session: Session, step: Step) -> None:
-        self.step = step.id
-        self.agent = step.agent
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._session = session = journal.session
+        self.step = journal.step.id
+        self.previous_step = journal.step.parent_id
+        self.agent = journal.step.agent
         self.settings = session.settings
-        self.session = session
-        self.journal = journal = Journal(session, step)
+        self.assumes_yes = session.assume_yes
+        self.is_attended = not session.assume_yes and (session.waits or session.frontend.present)
+        """Whether somebody is going to answer a question."""
         self.files = Files(journal)
         self.models = Models(journal)
         self.commands = Commands(journal, self.files)
@@ -38,6 +43,14 @@ class Context:
         self.markers: list[tuple[str, str, str, Decision]] = []
 
     @property
+    def code_map(self) -> CodeMap:
+        return self._session.code_map
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._session.redactor.secrets
+
+    @property
     def profile(self) -> Profile:
         return self.models.profile
 
@@ -45,17 +58,28 @@ class Context:
         return Conversation(self.models, prompt, patient=patient)
 
     def ask(self, question: Question, about: str = "", *, routine: bool = False) -> Answer:
-        return questions.ask(self.journal, question, about, routine=routine)
+        return questions.ask(self._journal, question, about, routine=routine)
 
     def ask_secret(self, name: str, why: str) -> bool:
-        return questions.ask_secret(self.journal, name, why)
+        return questions.ask_secret(self._journal, name, why)
+
+    def messages(self) -> list[str]:
+        """What the user has said meanwhile. Whoever asks must act on it: nobody else is told."""
+        messages = self._journal.messages()
+        for text in messages:
+            self.emit(Said(agent="You", text=text))
+        return messages
+
+    def public_query(self, query: str) -> str:
+        """Without secrets and paths, for a search of the web."""
+        return public_query(self._session.redact(query), self._session.project.root)
 
     def observe(self, name: object, look: Callable[[], T], shape: Any) -> T:
         """Learn something from outside the record. A resumed step is told what it learned the first time."""
-        return self.journal.once("read", name, look, shape)
+        return self._journal.once("read", name, look, shape)
 
     def emit(self, event: Event) -> None:
-        self.journal.emit(event)
+        self._journal.emit(event)
 
     def note(self, text: str, *, warning: bool = False) -> None:
         self.emit(Note(text=text, warning=warning))

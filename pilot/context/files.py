@@ -4,6 +4,7 @@ Reads come from the last snapshot and never from the disk, so a resumed step see
 """
 
 from collections.abc import Callable, Sequence
+from itertools import islice, takewhile
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
@@ -24,6 +25,8 @@ class Files:
         self._content = journal.record.content
         self.stored = self._worktree.stored
         self.loaded = self._worktree.loaded
+        self.blob = self._content.blob
+        self.entries_of = self._content.tree
 
     @property
     def tree(self) -> str:
@@ -57,6 +60,13 @@ class Files:
     def pending(self) -> list[Change]:
         """Pilot's own work since the last commit."""
         return self.between(self._journal.trees.base, self.tree)
+
+    def recent_hand_edits(self, most: int) -> list[Change]:
+        """From the user's last few edits since the last commit, oldest first."""
+        record = self._journal.record
+        earlier = takewhile(lambda step: step.edited, islice(record.history.line(self._journal.step), 1, None))
+        edits = record.effects.hand_edits({step.id for step in earlier})[-most:]
+        return [change for _, edit in edits for change in self.between(edit.before, edit.after)]
 
     def trial_changes(self) -> list[Change]:
         return self.between(self.before_trial(), self.tree)
@@ -168,7 +178,8 @@ class Files:
                 changes = []
             if changes:
                 journal.intend(effect, self.stored(changes))
-                self._worktree.write(changes)
+                with journal.performing(effect):
+                    self._worktree.write(changes)
         else:
             changes = self.loaded([Proposed.model_validate(each) for each in effect.request])
             self._worktree.finish_writing(changes)

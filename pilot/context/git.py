@@ -19,6 +19,7 @@ class Git:
         self._journal = journal
         self._project = journal.session.project
         self._files = files
+        self.exists = self._project.repository is not None
         self.commit_made: str | None = None
         self.entangled: list[str] = []
 
@@ -65,7 +66,8 @@ class Git:
                 files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in entangled}
                 # A rewind takes exactly these changes out of git again.
                 journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
-                journal.finish(effect, self._commit(repository, files, message))
+                with journal.performing(effect):
+                    journal.finish(effect, self._commit(repository, files, message))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
         self.commit_made = str(effect.result["commit"] or "") or None
@@ -75,7 +77,7 @@ class Git:
         return self.commit_made or (journal.step.git_head if is_in_git_already else None)
 
     def _leaks(self, changes: Sequence[Change]) -> list[str]:
-        secrets = self._journal.session.secrets
+        secrets = self._journal.session.redactor.secrets
         return [leak for change in changes for leak in secrets.leaks(change)]
 
     def _may_include(self, paths: Sequence[str]) -> bool:

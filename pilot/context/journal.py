@@ -6,17 +6,19 @@ until the journal runs out; from there on, effects happen and are committed one 
 
 import json
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
 
 from pilot.base.data import digest, to_json
+from pilot.base.errors import Refused, Waiting
 from pilot.context.consent import seal
 from pilot.context.session import Session
 from pilot.schema.events import EVENTS, Event
+from pilot.store.database import RecordError
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, EventRow, Step
 
@@ -35,20 +37,24 @@ class Journal:
         self.step = step
         self.trees = Trees.of(step)
         self.record = session.project.record
-        self._recorded = list(self.record.history.effects(step.id))
-        self._reported = {(row.position, row.json) for row in self.record.history.events(step.id)}
+        self._recorded = list(self.record.effects.of_step(step.id))
+        self._reported = {(row.position, row.json) for row in self.record.effects.events(step.id)}
         self._position = 0
         self._foreign_consent = False
+        self._listened = 0
+        self.runs = [step.id]
+        """This run of the step, and the abandoned ones that it replaces."""
         self._reusable = self._of_abandoned_runs()
 
     @property
     def replaying(self) -> bool:
         return self._position < len(self._recorded) and (
-            self._recorded[self._position].finished or bool(self.session.prepared)
+            self._recorded[self._position].finished or self.session.inbox.has_answer_for(self.runs)
         )
 
     def begin(self, kind: str, request: object) -> Effect:
         """The next effect: a finished one, an interrupted one (it has an id), or a new one."""
+        self.session.inbox.raise_if_stopped()
         request_hash = _hash(kind, request)
         position, self._position = self._position, self._position + 1
         if position >= len(self._recorded):
@@ -65,6 +71,8 @@ class Journal:
         if effect.finished or kind == "command":
             self.reusable(effect)
         self._foreign_consent |= effect.finished and not self._is_ours(effect)
+        if effect.finished and effect.error:
+            raise Refused(effect.error)
         return effect
 
     def intend(self, effect: Effect, request: object) -> None:
@@ -73,16 +81,33 @@ class Journal:
         self._save(effect)
 
     def finish(self, effect: Effect, result: object) -> None:
-        effect.result, effect.finished = _plain(result), True
+        effect.result, effect.finished, effect.error = _plain(result), True, ""
         if effect.kind in _CONSENTS:
-            effect.seal = seal(self.session.project.root, effect)
+            effect.seal = self._seal(effect)
         self._save(effect)
 
+    def fail(self, effect: Effect, error: BaseException) -> None:
+        """A refusal is the effect's result, since the step goes on from it. After any other error it is tried again."""
+        if isinstance(error, Exception) and not isinstance(error, RecordError | Diverged | Waiting):
+            effect.error, effect.finished = self.session.redact(str(error) or repr(error)), isinstance(error, Refused)
+            self._save(effect)
+
+    @contextmanager
+    def performing(self, effect: Effect) -> Iterator[None]:
+        trees = self.trees
+        try:
+            yield
+        except Exception as error:
+            # Newer snapshots may have been rolled back.
+            self.trees = trees
+            self.fail(effect, error)
+            raise
+
     def _save(self, effect: Effect) -> None:
-        with self.record.transaction() as database:
+        with self.record.transaction():
             if effect.trees or self.trees != Trees.of(self.step) or any(each.trees for each in self._recorded):
                 effect.trees = _plain(self.trees)
-            database.add(effect)
+            self.record.add(effect)
             if effect.position == len(self._recorded):
                 self._recorded.append(effect)
 
@@ -90,11 +115,37 @@ class Journal:
         """Do something that is safe to repeat after a crash. What it stores is committed with its result."""
         effect = self.begin(kind, request)
         if not effect.finished:
-            with self.record.transaction():
+            with self.performing(effect), self.record.transaction():
                 effect.request = _plain(request)
                 self.finish(effect, act())
         result: T = _adapter(shape).validate_python(effect.result)
         return result
+
+    def messages(self) -> list[str]:
+        """What the user has sent since this was last asked. It is an effect only when there is something."""
+        self._listened += 1
+        request_hash, inbox = _hash("message", self._listened), self.session.inbox
+        # An abandoned run's messages come where they came then, so that its replies can be used again.
+        earlier = {
+            each.request_hash: each.result
+            for effects in self._reusable.values()
+            for each in effects
+            if each.kind == "message"
+        }
+        due_later = {name for asked, texts in earlier.items() if asked != request_hash for name in texts}
+        letters = [letter for letter in inbox.messages() if str(letter.id) not in due_later]
+        if request_hash in earlier:
+            letters = [letter for letter in letters if str(letter.id) in earlier[request_hash]]
+        ahead = self._recorded[self._position :]
+        if not (ahead[0].request_hash == request_hash if ahead else letters):
+            return []
+
+        def take() -> dict[str, str]:
+            for letter in letters:
+                letter.status, letter.taken_in = "taken", self.step.id
+            return {str(letter.id): letter.body for letter in letters}
+
+        return list(self.once("message", self._listened, take, dict[str, str]).values())
 
     def reusable(self, effect: Effect) -> Effect | None:
         """The same model call or answer from an abandoned run of this step."""
@@ -106,24 +157,29 @@ class Journal:
         run = self.step
         while run.replaces_id is not None and run.replaces_id < run.id:
             run = self.record.history.step(run.replaces_id)
+            self.runs.append(run.id)
             of_run: dict[str, deque[Effect]] = {}
-            for effect in self.record.history.effects(run.id):
-                is_paid_for = effect.finished and effect.kind in ("model", "question") and self._is_ours(effect)
+            for effect in self.record.effects.of_step(run.id):
+                is_paid_for = (
+                    effect.finished and effect.kind in ("model", "question", "message") and self._is_ours(effect)
+                )
                 if is_paid_for or effect.kind == "command":
                     of_run.setdefault(effect.request_hash, deque()).append(effect)
             found |= {name: effects for name, effects in of_run.items() if len(effects) > len(found.get(name, ()))}
         return found
 
     def _is_ours(self, effect: Effect) -> bool:
-        return effect.kind not in _CONSENTS or effect.seal == seal(self.session.project.root, effect)
+        return effect.kind not in _CONSENTS or effect.seal == self._seal(effect)
+
+    def _seal(self, effect: Effect) -> str:
+        return seal(self.session.project.root, effect.step_id, effect.position, effect.request_hash, effect.result)
 
     def is_granted_for_job(self, command: str) -> bool:
         """A consent to one of the project's own commands outlasts a crash or a pause, and ends with the job."""
-        of_job = select(Effect).join(Step).where(Step.job_id == self.step.job_id, Effect.kind == "grant")
         return any(
             each.result and command in each.request and each.request_hash == _hash("grant", each.request)
-            for each in self.record.session.scalars(of_job)
-            if each.finished and self._is_ours(each)
+            for each in self.record.effects.finished("grant", self.step.job_id)
+            if self._is_ours(each)
         )
 
     def require_same_checkout(self, *, even_after_commands: bool = False) -> None:
@@ -141,23 +197,14 @@ class Journal:
 
     def emit(self, event: Event) -> None:
         """Show and store an event, unless an earlier attempt at this step already did."""
-        redacted = self.redacted(_plain(event))
+        redacted = self.session.redactor.data(_plain(event))
         key = (self._position, to_json(redacted))
         seen_before = key in self._reported
         if not seen_before and not self.replaying:
-            with self.record.transaction() as database:
-                database.add(EventRow(step_id=self.step.id, position=key[0], type=event.type, json=key[1]))
+            with self.record.transaction():
+                self.record.add(EventRow(step_id=self.step.id, position=key[0], type=event.type, json=key[1]))
         if not self.replaying:
             self.session.frontend.show(EVENTS.validate_python(redacted))
-
-    def redacted(self, value: Any) -> Any:
-        """Any JSON value, without secrets."""
-        redact = self.session.redact
-        if isinstance(value, dict):
-            return {key: self.redacted(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.redacted(item) for item in value]
-        return redact(value) if isinstance(value, str) and len(value) > 5 else value
 
 
 def _hash(kind: str, request: object) -> str:

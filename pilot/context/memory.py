@@ -1,32 +1,11 @@
 """What a build has learned. It is kept outside the state, so that no rewind makes Pilot try the same thing again."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
-
-from sqlalchemy import select
 
 from pilot.base.data import Data
 from pilot.context.journal import Journal
-from pilot.schema.state import Decision
-from pilot.store.tables import Effect, FixRow, Lesson
-
-FixOutcome = Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"]
-
-
-class Fix(Data):
-    """One alternative, with what came of it."""
-
-    id: int = 0
-    kind: Literal["fix", "sample"] = "fix"
-    by: str = "Debugger"
-    title: str
-    plan: str = ""
-    hypothesis: str = ""
-    outcome: FixOutcome = "untried"
-    result: str = ""
-    diff: str = ""
-    fingerprint: str = ""
-    signature: str = ""
+from pilot.schema.state import Decision, Fix
+from pilot.store.tables import Lesson
 
 
 class Marker(Data):
@@ -43,40 +22,36 @@ class Marker(Data):
 class Memory:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._database = journal.record.session
+        self._fixes = journal.record.fixes
 
     def fixes(self, episode: int) -> list[Fix]:
-        def read() -> list[Fix]:
-            rows = self._database.scalars(select(FixRow).filter_by(episode_id=episode).order_by(FixRow.id))
-            return [Fix.model_validate(row, from_attributes=True) for row in rows]
-
-        return self._journal.once("read", ["fixes", episode], read, list[Fix])
+        return self._journal.once("read", ["fixes", episode], lambda: self._fixes.of([episode]), list[Fix])
 
     def add_fixes(self, episode: int, fixes: Sequence[Fix]) -> None:
         def add() -> None:
-            known = {fix.title for fix in self._database.scalars(select(FixRow).filter_by(episode_id=episode))}
-            new = [fix for fix in fixes if fix.title not in known]
-            self._database.add_all(FixRow(episode_id=episode, **fix.model_dump(exclude={"id"})) for fix in new)
+            known = {fix.title for fix in self._fixes.of([episode])}
+            for fix in fixes:
+                if fix.title not in known:
+                    self._fixes.add(episode, fix)
 
         self._journal.once("note", ["add fixes", episode, [fix.title for fix in fixes]], add, None)
 
     def settle(self, fix: Fix) -> None:
-        def store() -> None:
-            row = self._database.get_one(FixRow, fix.id)
-            row.tried_in = self._journal.step.id
-            for name in ("outcome", "result", "diff", "fingerprint", "signature"):
-                setattr(row, name, self._journal.redacted(getattr(fix, name)))
-
-        self._journal.once("note", ["settle", fix.id, fix.outcome], store, None)
+        journal = self._journal
+        settled = fix.but(
+            tried_in=journal.step.id, **journal.session.redactor.data(fix.model_dump(include={"result", "diff"}))
+        )
+        journal.once("note", ["settle", fix.id, fix.outcome], lambda: self._fixes.update(settled), None)
 
     def lessons(self) -> list[str]:
-        of_job = select(Lesson.text).filter_by(job_id=self._journal.step.job_id).order_by(Lesson.id)
-        return self._journal.once("read", "lessons", lambda: list(self._database.scalars(of_job)), list[str])
+        return self._journal.once(
+            "read", "lessons", lambda: self._fixes.lessons(job_id=self._journal.step.job_id), list[str]
+        )
 
     def learn(self, text: str) -> None:
         step = self._journal.step
         lesson = Lesson(job_id=step.job_id, step_id=step.id, text=text)
-        self._journal.once("note", ["lesson", text], lambda: self._database.add(lesson), None)
+        self._journal.once("note", ["lesson", text], lambda: self._journal.record.add(lesson).id, int | None)
 
     def summary(self, blob: str, write: Callable[[], str]) -> str:
         """Of a file, by its content's hash. It is written only once."""
@@ -94,7 +69,7 @@ class Memory:
     def _markers(self) -> list[Marker]:
         history, here = self._journal.record.history, self._journal.step
         line, markers = list(history.line(here)), history.markers()
-        asked = self._database.scalars(select(Effect).filter_by(kind="question", finished=True))
+        asked = self._journal.record.effects.finished("question")
         answered = [effect for effect in asked if effect.result["by"] == "human"]
         by_human = {effect.step_id for effect in answered}
         # A marker can follow the step in which the human picked its option.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from pilot.context.attempt import Attempt, redacted, send_together
+from pilot.context.attempt import Attempt, send_together
 from pilot.context.budget import Allowance, OverBudget
 from pilot.context.journal import Journal
 from pilot.llm.errors import PromptTooLong
@@ -12,7 +12,7 @@ from pilot.llm.model import Model
 from pilot.llm.profile import Profile
 from pilot.schema.events import Spending
 from pilot.schema.settings import Settings
-from pilot.store.tables import Call, Effect, JobRow
+from pilot.store.tables import Effect
 
 _AT_ONCE = 4
 
@@ -22,6 +22,8 @@ class Models:
         self._journal = journal
         self._session = journal.session
         self._calls = journal.record.calls
+        self.switch = journal.session.switch_model
+        self.conversation = journal.record.calls.conversation
         self.live_calls = 0
         """Calls made in this run of Pilot, as against those read back from the journal."""
         self.exchange = ""
@@ -43,14 +45,17 @@ class Models:
     def sees_images(self) -> bool:
         return self._journal.once("read", "sees images", lambda: self._model.sees_images, bool)
 
+    def name_for(self, agent: str) -> str:
+        return self._journal.once("read", "model", lambda: self._session.model(agent).name, str)
+
     def caps(self) -> Settings:
         """The settings, with the caps that were given for this job."""
-        job = self._journal.record.session.get_one(JobRow, self._journal.step.job_id)
+        job = self._journal.record.history.job(self._journal.step.job_id)
         return Settings(**{**dict(self._session.settings), **job.caps})
 
     def spent(self, *, on_task: bool = False) -> Spending:
         step = self._journal.step
-        return self._calls.spent(Call.job_id == step.job_id, *([Call.task == step.task] if on_task else []))
+        return self._calls.spent(job_id=step.job_id, **({"task": step.task} if on_task else {}))
 
     def call(self, requests: Sequence[Request]) -> list[Reply | PromptTooLong]:
         """Requests that do not depend on each other. They overlap where the model and the caps allow."""
@@ -70,18 +75,17 @@ class Models:
         while unsent:
             wave = self._affordable(unsent[: _AT_ONCE if self._model.concurrent else 1])
             self.live_calls += len(wave)
-            send_together(wave)
+            send_together(wave, in_threads=not self._model.in_process)
             del unsent[: len(wave)]
         return [self._result(effect) for effect in effects]
 
     def _affordable(self, unsent: Sequence[tuple[Effect, Request]]) -> list[Attempt]:
         model = self._model
-        allowance = Allowance(model.name, self.spent(), self.caps())
+        allowance = Allowance(self.caps(), self.spent())
         wave: list[Attempt] = []
         for effect, request in unsent:
-            safe = request.model_copy(update={"messages": tuple(redacted(self._journal, m) for m in request.messages)})
             try:
-                limited = allowance.reserve(safe)
+                limited = allowance.reserve(self._session.redactor.request(request), model.name)
             except OverBudget:
                 if not wave:
                     raise

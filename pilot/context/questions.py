@@ -1,21 +1,25 @@
 """Puts questions to the human. An answer is committed the moment that it is given."""
 
+import re
+from collections.abc import Callable
 from itertools import islice
 
-from sqlalchemy import select
-
-from pilot.base.data import digest, to_json
-from pilot.base.errors import UsageError
+from pilot.base.errors import Stopped, UsageError
+from pilot.context.inbox import Inbox
 from pilot.context.journal import Journal
+from pilot.context.redaction import Redactor
 from pilot.files.disk import read_file
 from pilot.files.file import Change, File
 from pilot.files.secrets.redactor import with_variable
-from pilot.schema.events import Replied
+from pilot.project.project import Project
+from pilot.schema.events import Note, Replied
 from pilot.schema.questions import Answer, Question
+from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED, REWIND, SWITCH
 from pilot.store.tables import Effect
 
 _OWNER_ONLY = 0o600
-_NOTICES = ("hand_edit", "git_change", "interrupted", "switch")
+_SECRET_NAME = re.compile(r"The app needs (\w+)\.")
+_NOTICES = (HAND_EDIT, GIT_CHANGE, INTERRUPTED, SWITCH)
 
 
 def ask(journal: Journal, question: Question, about: str = "", *, routine: bool = False) -> Answer:
@@ -28,40 +32,81 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
         earlier = journal.reusable(effect)
         shown = _posed(journal, effect, question)
         if earlier:
-            answer = Answer.model_validate(earlier.result)
+            journal.finish(effect, earlier.result)
         else:
-            answer = journal.session.answer(shown, answer_key(effect), routine=routine)
-        journal.finish(effect, answer.but(text=journal.session.redact(answer.text)))
+            _settle(journal, effect, lambda given: given.but(text=journal.session.redact(given.text)), routine=routine)
         answer = Answer.model_validate(effect.result)
         journal.emit(Replied(question=shown.id, asked=shown.text, text=answer.spoken(shown), by=answer.by))
     return Answer.model_validate(effect.result)
 
 
-def answer_key(effect: Effect) -> str:
-    """What an answer on the command line is for. It is read against the stored question, which may be forged."""
-    return digest(to_json([effect.request_hash, *(effect.request.get(part) for part in ("text", "options", "detail"))]))
+def _settle(journal: Journal, effect: Effect, stored: Callable[[Answer], Answer], *, routine: bool) -> None:
+    """Finish a question's effect with the first answer that it gets, from the front end or through the inbox."""
+    session, inbox, question = journal.session, journal.session.inbox, Question.model_validate(effect.request)
+    while not effect.finished:
+        inbox.news.clear()
+        inbox.raise_if_stopped()
+        was_posted = inbox.has_answer_for(journal.runs)
+        given = None if was_posted else session.answer(question, routine=routine)
+        with journal.record.transaction():
+            posted = inbox.take_answer(effect, journal.runs)
+            answer = posted or given
+            if answer and answer.choice != "stop":
+                journal.finish(effect, stored(answer))
+        if was_posted and not posted:
+            session.frontend.show(Note(text="The question has changed, so your answer was not used.", warning=True))
+        elif posted and not was_posted:
+            session.frontend.show(Note(text="This question has been answered elsewhere."))
+        if answer and answer.choice == "stop":
+            raise Stopped
 
 
 def ask_secret(journal: Journal, name: str, why: str) -> bool:
     """Have the human put a secret in `.env`. Its value never enters the record."""
-    question = Question(kind="secret", text=f"The app needs {name}. Enter it for .env, or nothing to skip.", detail=why)
+    session = journal.session
+
+    def stored(given: Answer) -> Answer:
+        store_secret(session.project, name, given.text)
+        return Answer(text="(hidden)" if session.app_variables((name,)) else "")
+
+    text = f"The app needs {name}. Enter it for .env, or nothing to skip."
+    question = Question(kind="secret", text=text, detail=why)
     effect = journal.begin("question", question)
-    if not effect.finished:
-        session = journal.session
-        if not session.app_variables((name,)):
-            shown = _posed(journal, effect, question)
-            if value := session.answer(shown, answer_key(effect), routine=False).text.strip():
-                _write_secret(journal, name, value)
-        journal.finish(effect, Answer(text="(hidden)" if session.app_variables((name,)) else ""))
+    if not effect.finished and session.app_variables((name,)):
+        journal.finish(effect, stored(Answer()))
+    elif not effect.finished:
+        _posed(journal, effect, question)
+        _settle(journal, effect, stored, routine=False)
     return bool(effect.result["text"])
 
 
-def _write_secret(journal: Journal, name: str, value: str) -> None:
-    project = journal.session.project
+def post_answer(project: Project, redactor: Redactor, typed: str, question_id: str | None) -> Question:
+    """Answer the waiting question, whether or not a build is running."""
+    effect = project.record.history.pending_question()
+    if effect is None:
+        raise UsageError("No question is waiting, so there is nothing to answer. Go on with a plain `pilot resume`.")
+    question = Question.model_validate(effect.request)
+    if question_id not in (None, question.id):
+        raise UsageError(
+            f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
+        )
+    answer = question.read(typed)
+    if question.kind == "secret" and (name := _SECRET_NAME.match(question.text)):
+        store_secret(project, name[1], answer.text)
+        answer = Answer()
+    Inbox(project).post_answer(effect, answer.but(text=redactor.text(answer.text)))
+    return question
+
+
+def store_secret(project: Project, name: str, value: str) -> None:
+    if not value.strip():
+        return
     before = read_file(project.root / ".env")
     if before and before.mode == "link":
         raise UsageError(f".env is a symbolic link, so Pilot does not write to it. Add {name} yourself, then resume.")
-    after = File(with_variable(before.data if before else None, name, value), before.mode if before else _OWNER_ONLY)
+    after = File(
+        with_variable(before.data if before else None, name, value.strip()), before.mode if before else _OWNER_ONLY
+    )
     project.worktree.write([Change(".env", before, after)])
 
 
@@ -80,8 +125,7 @@ def _posed(journal: Journal, effect: Effect, question: Question) -> Question:
 
 def _answer_before_rewind(journal: Journal, effect: Effect, question: Question) -> str | None:
     behind = islice(journal.record.history.line(journal.step), 1, None)
-    if next((step.name for step in behind if step.name not in _NOTICES), None) != "rewind":
+    if next((step.name for step in behind if step.name not in _NOTICES), None) != REWIND:
         return None
-    same = select(Effect).where(Effect.request_hash == effect.request_hash, Effect.finished)
-    earlier = journal.record.session.scalars(same.order_by(Effect.id.desc())).first()
-    return Answer.model_validate(earlier.result).spoken(question) if earlier else None
+    earlier = journal.record.effects.finished("question", request_hash=effect.request_hash)
+    return Answer.model_validate(earlier[-1].result).spoken(question) if earlier else None

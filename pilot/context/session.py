@@ -1,26 +1,25 @@
 """One run of Pilot: a project, its settings, the human, and the services that steps use."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from pilot.base.data import digest
-from pilot.base.errors import UsageError
+from pilot.base.errors import UsageError, Waiting
 from pilot.base.paths import cache_folder
-from pilot.base.text import well_formed
 from pilot.codemap.index import CodeMap
+from pilot.context.inbox import Inbox
+from pilot.context.redaction import Redactor, secrets_of
 from pilot.files.disk import read_file
-from pilot.files.secrets.files import secret_values
-from pilot.files.secrets.redactor import Secrets, variables
+from pilot.files.secrets.redactor import variables
 from pilot.llm.model import Model
-from pilot.llm.providers.registry import known_keys, open_model
+from pilot.llm.providers.registry import open_model
 from pilot.project.config import remember_model
 from pilot.project.project import Project
 from pilot.schema.checks import Result
 from pilot.schema.events import Note
 from pilot.schema.frontend import Frontend
-from pilot.schema.questions import Answer, Question, Waiting
+from pilot.schema.questions import Answer, Question
 from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import load_grants
@@ -37,21 +36,20 @@ class Session:
     settings: Settings
     frontend: Frontend
     assume_yes: bool = False
+    waits: bool = False
+    """Whether a question that the front end cannot answer waits for the inbox, and does not end the run."""
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
     announces_sandbox: bool = True
-    prepared: dict[str, Answer] = field(default_factory=dict)
-    """Answers given on the command line, by the hash of the question that each is meant for."""
     allowed: set[str] = field(default_factory=set)
     """Commands approved for this run only."""
     passes: dict[str, Result] = field(default_factory=dict)
     """Checks that have passed in this run, by what they ran on."""
     _models: dict[str, Model] = field(default_factory=dict)
-    _secrets: tuple[object, Secrets] | None = None
+    _redactor: tuple[object, Redactor] | None = None
 
     def model(self, agent: str) -> Model:
-        by_agent: dict[str, str] = {str(key): name for key, name in self.settings.models.items()}
-        name = by_agent.get(agent.lower().replace(" ", "_")) or self._default_model()
+        name = self.settings.model_for(agent) or self._default_model()
         if name not in self._models:
             self._models[name] = open_model(name, self.settings)
         return self._models[name]
@@ -76,25 +74,29 @@ class Session:
         sandbox = Sandbox.choose(root, self.settings, load_grants(root))
         if self.announces_sandbox:
             self.frontend.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
-        return Shell(root, sandbox)
+        shell = Shell(root, sandbox)
+        shell.cancelled = self.inbox.stop
+        return shell
 
     @cached_property
     def code_map(self) -> CodeMap:
         return CodeMap(cache_folder() / "code-maps" / f"{digest(str(self.project.root))}.db")
 
+    @cached_property
+    def inbox(self) -> Inbox:
+        return Inbox(self.project)
+
     @property
-    def secrets(self) -> Secrets:
-        root = self.project.root
-        paths = sorted({".env", *self.project.worktree.last_scan.secret})
+    def redactor(self) -> Redactor:
+        root, scan = self.project.root, self.project.worktree.last_scan
+        paths = sorted({".env", *scan.secret})
         stamps = [(path, (root / path).stat().st_ctime_ns) for path in paths if (root / path).is_file()]
-        if self._secrets is None or self._secrets[0] != stamps:
-            granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)
-            known = [*known_keys(self.settings), *(value for _, value in secret_values(".env", os.fsencode(granted)))]
-            self._secrets = stamps, Secrets.gather(root, [path for path, _ in stamps], known)
-        return self._secrets[1]
+        if self._redactor is None or self._redactor[0] != stamps:
+            self._redactor = stamps, Redactor(secrets_of(root, scan, self.settings))
+        return self._redactor[1]
 
     def redact(self, text: str) -> str:
-        return self.secrets.redact(well_formed(text))
+        return self.redactor.text(text)
 
     def app_variables(self, names: tuple[str, ...]) -> dict[str, str]:
         """The values in `.env` that the app is declared to need."""
@@ -102,19 +104,14 @@ class Session:
         values = variables(file.data) if file and file.mode != "link" else {}
         return {name: values[name] for name in names if name in values}
 
-    def answer(self, question: Question, request_hash: str, *, routine: bool) -> Answer:
-        if request_hash in self.prepared:
-            answer = self.prepared.pop(request_hash)
-        elif not question.stuck and (self.assume_yes or (routine and self.settings.review == "stuck")):
-            answer = question.recommendation()
-        else:
-            if self.prepared:
-                self.prepared.clear()
-                self.frontend.show(Note(text="The question has changed, so your answer was not used.", warning=True))
-            given = self.frontend.ask(question, unattended=self.assume_yes)
-            if given is None:
-                raise Waiting(question)
-            answer = given
-        if answer.choice == "stop":
-            raise Waiting(question, by_choice=True)
+    def allows(self, command: str) -> bool:
+        return command in self.allowed or command in load_grants(self.project.root).commands
+
+    def answer(self, question: Question, *, routine: bool) -> Answer | None:
+        """None when something has arrived in the inbox meanwhile."""
+        if not question.stuck and (self.assume_yes or (routine and self.settings.review == "stuck")):
+            return question.recommendation()
+        answer = self.frontend.ask(question, unattended=self.assume_yes, withdrawn=self.inbox.news)
+        if answer is None and not self.inbox.news.wait(None if self.waits else 0):
+            raise Waiting(question.text, is_stuck=question.stuck)
         return answer

@@ -5,25 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from pilot.base.errors import UsageError
 from pilot.base.text import one_line
 from pilot.checks.stack_detection import detect_stack
-from pilot.context.checks import INSTALLED, dependencies_stamp
+from pilot.context import dependencies
 from pilot.context.commands import grant_commands
 from pilot.context.session import Session
+from pilot.engine.steps import Flow
 from pilot.files.file import Change
 from pilot.schema.checks import Check, ShellCheck, Stack
 from pilot.schema.events import Note
+from pilot.schema.questions import Question
 from pilot.schema.state import Chat, Job, Spec, State
+from pilot.schema.steps import INTERRUPTED, Trait
 from pilot.store.history import FIRST_BRANCH, Trees
 from pilot.store.tables import JobRow, Step
 from pilot.timeline import snapshot
 from pilot.timeline.moves import moves
 
-_SIDE_JOBS = ("fix", "apply", "chat", "ask")
-
 
 def begin(
     session: Session,
     job: Job,
-    first_step: str | None,
+    flow: Flow,
     *,
     checks: Sequence[str] = (),
     caps: Mapping[str, object] = {},
@@ -32,8 +33,8 @@ def begin(
     """Put the job on record. `orchestrator.run` then works through it."""
     project = session.project
     record, history = project.record, project.record.history
-    if history.is_empty and job.kind not in ("new", "init"):
-        begin(session, Job(kind="init"), None)
+    if history.is_empty and not (job.rules.founds or job.rules.adopts):
+        begin(session, Job(kind="init"), flow)
     if any(session.redact(command) != command for command in checks):
         raise UsageError("A --check holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
     adopting = history.is_empty
@@ -42,11 +43,9 @@ def begin(
         snapshot.record_present(project, session.frontend)
         job = job.but(interrupts=_interrupted_step(session, job))
     grant_commands(session, checks)
-    with record.transaction() as database:
+    with record.transaction():
         tree = project.worktree.snapshot(near=None) if adopting else history.head.tree
-        row = JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps))
-        database.add(row)
-        database.flush()
+        row = record.add(JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps)))
         position = project.git_position()
         job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
         state = _adopted(session, job) if adopting else _carried_over(session, job)
@@ -59,7 +58,12 @@ def begin(
             agent="You",
             status="done",
             title=one_line(job.text),
-            next=first_step,
+            next=flow.entrances[job.kind],
+            traits=Trait.FOUNDS
+            if job.rules.founds
+            else Trait.PASSIVE
+            if job.rules.adopts or job.rules.read_only
+            else "",
             state=record.content.put_state(state),
             git_branch=position.branch,
             git_head=position.head,
@@ -77,19 +81,19 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     history = project.record.history
     if history.head.next is None:
         return None
-    state = project.record.content.state(history.head.state)
+    state = project.record.present_state
     # Whoever starts something else, other than a question, has given a side job up. A build still waits.
-    while state.job.kind in _SIDE_JOBS and (job.kind != "ask" or state.job.kind == "ask"):
+    while state.job.rules.on_the_side and (state.job.rules.read_only or not job.rules.read_only):
         _put_back(session, state.job)
         if state.job.interrupts is None:
             return None
         with project.record.transaction():
             snapshot.return_to_interrupted(project, state)
-        state = project.record.content.state(history.head.state)
-    if job.kind in _SIDE_JOBS:
+        state = project.record.present_state
+    if job.rules.on_the_side:
         snapshot.abandon_open_step(project)
         return history.branch.open_id or history.head.id
-    if history.head.tree != history.head.base_tree or (state.job.kind == "new" and not state.passed):
+    if history.head.tree != history.head.base_tree or (state.job.rules.founds and not state.passed):
         raise UsageError(
             "A build is unfinished here. Go on with `pilot resume`, where you can ask for changes at any question, "
             "or take back its last task with `pilot undo`."
@@ -115,7 +119,7 @@ def _put_back(session: Session, given_up: Job) -> None:
         tree = content.put_changed(untried, unapproved)
         if changes := content.changes(head.tree, tree):
             snapshot.append(
-                project, "interrupted", "Pilot", f"the {given_up.kind} is given up", Trees(disk=tree, base=tree)
+                project, INTERRUPTED, "Pilot", f"the {given_up.kind} is given up", Trees(disk=tree, base=tree)
             )
             project.worktree.write(changes)
     if changes:
@@ -124,7 +128,7 @@ def _put_back(session: Session, given_up: Job) -> None:
 
 
 def _adopted(session: Session, job: Job) -> State:
-    if job.kind == "new":
+    if job.rules.founds:
         return State(job=job, description=job.text, wish=job.text)
     return State(job=job, wish=job.text, stack=_detected(session, job))
 
@@ -134,21 +138,21 @@ def _detected(session: Session, job: Job) -> Stack:
     tree = project.record.content.tree(job.tree)
     stack = detect_stack(project.worktree.reader(job.tree), tree)
     # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
-    project.record.history.set_fact(INSTALLED, dependencies_stamp(stack, tree))
+    dependencies.note_current(session, stack, tree)
     return stack
 
 
 def _allow_own_tests(session: Session, state: State) -> None:
     """To ask for a fix or a change is to ask for the tests to run. A command that only a record names still asks."""
     project, job = session.project, state.job
-    if job.kind in ("fix", "change") and state.stack.test and not state.description:
+    if job.rules.runs_own_tests and state.stack.test and not state.description:
         found = detect_stack(project.worktree.reader(job.tree), project.record.content.tree(job.tree))
         grant_commands(session, {state.stack.test} & {found.test})
 
 
 def _carried_over(session: Session, job: Job) -> State:
     record = session.project.record
-    state = record.content.state(record.history.head.state)
+    state = record.present_state
     done = {task.id for task in state.tasks if task.status == "done"}
     unbuilt = {each for task in state.tasks for each in task.requirements}
     unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
@@ -183,8 +187,17 @@ def start_repository(session: Session) -> None:
     content = project.record.content
     files = {}
     for path, entry in content.tree(project.worktree.snapshot(near=None)).items():
-        if leaks := session.secrets.leaks(Change(path, None, content.file(entry))):
+        if leaks := session.redactor.secrets.leaks(Change(path, None, content.file(entry))):
             session.frontend.show(Note(text=f"Left uncommitted: {leaks[0]}", warning=True))
         else:
             files[path] = content.file(entry)
     project.repository.commit(files, "Add the existing files", 0, session.shell)
+
+
+def retry_if_stuck(session: Session) -> None:
+    """To resume a stuck build unattended is to ask for another try."""
+    effect = session.project.record.history.pending_question()
+    if effect and not session.inbox.has_answer_for({effect.step_id}):
+        question = Question.model_validate(effect.request)
+        if question.stuck and question.recommended == "retry":
+            session.inbox.post_answer(effect, question.recommendation())

@@ -1,11 +1,13 @@
 """What a step is: a function of the state and a context, which says what comes next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pilot.context import Context
+from pilot.context.context import Context
+from pilot.schema.jobs import JOB_KINDS, JobName
 from pilot.schema.state import State
+from pilot.schema.steps import Trait
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,40 @@ class StepKind:
     agent: str
     doing: str
     run: Callable[[State, Context], Transition]
+    leads_to: str
+    """The steps that it may name as the next, separated by spaces."""
+    traits: tuple[Trait, ...] = (Trait.ROUTINE,)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Every step, and the ways in. It checks itself when it is made."""
+
+    steps: Mapping[str, StepKind]
+    entrances: Mapping[JobName, str | None]
+    reopening: str
+    """Follows a rewind to a decision."""
+    giving_up: str
+    """Follows a `fix` that a cap or the model has stopped."""
+
+    def __post_init__(self) -> None:
+        reached: set[str] = set()
+        waiting = [*filter(None, self.entrances.values()), self.reopening, self.giving_up]
+        while waiting:
+            if (name := waiting.pop()) not in self.steps:
+                raise ValueError(f"The table of steps leads to {name!r}, but has no such step.")
+            if name not in reached:
+                reached.add(name)
+                waiting += self.steps[name].leads_to.split()
+        if unreached := self.steps.keys() - reached:
+            raise ValueError(f"No step leads to {min(unreached)!r}. Name it in the row of the step before it.")
+        if shut_out := JOB_KINDS.keys() - self.entrances.keys():
+            raise ValueError(f"The job {min(shut_out)!r} has no entrance.")
+
+    def following(self, name: str, transition: Transition) -> str | None:
+        if not isinstance(transition, Next):
+            # If the way back turns out to be barred, the step runs again.
+            return name if isinstance(transition, GoBack) else None
+        if transition.step not in self.steps[name].leads_to.split():
+            raise ValueError(f"The step {name!r} went on to {transition.step!r}, which its row does not name.")
+        return transition.step

@@ -1,7 +1,6 @@
 """An experiment and its runs. Field names are a stored format."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -76,7 +75,7 @@ class Experiment(Subject):
 
     @property
     def spent(self) -> Spending:
-        return total(run.spent for run in self.runs)
+        return Spending.total([run.spent for run in self.runs])
 
     def groups(self) -> list[Group]:
         """The commonest reply first, failures last."""
@@ -93,7 +92,14 @@ class Experiment(Subject):
     def _score(self, model: str, runs: list[Run]) -> Score:
         gists = [self._gist(run.reply) for run in runs if run.reply]
         verdicts = [run.valid for run in runs if run.valid is not None]
-        return Score(model, len(gists), len(set(gists)), sum(verdicts), len(verdicts), total(r.spent for r in runs))
+        return Score(
+            model,
+            len(gists),
+            len(set(gists)),
+            sum(verdicts),
+            len(verdicts),
+            Spending.total([run.spent for run in runs]),
+        )
 
     def _gist(self, reply: Message | None) -> str:
         """A reply without what never matters: the layout of JSON, the order of its keys, and the ids of calls."""
@@ -101,11 +107,6 @@ class Experiment(Subject):
             return ""
         text = _canonical(reply.text) if self.request.decision else reply.text.strip()
         return json.dumps([text, [(call.name, _canonical(call.arguments)) for call in reply.tool_calls]])
-
-
-def total(parts: Iterable[Spending]) -> Spending:
-    listed = list(parts)
-    return Spending(**{name: sum(getattr(part, name) for part in listed) for name in Spending.model_fields})
 
 
 def _canonical(text: str) -> str:

@@ -8,15 +8,15 @@ from importlib import import_module
 from pathlib import Path
 
 from pilot.base.errors import PilotError, UsageError
-from pilot.lab.allowance import Allowance
-from pilot.lab.experiment import Experiment, Run, Subject, total
+from pilot.context.budget import Allowance, spending_of
+from pilot.context.redaction import Redactor, secrets_of, survey
+from pilot.lab.experiment import Experiment, Run, Subject
 from pilot.lab.notebook import Notebook
-from pilot.lab.redaction import Redaction
 from pilot.lab.subjects import portable
 from pilot.lab.validity import check_schemas, judge
 from pilot.llm.messages import Usage
 from pilot.llm.model import Model
-from pilot.llm.prices import cost_of
+from pilot.llm.observer import Observer
 from pilot.llm.providers.presets import PRESETS
 from pilot.llm.providers.registry import detect, open_model
 from pilot.schema.events import Spending
@@ -28,20 +28,19 @@ _SDKS = {"messages": "anthropic", "responses": "openai.resources.responses", "ch
 
 
 class LabRunner:
-    """The caps cover all the experiments of one bench together."""
+    """The caps cover all the experiments of one runner together."""
 
     def __init__(self, notebook: Notebook, settings: Settings, root: Path | None) -> None:
         self.notebook = notebook
         self.settings = settings
-        self.allowance = Allowance(settings)
+        self.allowance = Allowance(settings, Spending(), way_on="")
         self._root = root
         self._models: dict[str, Model] = {}
         self._started: dict[int, Batch] = {}
 
     def usual_model(self, agent: str) -> str | None:
         """What this agent would be given in a build."""
-        by_agent = {str(key): name for key, name in self.settings.models.items()}
-        return by_agent.get(agent.lower().replace(" ", "_")) or self.settings.model
+        return self.settings.model_for(agent)
 
     def start(self, subject: Subject, names: Sequence[str], times: int) -> "Batch":
         if not 1 <= times <= MOST_TIMES:
@@ -50,12 +49,13 @@ class LabRunner:
             raise UsageError("max_output_tokens must be at least 1.")
         check_schemas(subject.request)
         models = self._open(names or [self.found_model(subject.agent)])
-        redaction = Redaction(self._root, self.settings)
-        subject = redaction.of(subject)
+        redactor = Redactor(secrets_of(self._root, survey(self._root), self.settings))
+        recorded = subject.recorded and redactor.message(subject.recorded)
+        subject = subject.but(request=redactor.request(subject.request), recorded=recorded)
         for model in models:
             self.allowance.limited(subject.request, model.name)
         planned = Experiment(**dict(subject), at=datetime.now(UTC), models=[each.name for each in models], times=times)
-        batch = Batch(self.notebook.add(planned), self, redaction)
+        batch = Batch(self.notebook.add(planned), self, redactor)
         self._started[batch.experiment.id] = batch
         for model in models:
             batch.launch(model)
@@ -85,12 +85,12 @@ class LabRunner:
 class Batch:
     """One experiment under way. Each reply is saved as it arrives."""
 
-    def __init__(self, experiment: Experiment, bench: LabRunner, redaction: Redaction) -> None:
+    def __init__(self, experiment: Experiment, runner: LabRunner, redactor: Redactor) -> None:
         self.experiment = experiment
         self.notice = ""
         """The latest word on a wait, a download or a fallback."""
-        self._bench = bench
-        self._redaction = redaction
+        self._runner = runner
+        self._redactor = redactor
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._workers: list[threading.Thread] = []
@@ -128,9 +128,9 @@ class Batch:
         return self.experiment
 
     def _run(self, model: Model, number: int) -> Run:
-        meter, run = _Meter(model.name, self), Run(model=model.name, number=number)
+        meter, run = _Meter(model.name, self, self._runner.allowance), Run(model=model.name, number=number)
         try:
-            with self._bench.allowance.granted(self.experiment.request, model.name, lambda: meter.spent) as request:
+            with self._runner.allowance.held(self.experiment.request, model.name) as request:
                 if self._stopped.is_set():
                     return run.but(error="Stopped before it was sent.")
                 _warm_up(model, meter)
@@ -142,16 +142,15 @@ class Batch:
                 meter.count(reply.usage)
         except Exception as error:  # Nobody above a worker thread could report it.
             cause = str(error) if isinstance(error, PilotError) else f"{type(error).__name__}: {error}"
-            return run.but(error=self._redaction.text(cause), spent=meter.spent)
+            return run.but(error=self._redactor.text(cause), spent=meter.spent)
         valid, problem = judge(request, reply)
-        return self._redaction.of(
-            run.but(reply=portable(reply.message), valid=valid, problem=problem, spent=meter.spent)
-        )
+        said = self._redactor.message(portable(reply.message))
+        return run.but(reply=said, valid=valid, problem=self._redactor.text(problem), spent=meter.spent)
 
     def _keep(self, run: Run) -> None:
         with self._lock:
             self.experiment = self.experiment.but(runs=(*self.experiment.runs, run))
-            self._bench.notebook.save(self.experiment)
+            self._runner.notebook.save(self.experiment)
 
 
 def _warm_up(model: Model, meter: "_Meter") -> None:
@@ -162,10 +161,11 @@ def _warm_up(model: Model, meter: "_Meter") -> None:
     meter.begin()
 
 
-class _Meter:
+class _Meter(Observer):
     """Watches one run, and adds up its attempts, since a failed one may be paid for too."""
 
-    def __init__(self, model: str, batch: Batch) -> None:
+    def __init__(self, model: str, batch: Batch, allowance: Allowance) -> None:
+        self._allowance = allowance
         self.spent = Spending()
         self._model = model
         self._batch = batch
@@ -175,24 +175,13 @@ class _Meter:
         self._began = time.monotonic()
 
     def count(self, usage: Usage) -> None:
-        cost = cost_of(self._model, usage)
-        attempt = Spending(
-            calls=1,
-            input_tokens=usage.input,
-            cached_tokens=usage.cache_read,
-            output_tokens=usage.output,
-            cost=cost or 0,
-            unpriced_calls=int(cost is None and usage.input > 0),
-            seconds=time.monotonic() - self._began,
-        )
-        self.spent = total([self.spent, attempt])
+        attempt = spending_of(self._model, usage).but(seconds=time.monotonic() - self._began)
+        self.spent = Spending.total([self.spent, attempt])
+        self._allowance.pay(attempt)
         self.begin()
 
     def failed(self, error: str, usage: Usage) -> None:
         self.count(usage)
-
-    def text(self, delta: str) -> None:
-        """Replies are compared whole."""
 
     def notice(self, message: str) -> None:
         self._batch.notice = message

@@ -55,6 +55,7 @@ class Adapter(ABC):
     key_remedy = ""
     model_remedy = "Check the name after the colon in --model."
     concurrent = True
+    in_process = False
     faithful = False
     """The endpoint shows a schema to its model, and never drops or truncates anything without an error."""
     lacks: Features = frozenset()

@@ -3,6 +3,7 @@
 import threading
 from functools import cached_property
 
+from pilot.base.errors import Stopped
 from pilot.llm.adapter import Adapter, Failure, Feature, Features
 from pilot.llm.errors import PromptTooLong
 from pilot.llm.fallbacks import failures, replies
@@ -24,6 +25,7 @@ class Model:
     def __init__(self, name: str, profile: Profile | None, adapter: Adapter, window: int | None = None) -> None:
         self.name = name
         self.concurrent = adapter.concurrent
+        self.in_process = adapter.in_process
         self._adapter = adapter
         self._set_profile = profile
         self._lock = threading.RLock()
@@ -68,7 +70,7 @@ class Model:
         self.prepare(observer)
         retries = Retries(self.name, observer, reached_before=self._has_answered)
         given_up: Features = frozenset()
-        while True:
+        while not observer.is_cancelled:
             lacking = self._adapter.lacks_for(request) | self._rejected | given_up
             schema_stated = self._must_state_schema(lacking)
             sent = self._fitted(shape(request, self.name, lacking, state_schema=schema_stated))
@@ -76,13 +78,19 @@ class Model:
             try:
                 reply = replies.tidy(self._adapter.stream(sent, lacking, observer), request)
             except Failure as failure:
+                if observer.is_cancelled:
+                    break
                 given_up |= self._recover(failure, sent, used, retries, observer)
                 continue
+            if observer.is_cancelled and reply.stop == "cut":
+                observer.failed("Stopped in mid-stream", replies.with_usage(reply, sent).usage)
+                break
             if dropped := self._audit(sent, reply, used, observer, schema_stated=schema_stated):
                 given_up |= {dropped}
                 continue
             self._remember(given_up, reply, observer)
             return replies.with_usage(reply, sent)
+        raise Stopped
 
     def _served_window(self) -> int | None:
         with self._lock:

@@ -1,11 +1,14 @@
 """How a model call reports what happens while it runs."""
 
-from typing import Protocol
-
 from pilot.llm.messages import Usage
 
 
-class Observer(Protocol):
+class Observer:
+    @property
+    def is_cancelled(self) -> bool:
+        """Once it is, the call drops its stream and raises `Stopped`."""
+        return False
+
     def text(self, delta: str) -> None:
         """More of the reply has arrived."""
 

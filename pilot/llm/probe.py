@@ -82,7 +82,7 @@ def _schemas(model: Model, observer: Observer) -> Finding:
 
 
 def _tools(model: Model, observer: Observer) -> Finding:
-    if not model.profile.tools:
+    if model.profile.name == "small":
         return Finding("tools", True, "The small profile uses none.")
     reply = _ask(model, observer, "Call LookUp for the city Oslo.", tools=(schema_of(LookUp),))
     if not any(call.name == "LookUp" and _fits(call.arguments, LookUp) for call in reply.message.tool_calls):

@@ -8,35 +8,12 @@ from typing import Literal
 @dataclass(frozen=True)
 class Profile:
     name: Literal["full", "small"]
-    tools: bool
-    plans: bool
-    writes_checks: bool
-    binding_reviews: bool
-    samples: int
     context_tokens: int
     output_tokens: int
 
 
-FULL = Profile(
-    name="full",
-    tools=True,
-    plans=True,
-    writes_checks=True,
-    binding_reviews=True,
-    samples=1,
-    context_tokens=12_000,
-    output_tokens=16_000,
-)
-SMALL = Profile(
-    name="small",
-    tools=False,
-    plans=False,
-    writes_checks=False,
-    binding_reviews=False,
-    samples=24,
-    context_tokens=2_000,
-    output_tokens=700,
-)
+FULL = Profile(name="full", context_tokens=12_000, output_tokens=16_000)
+SMALL = Profile(name="small", context_tokens=2_000, output_tokens=700)
 PROFILES = {profile.name: profile for profile in (FULL, SMALL)}
 
 _LARGEST_SMALL_BILLIONS = 4.5

@@ -1,5 +1,6 @@
 """What a build reports. Events are printed by --json and stored for replay, so their shapes are public."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter
@@ -22,6 +23,10 @@ class Spending(Data):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @staticmethod
+    def total(parts: "Collection[Spending]") -> "Spending":
+        return Spending(**{name: sum(getattr(part, name) for part in parts) for name in Spending.model_fields})
 
 
 class StepStarted(Data):
@@ -185,6 +190,22 @@ class Finished(Data):
     total: Spending
 
 
+class FileFate(Data):
+    path: str
+    action: Literal["create", "change", "delete"]
+
+
+class MovePreview(Data):
+    type: Literal["preview"] = "preview"
+    kind: str
+    step: int
+    files: tuple[FileFate, ...]
+    commits: bool
+    kept: tuple[str, ...]
+    left_behind: tuple[str, ...]
+    not_restored: tuple[str, ...]
+
+
 Event = Annotated[
     StepStarted
     | TaskStarted
@@ -205,7 +226,8 @@ Event = Annotated[
     | TaskReview
     | Replied
     | Committed
-    | Finished,
+    | Finished
+    | MovePreview,
     Field(discriminator="type"),
 ]
 EVENTS: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))

@@ -1,5 +1,6 @@
 """What the engine needs of a front end."""
 
+from threading import Event as Signal
 from typing import Protocol
 
 from pilot.schema.events import Event
@@ -9,7 +10,7 @@ from pilot.schema.questions import Answer, Question
 class Frontend(Protocol):
     @property
     def present(self) -> bool:
-        """Whether a person sits at a terminal."""
+        """Whether a person can answer a question through it."""
 
     def show(self, event: Event) -> None: ...
 
@@ -19,5 +20,5 @@ class Frontend(Protocol):
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """What is taking time; the empty string when the terminal is needed for something else."""
 
-    def ask(self, question: Question, *, unattended: bool = False) -> Answer | None:
-        """Shows the question. None when there is nobody to answer it."""
+    def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
+        """Shows the question. None when nobody answers it here, or once `withdrawn` is set."""

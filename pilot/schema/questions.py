@@ -87,15 +87,6 @@ def numbered(text: str, labels: tuple[str, ...], recommended: int = 1) -> Questi
     return Question(text=text, options=options, recommended=str(recommended))
 
 
-class Waiting(Exception):
-    """The build pauses here, because nobody is there to answer or because the human said stop."""
-
-    def __init__(self, question: Question, *, by_choice: bool = False) -> None:
-        super().__init__(question.text)
-        self.question = question
-        self.by_choice = by_choice
-
-
 class Unanswered(PilotError):
     """A command that is no build needed an answer, and got none."""
 

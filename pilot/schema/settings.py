@@ -1,4 +1,4 @@
-"""Every setting, with its default. `pilot.configuration` reads them."""
+"""Every setting, with its default. `pilot.project.config` reads them."""
 
 from typing import Literal
 
@@ -43,3 +43,7 @@ class Settings(BaseModel):
     command_timeout: PositiveFloat = 300
     example_timeout: PositiveFloat = 30
     browser: str | None = None
+
+    def model_for(self, agent: str) -> str | None:
+        by_agent = {str(key): name for key, name in self.models.items()}
+        return by_agent.get(agent.lower().replace(" ", "_")) or self.model

@@ -5,13 +5,14 @@ from typing import Literal
 from pilot.base.data import Data, Entry
 from pilot.schema.checks import Check, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction
+from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 
 
 class Job(Data):
     """What the user asked for by one command. Spending caps cover a job, across resumes and forks."""
 
     id: int = 0
-    kind: Literal["new", "init", "change", "fix", "apply", "chat", "ask"]
+    kind: JobName
     text: str = ""
     commits: bool = True
     tree: str = ""
@@ -23,6 +24,10 @@ class Job(Data):
     """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
     failure: str = ""
     """Why it ended without success."""
+
+    @property
+    def rules(self) -> JobKind:
+        return JOB_KINDS[self.kind]
 
 
 class Answered(Data):
@@ -171,6 +176,23 @@ class Fact(Data):
     blob: str = ""
 
 
+class Fix(Data):
+    """One alternative, with what came of it."""
+
+    id: int = 0
+    kind: Literal["fix", "sample"] = "fix"
+    by: str = "Debugger"
+    title: str
+    plan: str = ""
+    hypothesis: str = ""
+    outcome: Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"] = "untried"
+    tried_in: int | None = None
+    result: str = ""
+    diff: str = ""
+    fingerprint: str = ""
+    signature: str = ""
+
+
 class Debugging(Data):
     episode: int
     """The step that began it; its alternatives are stored under this."""
@@ -296,6 +318,10 @@ class State(Data):
     @property
     def next_task_id(self) -> int:
         return max((task.id for task in self.tasks), default=0) + 1
+
+    @property
+    def next_request_id(self) -> int:
+        return max((request.id for request in self.requests), default=0) + 1
 
     @property
     def live_checks(self) -> tuple[Check, ...]:

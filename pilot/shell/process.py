@@ -10,13 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import IO
 
 from pilot.shell.environment import base_python
 
 _CHUNK = 65536
 _STOP_SECONDS = 10
-_LONGEST_WAIT = 3600
+_LONGEST_WAIT = 0.1
 
 Sink = Callable[[bytes], None]
 
@@ -40,7 +41,10 @@ def script(name: str) -> list[str]:
 
 
 class Process:
-    def __init__(self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str]) -> None:
+    def __init__(
+        self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str], cancelled: Event
+    ) -> None:
+        self._cancelled = cancelled
         order = {
             "argv": list(launch.argv),
             "environment": dict(launch.environment),
@@ -92,7 +96,7 @@ class Process:
                         sinks[fd](data)
                     else:
                         selector.unregister(fd)
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= deadline or (self._cancelled.is_set() and not timed_out):
                     if timed_out:
                         break
                     timed_out, deadline = True, time.monotonic() + _STOP_SECONDS

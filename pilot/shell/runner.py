@@ -14,7 +14,7 @@ from types import MappingProxyType
 
 from pydantic import BaseModel, ConfigDict
 
-from pilot.base.errors import Refused
+from pilot.base.errors import Refused, Stopped
 from pilot.shell.bytecode import drop_stale_bytecode
 from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
 from pilot.shell.output import BoundedOutput
@@ -74,6 +74,8 @@ class Shell:
     def __init__(self, root: Path, sandbox: Sandbox) -> None:
         self.root = root.resolve()
         self.sandbox = sandbox
+        self.cancelled = threading.Event()
+        """Once it is set, every command ends at once, and raises `Stopped`."""
         self._folders = folders = Folders(self.root)
         self._access = sandbox.access.plus(readable=[folders.programs], writable=[folders.home, folders.scratch])
         self._search_path = search_path()
@@ -194,7 +196,9 @@ class Shell:
             baseline = stack.enter_context(guarding_git(self.root, self.sandbox, self._folders.displaced, warnings))
             launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd))
             after_kill = [*script("cleanup.py"), str(temporary), str(baseline)]
-            yield stack.enter_context(closing(Process(launch, streams, after_kill)))
+            yield stack.enter_context(closing(Process(launch, streams, after_kill, self.cancelled)))
+        if self.cancelled.is_set():
+            raise Stopped
 
 
 def _argv(command: str | Sequence[str]) -> list[str]:

@@ -1,11 +1,12 @@
 """Conversations with models, and what they cost."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, literal_column, select
 from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy.orm import Session
 
 from pilot.base.data import digest, to_json
 from pilot.llm.messages import Message, Reply, Request, Usage
@@ -83,11 +84,15 @@ class Calls:
         return _message(self._session.get_one(MessageRow, name))
 
     def conversation(self, last: str | None) -> tuple[Message, ...]:
+        return tuple(self.since(last, ())[1].values())
+
+    def since(self, last: str | None, known: Container[str | None]) -> tuple[str | None, dict[str, Message]]:
+        """The last message of a conversation that is `known`, and by their hashes those that follow it."""
         rows: dict[str, MessageRow] = {}
-        while last is not None and last not in rows:
+        while last is not None and last not in rows and last not in known:
             rows[last] = self._session.get_one(MessageRow, last)
             last = rows[last].parent
-        return tuple(_message(row) for row in reversed(rows.values()))
+        return last, {name: _message(row) for name, row in reversed(rows.items())}
 
     def get(self, call_id: int) -> Call | None:
         return self._session.get(Call, call_id)
@@ -102,13 +107,33 @@ class Calls:
         call = self._session.get_one(Call, call_id)
         return Reply.model_validate({"message": self.message(str(call.reply)), "stop": call.stop})
 
-    def spent(self, *conditions: ColumnElement[bool]) -> Spending:
-        return _spending(self._session.execute(select(*_TOTALS).where(*conditions)).one())
+    def spent(self, **where: object) -> Spending:
+        return _spending(self._session.execute(select(*_TOTALS).select_from(Call).filter_by(**where)).one())
 
-    def spent_by(self, column: InstrumentedAttribute[Any], *conditions: ColumnElement[bool]) -> dict[Any, Spending]:
-        totals_by = select(column, *_TOTALS).where(*conditions).group_by(column)
-        rows = self._session.execute(totals_by.order_by(func.min(Call.id)))
-        return {key: _spending(totals) for key, *totals in rows}
+    def spent_by(self, column: str, first: int = 0, last: int = 2**62, **where: object) -> dict[Any, Spending]:
+        """For the steps from `first` to `last`, in the order of each group's first call."""
+        totals = select(getattr(Call, column), *_TOTALS).where(Call.step_id.between(first, last)).filter_by(**where)
+        rows = self._session.execute(totals.group_by(column).order_by(func.min(Call.id)))
+        return {key: _spending(sums) for key, *sums in rows}
+
+    def newest_messages(self, role: str) -> Iterator[tuple[str, str, str, str | None]]:
+        """The hash, role, text and tool calls of each."""
+        tool_calls = func.json_extract(MessageRow.parts, "$.tool_calls")
+        found = select(MessageRow.hash, MessageRow.role, MessageRow.text, tool_calls)
+        found = found.where(*([MessageRow.role == role] if role else [])).order_by(literal_column("rowid").desc())
+        with closing(self._session.connection().execute(found)) as rows:
+            yield from rows
+
+    def first_calls(self) -> dict[str, int]:
+        """For each message, the call in which it first appeared."""
+        execute = self._session.connection().execute
+        parents = dict(execute(select(MessageRow.hash, MessageRow.parent)).all())
+        first: dict[str, int] = {}
+        name: str | None
+        for call, name in execute(select(Call.id, func.coalesce(Call.reply, Call.prompt)).order_by(Call.id)).all():
+            while name is not None and name not in first:
+                first[name], name = call, parents.get(name)
+        return first
 
 
 def _message(row: MessageRow) -> Message:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -64,6 +64,9 @@ class Content:
         if digest(data) != name:
             raise _damaged()
         return data
+
+    def blob_names(self) -> Sequence[str]:
+        return self._connection().scalars(select(Blob.hash)).all()
 
     def put_file(self, file: File | None) -> Entry | None:
         return Entry(file.mode, self.put_blob(file.data)) if file else None

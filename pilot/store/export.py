@@ -90,6 +90,7 @@ def export(record: Record, target: Path) -> None:
             with closing(sqlite3.connect(copy, isolation_level=None)) as database:
                 # With these, a doctored copy that came back could approve commands in this user's name.
                 database.execute("UPDATE effects SET seal = NULL")
+                database.execute("UPDATE inbox SET seal = NULL")
                 database.execute("VACUUM")
         except sqlite3.Error as error:
             raise RecordError(f"Cannot write {target}: {error}.") from error

@@ -1,22 +1,22 @@
 """The tree of steps, with its branches and markers."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
-from pilot.base.data import Data, to_json
+from pilot.base.data import Data
 from pilot.base.errors import UsageError
-from pilot.schema.events import Event, HandEdited
 from pilot.schema.state import Decision
+from pilot.schema.steps import NOTICE_TRAITS, Trait
 from pilot.store.database import damaged
-from pilot.store.tables import Branch, Effect, EventRow, FactRow, MarkerRow, Step
+from pilot.store.effects import Effects
+from pilot.store.tables import Branch, Effect, FactRow, JobRow, MarkerRow, Move, Step, Table
 
-Row = TypeVar("Row", Branch, Step)
+Row = TypeVar("Row", bound=Table)
 FIRST_BRANCH = "main"
 _LARGEST_PAGE = 512
 _MOST_EDITED = 100
@@ -57,8 +57,9 @@ class Trees(Data):
 
 
 class History:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, effects: Effects) -> None:
         self._session = session
+        self._effects = effects
 
     def fact(self, name: str) -> str | None:
         row = self._session.get(FactRow, name)
@@ -95,8 +96,14 @@ class History:
             raise UsageError(f"There is no step {step_id}. `pilot log` lists them.")
         return step
 
-    def steps(self) -> Sequence[Step]:
-        return self._session.scalars(select(Step).order_by(Step.id)).all()
+    def steps(self, first: int = 0, last: int = 2**62, **where: object) -> Sequence[Step]:
+        among = select(Step).where(Step.id.between(first, last)).filter_by(**where)
+        return self._session.scalars(among.order_by(Step.id)).all()
+
+    def columns(self, *names: str) -> Sequence[tuple[Any, ...]]:
+        """Of every step, oldest first. Whole rows would cost more than all the rest of `pilot log`."""
+        wanted = select(*(getattr(Step, name) for name in names)).order_by(Step.id)
+        return self._session.connection().execute(wanted).all()
 
     def line(self, step: Step) -> Iterator[Step]:
         """The step and its ancestors, newest first."""
@@ -116,41 +123,38 @@ class History:
         rows = self._session.execute(_APART, {"a": a, "b": b}).all()
         return {step for step, is_as in rows if is_as}, {step for step, is_as in rows if not is_as}
 
-    def child_of(self, parent: Step, name: str, agent: str, status: str = "done") -> Step:
+    def child_of(self, parent: Step, name: str, agent: str, traits: Sequence[Trait] = (), status: str = "done") -> Step:
         """A new step that changes nothing yet."""
-        kept = ("job_id", "next", "state", "git_branch", "git_head", "git_operation")
-        step = Step(parent_id=parent.id, name=name, agent=agent, status=status, **{k: getattr(parent, k) for k in kept})
+        kept = {k: getattr(parent, k) for k in ("job_id", "next", "state", "git_branch", "git_head", "git_operation")}
+        step = Step(parent_id=parent.id, name=name, agent=agent, status=status, **kept)
+        step.traits = " ".join(NOTICE_TRAITS.get(name, traits))
         Trees.of(parent).store_in(step)
         return self.add(step)
 
-    def add(self, step: Step) -> Step:
-        self._session.add(step)
+    def add(self, row: Row) -> Row:
+        self._session.add(row)
         self._session.flush()
-        return step
+        return row
 
-    def effects(self, step_id: int) -> Sequence[Effect]:
-        return self._session.scalars(select(Effect).where(Effect.step_id == step_id).order_by(Effect.position)).all()
+    def job(self, job_id: int) -> JobRow:
+        return self._required(JobRow, job_id)
+
+    def jobs(self) -> Sequence[JobRow]:
+        return self._session.scalars(select(JobRow).order_by(JobRow.id)).all()
+
+    def last_move(self, **where: object) -> Move | None:
+        return self._session.scalar(select(Move).filter_by(**where).order_by(Move.id.desc()).limit(1))
 
     def pending_question(self) -> Effect | None:
-        effects = self.effects(self.branch.open_id) if self.branch.open_id else []
+        effects = self._effects.of_step(self.branch.open_id) if self.branch.open_id else []
         return next((effect for effect in effects if effect.kind == "question" and not effect.finished), None)
-
-    def events(self, step_id: int) -> Sequence[EventRow]:
-        return self._session.scalars(select(EventRow).where(EventRow.step_id == step_id).order_by(EventRow.id)).all()
-
-    def add_event(self, step: Step, event: Event) -> None:
-        self._session.add(EventRow(step_id=step.id, position=0, type=event.type, json=to_json(event)))
-
-    def hand_edits(self, step_id: int) -> list[HandEdited]:
-        rows = self.events(step_id)
-        return [HandEdited.model_validate(json.loads(row.json)) for row in rows if row.type == "hand_edit"]
 
     def latest_trees(self) -> Trees:
         """The files as Pilot last knew them."""
         step = self.unfinished
         if step is None or step.status != "open":
             return Trees.of(self.head)
-        noted = [effect.trees for effect in self.effects(step.id) if effect.trees]
+        noted = [effect.trees for effect in self._effects.of_step(step.id) if effect.trees]
         return Trees.model_validate(noted[-1]) if noted else Trees.of(step)
 
     def branches(self) -> Sequence[Branch]:
@@ -169,14 +173,16 @@ class History:
         self._session.flush()
         return branch
 
-    def markers(self) -> Sequence[MarkerRow]:
-        return self._session.scalars(select(MarkerRow).order_by(MarkerRow.step_id, MarkerRow.name)).all()
+    def markers(self, first: int = 0, last: int = 2**62) -> Sequence[MarkerRow]:
+        among = select(MarkerRow).where(MarkerRow.step_id.between(first, last))
+        return self._session.scalars(among.order_by(MarkerRow.step_id, MarkerRow.name)).all()
+
+    def newest_markers(self, most: int, skipped: int = 0) -> Sequence[MarkerRow]:
+        newest_first = select(MarkerRow).order_by(MarkerRow.step_id.desc(), MarkerRow.name)
+        return self._session.scalars(newest_first.offset(skipped).limit(most)).all()
 
     def add_marker(self, name: str, step: Step, kind: str, by: str, decision: Decision) -> MarkerRow:
-        marker = MarkerRow(name=self.free_name(name), step_id=step.id, kind=kind, by=by, **dict(decision))
-        self._session.add(marker)
-        self._session.flush()
-        return marker
+        return self.add(MarkerRow(name=self.free_name(name), step_id=step.id, kind=kind, by=by, **dict(decision)))
 
     def free_name(self, wanted: str) -> str:
         """Markers and branches share one namespace, in which no name is a number."""

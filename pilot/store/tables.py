@@ -6,7 +6,9 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-FORMAT = "0001"
+from pilot.schema.steps import Trait
+
+FORMAT = "0002"
 """The newest migration, named here so that opening a current record need not import Alembic."""
 
 
@@ -88,7 +90,12 @@ class Step(Table):
     git_operation: Mapped[str | None]
     git_commit: Mapped[str | None]
     """The commit that this step made."""
+    traits: Mapped[str] = mapped_column(default="", server_default="")
+    """Separated by spaces."""
     at: Mapped[datetime] = mapped_column(default=now)
+
+    def has(self, trait: Trait) -> bool:
+        return trait in self.traits.split()
 
 
 class Branch(Table):
@@ -157,6 +164,8 @@ class Effect(Table):
     request: Mapped[Any] = mapped_column(nullable=True)
     finished: Mapped[bool] = mapped_column(default=False)
     result: Mapped[Any] = mapped_column(nullable=True)
+    error: Mapped[str] = mapped_column(default="", server_default="")
+    """Why it failed. A finished one was refused, and is refused again on a resume; any other is tried again."""
     trees: Mapped[Any] = mapped_column(nullable=True)
     """The files afterwards, where it changed them or found them changed."""
     seal: Mapped[str | None]
@@ -225,6 +234,22 @@ class Move(Table):
     to_id: Mapped[int] = mapped_column(ForeignKey("steps.id"))
     plan: Mapped[Any]
     finished: Mapped[bool] = mapped_column(default=False)
+    at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Letter(Table):
+    """An answer, a message or a stop, sent to a build from outside it."""
+
+    __tablename__ = "inbox"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    body: Mapped[Any]
+    effect_id: Mapped[int | None] = mapped_column(ForeignKey("effects.id"))
+    """The question that an answer is for."""
+    seal: Mapped[str | None]
+    status: Mapped[str] = mapped_column(default="waiting")
+    """waiting, taken or dropped."""
+    taken_in: Mapped[int | None] = mapped_column(ForeignKey("steps.id"))
     at: Mapped[datetime] = mapped_column(default=now)
 
 

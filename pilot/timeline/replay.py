@@ -8,12 +8,12 @@ from pilot.base.text import clipped
 from pilot.files.hunks import unified
 from pilot.schema.events import Diff, Event, Note, Said
 from pilot.schema.questions import Question
+from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, MOVES, Trait
 from pilot.store.record import Record
-from pilot.store.tables import JobRow, Step
-from pilot.timeline.step_contents import MOVES, own_change, read_event
+from pilot.store.tables import Step
+from pilot.timeline.step_contents import own_change, read_event
 
 _DIFF_CHARACTERS = 3000
-_SHOWS_ITS_DIFF = ("review_hunks", "apply_edits", "hand_edit")
 
 
 @dataclass
@@ -33,13 +33,14 @@ def scenes(record: Record, until: Step | None = None) -> Iterator[Scene]:
         scene = Scene(step.id)
         scene.moments += ((step.at, event) for event in _opening(record, step, begins_job=step.job_id not in jobs))
         jobs.add(step.job_id)
-        for row in history.events(step.id):
+        for row in record.effects.events(step.id):
             if event := read_event(row):
                 scene.moments.append((row.at, event))
             else:
                 scene.skipped += 1
         end = scene.moments[-1][0] if scene.moments else step.at
-        if step.name in _SHOWS_ITS_DIFF and (diff := unified(own_change(record, step).changes)):
+        writes = step.has(Trait.ADMITS) or step.has(Trait.APPLIES) or step.name == HAND_EDIT
+        if writes and (diff := unified(own_change(record, step).changes)):
             scene.moments.append((end, Diff(text=clipped(diff, _DIFF_CHARACTERS))))
         if step.id == history.branch.open_id and (waiting := history.pending_question()):
             scene.moments.append((end, Question.model_validate(waiting.request)))
@@ -49,11 +50,11 @@ def scenes(record: Record, until: Step | None = None) -> Iterator[Scene]:
 def _opening(record: Record, step: Step, *, begins_job: bool) -> Iterator[Event]:
     """Steps that no agent took have left no events."""
     if begins_job:
-        job = record.session.get_one(JobRow, step.job_id)
+        job = record.history.job(step.job_id)
         yield Note(text=f"$ pilot {job.kind}")
         if job.text:
             yield Said(agent="You", text=job.text)
     elif step.name in MOVES:
         yield Note(text=f"{step.name.capitalize()} {step.title}: back at step {step.parent_id}.", warning=True)
-    elif step.name == "git_change":
+    elif step.name == GIT_CHANGE:
         yield Note(text=f"Git moved to {step.title}.")

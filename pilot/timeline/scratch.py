@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pilot.base.errors import Refused
 from pilot.checks.server import free_port
+from pilot.context.redaction import secrets_of, survey
 from pilot.files.disk import read_file
 from pilot.files.file import File
 from pilot.files.paths import locate
@@ -21,7 +22,6 @@ from pilot.shell.sandbox.folders import Folders, temporary_folder
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
 from pilot.timeline.checkout import rebuild
-from pilot.timeline.leaks import secrets_of, survey
 
 _DEPENDENCY_FOLDERS = (".venv", "node_modules", "vendor")
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp")

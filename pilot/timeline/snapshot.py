@@ -6,10 +6,9 @@ from pilot.project.project import Project
 from pilot.schema.events import HandEdited
 from pilot.schema.frontend import Frontend
 from pilot.schema.state import Proposed, State
+from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED, RETURN
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, Step
-
-HAND_EDIT, GIT_CHANGE, RETURN = "hand_edit", "git_change", "return"
 
 
 def git_has_moved(project: Project, since: Step) -> bool:
@@ -24,7 +23,7 @@ def _own_commit(project: Project, step: Step) -> str | None:
     """The commit that an unfinished step has made already."""
     if project.repository is None or step.status != "open":
         return None
-    has_begun = any(effect.kind == "commit" for effect in project.record.history.effects(step.id))
+    has_begun = any(effect.kind == "commit" for effect in project.record.effects.of_step(step.id))
     return project.repository.find_step_commit(step.id, step.git_head) if has_begun else None
 
 
@@ -34,7 +33,7 @@ def abandon_open_step(project: Project) -> None:
     step = history.unfinished
     if step is None or step.status != "open":
         return
-    trees, commit, effects = history.latest_trees(), _own_commit(project, step), history.effects(step.id)
+    trees, commit, effects = history.latest_trees(), _own_commit(project, step), project.record.effects.of_step(step.id)
     with project.record.transaction():
         for effect in effects:
             if effect.kind == "write" and not effect.finished:
@@ -44,9 +43,9 @@ def abandon_open_step(project: Project) -> None:
         if trees == Trees.of(history.head) and not commit:
             return
         # An abandoned step is on no line of history, so what it did to the files is noted again in one that is.
-        stand_in = append(project, "interrupted", "Pilot", f"the files as {step.name} left them", trees)
-        for edit in history.hand_edits(step.id):
-            history.add_event(stand_in, edit)
+        stand_in = append(project, INTERRUPTED, "Pilot", f"the files as {step.name} left them", trees)
+        for _, edit in project.record.effects.hand_edits([step.id]):
+            project.record.effects.add_hand_edit(stand_in, edit)
         if commit:
             _take_over_commit(project, stand_in, commit, next(each for each in effects if each.kind == "commit"))
 
@@ -65,7 +64,7 @@ def _take_over_commit(project: Project, step: Step, commit: str, effect: Effect)
     project.repository.settle(commit)
     step.git_commit = step.git_head = commit
     same = {"kind": effect.kind, "request_hash": effect.request_hash, "request": effect.request}
-    project.record.session.add(Effect(step_id=step.id, position=0, finished=True, result={"commit": commit}, **same))
+    project.record.add(Effect(step_id=step.id, position=0, finished=True, result={"commit": commit}, **same))
 
 
 def record_present(project: Project, frontend: Frontend | None = None) -> Step:
@@ -87,7 +86,7 @@ def record_present(project: Project, frontend: Frontend | None = None) -> Step:
             step = append(project, HAND_EDIT, "You", one_line(", ".join(paths)), trees)
             if paths:
                 event = HandEdited(paths=tuple(paths), before=known.disk, after=trees.disk)
-                history.add_event(step, event)
+                project.record.effects.add_hand_edit(step, event)
                 if frontend:
                     frontend.show(event)
     return history.head
@@ -137,6 +136,6 @@ def return_to_interrupted(project: Project, ended: State) -> None:
     trees, paths = project.worktree.with_hand_edits(Trees.of(before), history.head.tree)
     step = append(project, RETURN, "Pilot", "back to the unfinished build", trees)
     if paths:
-        history.add_event(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
+        project.record.effects.add_hand_edit(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
     step.job_id, step.state, step.next = before.job_id, before.state, before.next
     history.branch.open_id = paused.id if paused.status == "abandoned" else None

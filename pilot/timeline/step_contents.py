@@ -3,15 +3,12 @@
 import json
 from typing import Literal, NamedTuple
 
-from sqlalchemy import select
-
 from pilot.files.file import Change
-from pilot.schema.events import EVENTS, Event
+from pilot.schema.events import EVENTS, Event, Judged
+from pilot.schema.state import Verdict
+from pilot.schema.steps import MOVES, Trait
 from pilot.store.record import Record
-from pilot.store.tables import EventRow, Move, Step
-
-MOVES = ("rewind", "switch", "undo")
-DRAFTING = ("develop", "try_fix", "chat_reply")
+from pilot.store.tables import EventRow, Step
 
 
 class OwnChange(NamedTuple):
@@ -28,7 +25,7 @@ def read_event(row: EventRow) -> Event | None:
 
 
 def events_of(record: Record, step: Step) -> list[Event]:
-    return [event for row in record.history.events(step.id) if (event := read_event(row))]
+    return [event for row in record.effects.events(step.id) if (event := read_event(row))]
 
 
 def parent_of(record: Record, step: Step) -> Step | None:
@@ -37,10 +34,8 @@ def parent_of(record: Record, step: Step) -> Step | None:
 
 def moved_from(record: Record, step: Step) -> Step | None:
     """Where a rewind, switch or undo set out. Its parent is where it arrived."""
-    if step.name not in MOVES:
-        return None
-    origin = record.session.scalar(select(Move.from_id).where(Move.to_id == step.id, Move.from_id < step.id))
-    return record.history.step(origin) if origin else None
+    move = record.history.last_move(to_id=step.id) if step.name in MOVES else None
+    return record.history.step(move.from_id) if move and move.from_id < step.id else None
 
 
 def own_change(record: Record, step: Step) -> OwnChange:
@@ -50,10 +45,14 @@ def own_change(record: Record, step: Step) -> OwnChange:
     if before is None:
         files = sorted(content.tree(step.tree).items())
         return OwnChange("written", [Change(path, None, content.file(entry)) for path, entry in files])
-    if step.name == "commit" and step.base_tree != before.base_tree and step.base_tree == step.tree:
+    if step.has(Trait.COMMITS) and step.base_tree != before.base_tree and step.base_tree == step.tree:
         return OwnChange("committed", content.changes(before.base_tree, step.tree))
-    if step.tree == before.tree and step.name in DRAFTING and step.status == "done":
+    if step.tree == before.tree and step.has(Trait.DRAFTS) and step.status == "done":
         proposal = content.state(step.state).work.proposal
         draft = [Change(each.path, content.file(each.before), content.file(each.after)) for each in proposal]
         return OwnChange("proposed", draft)
     return OwnChange("written", content.changes(before.tree, step.tree))
+
+
+def verdicts_of(record: Record, step: Step) -> list[Verdict]:
+    return [verdict for event in events_of(record, step) if isinstance(event, Judged) for verdict in event.verdicts]

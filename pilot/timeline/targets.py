@@ -6,8 +6,6 @@ from pilot.base.errors import UsageError
 from pilot.store.history import History
 from pilot.store.tables import Step
 
-_PASSIVE = ("hand_edit", "git_change", "interrupted", "return", "undo", "init", "ask", "answer_question")
-
 
 def resolve(history: History, target: str) -> Step:
     """A step's id, or a marker's or a branch's name."""
@@ -19,8 +17,3 @@ def resolve(history: History, target: str) -> Step:
     close = get_close_matches(target, names, n=1)
     hint = f"Did you mean {close[0]}?" if close else "`pilot log` lists them."
     raise UsageError(f"No step, marker or branch is called {target!r}. {hint}")
-
-
-def is_passive(step: Step) -> bool:
-    """Whether `undo` looks past it."""
-    return step.name in _PASSIVE or (step.name == "chat_turn" and step.next is None)

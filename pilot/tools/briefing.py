@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
 
+from pilot.base.paths import SPEC
 from pilot.base.text import clipped
 from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Fitted
 from pilot.files.hunks import unified
 from pilot.files.text import readable
@@ -21,7 +21,7 @@ _BESIDE_NAMED_FILES = 2, 3000
 _WITHOUT_NAMED_FILES = 5, 15_000
 _MOST_FURTHER_FILES = 10
 _LEAST_EXCERPT = 600
-_SAID_ELSEWHERE = ("SPEC.md", "AGENTS.md", ".gitignore")
+_SAID_ELSEWHERE = (SPEC, "AGENTS.md", ".gitignore")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = 
     """The named files, those that the user has edited, the few that rank highest, and an outline of the rest."""
 
     def within(budget: int) -> Briefing:
-        code_map, hashes = context.session.code_map, draft.hashes()
+        code_map, hashes = context.code_map, draft.hashes()
         edited = list(dict.fromkeys(context.files.hand_edited))[-10:]
         wanted = [path for path in dict.fromkeys([*named, *edited]) if path in hashes]
         ranked = code_map.rank(hashes, draft.text, query, named=wanted)
@@ -67,10 +67,7 @@ def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = 
 
 
 def _hand_diff(context: Context, paths: Sequence[str]) -> str:
-    history = context.journal.record.history
-    earlier = takewhile(lambda step: step.edited, islice(history.line(context.journal.step), 1, None))
-    edits = [edit for step in earlier for edit in reversed(history.hand_edits(step.id))][:5][::-1]
-    changes = [each for edit in edits for each in context.files.between(edit.before, edit.after) if each.path in paths]
+    changes = [each for each in context.files.recent_hand_edits(most=5) if each.path in paths]
     return unified([each for each in changes if not is_generated(each.path, readable(each.after))])
 
 

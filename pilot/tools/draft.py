@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pilot.base.data import digest
 from pilot.base.errors import Refused
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.files.edits.edits import Delete, Edit, Missed, Replace, Write, apply_edits
 from pilot.files.file import Change, File
 from pilot.files.paths import clean_path
@@ -83,7 +83,7 @@ class Draft:
         path = clean_path(edit.path)
         if isinstance(edit, Write | Delete) and path in self.unread:
             raise Refused(f"The user has edited {path} since you saw it. Read it again, and keep their changes.")
-        restore, original = self._context.session.secrets.restore, self.text(path)
+        restore, original = self._context.secrets.restore, self.text(path)
         if isinstance(edit, Write):
             return replace(edit, text=restore(edit.text, original))
         if isinstance(edit, Replace):

@@ -3,51 +3,35 @@
 from collections.abc import Sequence
 
 from pilot.files.edits.edits import Delete, Edit, Rename, Replace, Write
-from pilot.tools.tool import Tool, ToolContext
+from pilot.tools.tool import ToolContext, tool
 
 
-class WriteFile(Tool):
+@tool
+def write_file(agent: ToolContext, path: str, text: str) -> str:
     """Create a file, or replace all of one. Give the complete text."""
-
-    path: str
-    text: str
-
-    def use(self, bench: ToolContext) -> str:
-        return edit(bench, [Write(self.path, self.text)])
+    return make_edits(agent, [Write(path, text)])
 
 
-class EditFile(Tool):
+@tool
+def edit_file(agent: ToolContext, path: str, search: str, replacement: str) -> str:
     """Replace `search`, which must be quoted exactly and occur once, with `replacement`."""
-
-    path: str
-    search: str
-    replacement: str
-
-    def use(self, bench: ToolContext) -> str:
-        return edit(bench, [Replace(self.path, self.search, self.replacement)])
+    return make_edits(agent, [Replace(path, search, replacement)])
 
 
-class DeleteFile(Tool):
+@tool
+def delete_file(agent: ToolContext, path: str) -> str:
     """Delete a file."""
-
-    path: str
-
-    def use(self, bench: ToolContext) -> str:
-        return edit(bench, [Delete(self.path)])
+    return make_edits(agent, [Delete(path)])
 
 
-class RenameFile(Tool):
+@tool
+def rename_file(agent: ToolContext, path: str, to: str) -> str:
     """Move a file."""
-
-    path: str
-    to: str
-
-    def use(self, bench: ToolContext) -> str:
-        return edit(bench, [Rename(self.path, self.to)])
+    return make_edits(agent, [Rename(path, to)])
 
 
-def edit(bench: ToolContext, edits: Sequence[Edit]) -> str:
-    changes = bench.draft.edit(edits)
+def make_edits(agent: ToolContext, edits: Sequence[Edit]) -> str:
+    changes = agent.draft.edit(edits)
     fates = (
         f"{'Deleted' if not each.after else 'Changed' if each.before else 'Created'} {each.path}." for each in changes
     )

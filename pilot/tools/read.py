@@ -8,104 +8,81 @@ from itertools import islice
 from pilot.base.errors import Refused
 from pilot.base.text import one_line
 from pilot.codemap.generated import is_generated
-from pilot.codemap.symbols import calls_of, find_symbol, outline
+from pilot.codemap.symbols import calls_of, find_symbol
+from pilot.codemap.symbols import outline as outline_of
 from pilot.files.paths import clean_path
 from pilot.files.text import readable
 from pilot.tools.draft import Draft
-from pilot.tools.tool import Tool, ToolContext
+from pilot.tools.tool import ToolContext, tool
 
 _MOST_READ_CHARACTERS = 20_000
 _MOST_HITS = 50
 _MOST_LISTED = 200
 
 
-class ReadFile(Tool):
+@tool
+def read_file(agent: ToolContext, path: str, first_line: int = 1, last_line: int = 0) -> str:
     """Read a file, or a range of its lines."""
-
-    path: str
-    first_line: int = 1
-    last_line: int = 0
-
-    def use(self, bench: ToolContext) -> str:
-        path, text = source_of(bench.draft, self.path)
-        bench.draft.unread.discard(path)
-        return lines_of(path, text, self.first_line, self.last_line)
+    path, text = source_of(agent.draft, path)
+    agent.draft.unread.discard(path)
+    return lines_of(path, text, first_line, last_line)
 
 
-class Search(Tool):
+@tool
+def search(agent: ToolContext, text: str, folder: str = "") -> str:
     """Find the lines that contain a text (literal, any letter case)."""
+    if not text.strip():
+        raise Refused("Give a text to search for.")
+    wanted = text.casefold()
 
-    text: str
-    folder: str = ""
+    def lines(_: str, text: str) -> Iterable[int]:
+        return (number for number, line in enumerate(text.casefold().split("\n"), 1) if wanted in line)
 
-    def use(self, bench: ToolContext) -> str:
-        if not self.text.strip():
-            raise Refused("Give a text to search for.")
-        wanted = self.text.casefold()
-
-        def lines(_: str, text: str) -> Iterable[int]:
-            return (number for number, line in enumerate(text.casefold().split("\n"), 1) if wanted in line)
-
-        return _hits(bench.draft, self.text, lines, self.folder)
+    return _hits(agent.draft, text, lines, folder)
 
 
-class ListFiles(Tool):
+@tool
+def list_files(agent: ToolContext, folder: str) -> str:
     """List the files under a folder; "" is the whole project."""
-
-    folder: str
-
-    def use(self, bench: ToolContext) -> str:
-        prefix = _prefix(self.folder)
-        paths = [path for path in sorted(bench.draft.hashes()) if path.startswith(prefix) and not is_generated(path)]
-        if len(paths) > _MOST_LISTED:
-            tops = Counter(prefix + "".join(path[len(prefix) :].partition("/")[:2]) for path in paths)
-            paths = [f"{top} ({count} files)" if top.endswith("/") else top for top, count in tops.items()]
-        more = f"\n… and {len(paths) - _MOST_LISTED} more" if len(paths) > _MOST_LISTED else ""
-        return "\n".join(paths[:_MOST_LISTED]) + more or "There are no files there."
+    prefix = _prefix(folder)
+    paths = [path for path in sorted(agent.draft.hashes()) if path.startswith(prefix) and not is_generated(path)]
+    if len(paths) > _MOST_LISTED:
+        tops = Counter(prefix + "".join(path[len(prefix) :].partition("/")[:2]) for path in paths)
+        paths = [f"{top} ({count} files)" if top.endswith("/") else top for top, count in tops.items()]
+    more = f"\n… and {len(paths) - _MOST_LISTED} more" if len(paths) > _MOST_LISTED else ""
+    return "\n".join(paths[:_MOST_LISTED]) + more or "There are no files there."
 
 
-class Outline(Tool):
+@tool
+def outline(agent: ToolContext, path: str) -> str:
     """List what a file defines, with line ranges."""
-
-    path: str
-
-    def use(self, bench: ToolContext) -> str:
-        return outline(*source_of(bench.draft, self.path)) or "It defines nothing that can be outlined."
+    return outline_of(*source_of(agent.draft, path)) or "It defines nothing that can be outlined."
 
 
-class ReadFunction(Tool):
+@tool
+def read_function(agent: ToolContext, path: str, name: str) -> str:
     """Read one function, class or test, by its name or a test runner's id."""
-
-    path: str
-    name: str
-
-    def use(self, bench: ToolContext) -> str:
-        path, text = source_of(bench.draft, self.path)
-        symbols = find_symbol(path, text, self.name)
-        if not symbols:
-            raise Refused(f"{path} does not define {self.name}. It has:\n{outline(path, text)[:2000]}")
-        return "\n\n".join(lines_of(path, text, symbol.first_line, symbol.last_line) for symbol in symbols[:3])
+    path, text = source_of(agent.draft, path)
+    symbols = find_symbol(path, text, name)
+    if not symbols:
+        raise Refused(f"{path} does not define {name}. It has:\n{outline_of(path, text)[:2000]}")
+    return "\n\n".join(lines_of(path, text, symbol.first_line, symbol.last_line) for symbol in symbols[:3])
 
 
-class FindDefinition(Tool):
+@tool
+def find_definition(agent: ToolContext, name: str) -> str:
     """Find where a function or class is defined."""
 
-    name: str
+    def lines(path: str, text: str) -> Iterable[int]:
+        return (symbol.first_line for symbol in find_symbol(path, text, name))
 
-    def use(self, bench: ToolContext) -> str:
-        def lines(path: str, text: str) -> Iterable[int]:
-            return (symbol.first_line for symbol in find_symbol(path, text, self.name))
-
-        return _hits(bench.draft, self.name.rpartition(".")[2], lines)
+    return _hits(agent.draft, name.rpartition(".")[2], lines)
 
 
-class FindCalls(Tool):
+@tool
+def find_calls(agent: ToolContext, name: str) -> str:
     """Show how a function or API is already called here, so that you invent no signature."""
-
-    name: str
-
-    def use(self, bench: ToolContext) -> str:
-        return _hits(bench.draft, self.name.rpartition(".")[2], lambda path, text: calls_of(path, text, self.name))
+    return _hits(agent.draft, name.rpartition(".")[2], lambda path, text: calls_of(path, text, name))
 
 
 def source_of(draft: Draft, written_path: str) -> tuple[str, str]:

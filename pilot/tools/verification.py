@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from pilot.base.text import counted
 from pilot.checks.stack_detection import is_test_file
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck
 from pilot.schema.events import Checked
 from pilot.schema.state import State
@@ -24,7 +24,7 @@ def suite_of(state: State) -> list[Check]:
 def checks_due(state: State) -> list[Check]:
     built = {0, state.work.task, *(task.id for task in state.tasks if task.status == "done")}
     due = [check for check in state.live_checks if check.task in built or isinstance(check.how, ShellCheck)]
-    if state.job.kind == "fix" and any(map(is_named_failure, due)):
+    if state.job.rules.repairs and any(map(is_named_failure, due)):
         # The user's command is the failure, and what passed at the last commit must go on passing.
         guards = set(state.passed) - set(state.work.failed_before)
         return [check for check in (*suite_of(state), *due) if check.id in guards or is_named_failure(check)]
@@ -72,10 +72,10 @@ def _excused(state: State, result: Result) -> Result:
         return result
     check = next((check for check in state.checks if check.id == result.check), None)
     is_last = state.is_last_task and not any(each.status == "open" for each in state.requests)
-    if check and check.task is None and not is_last and state.job.kind != "fix" and check.id not in state.passed:
+    if check and check.task is None and not is_last and not state.job.rules.repairs and check.id not in state.passed:
         return result.but(status="not_run", summary="need not pass before the last task", evidence="", remedy="")
     before = state.baseline
-    if result.check != TESTS or before is None or before.status != "failed" or state.job.kind == "fix":
+    if result.check != TESTS or before is None or before.status != "failed" or state.job.rules.repairs:
         return result
     failing, known = failed_tests(result), failed_tests(before) - _complained_of(state, before)
     if failing and failing <= known and "passed" in result.tests.values():

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from pilot.base.text import clipped
 from pilot.files.hunks import hunks_of
-from pilot.schema.events import Judged
 from pilot.schema.state import Verdict
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.step_contents import events_of, own_change
+from pilot.timeline.step_contents import own_change, verdicts_of
 
 _MOST_FILES = 40
 _MOST_LINES = 3000
@@ -48,7 +47,8 @@ class Changes:
 def changes_of(record: Record, step: Step, following: Step | None) -> Changes:
     kind, changes = own_change(record, step)
     # A proposal is judged in the step that follows it.
-    given = _verdicts(record, following if kind == "proposed" else step)
+    judge = following if kind == "proposed" else step
+    given = verdicts_of(record, judge) if judge else []
     verdicts = {(each.path, each.text): each for each in given}
     hunks: list[tuple[str, str, str, Verdict | None, bool]] = []
     for change in changes[:_MOST_FILES]:
@@ -69,11 +69,6 @@ def changes_of(record: Record, step: Step, following: Step | None) -> Changes:
         room -= len(fitting)
         files.setdefault(path, []).append(ShownHunk(header, fitting, len(lines) - len(fitting), verdict, written))
     return Changes(kind, files, len(beyond))
-
-
-def _verdicts(record: Record, step: Step | None) -> list[Verdict]:
-    events = events_of(record, step) if step else []
-    return [verdict for event in events if isinstance(event, Judged) for verdict in event.verdicts]
 
 
 def _numbered(header: str, text: str) -> Iterator[Line]:

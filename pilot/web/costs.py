@@ -4,12 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import select
-
-from pilot.lab.experiment import total
 from pilot.schema.events import Spending
 from pilot.store.record import Record
-from pilot.store.tables import Call, MarkerRow
 
 
 @dataclass(frozen=True)
@@ -25,8 +21,8 @@ class Costs:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._agents = record.calls.spent_by(Call.agent)
-        self.total = total(self._agents.values())
+        self._agents = record.calls.spent_by("agent")
+        self.total = Spending.total(self._agents.values())
         self.in_dollars = self.total.cost > 0
         """Otherwise the bars show tokens."""
 
@@ -34,19 +30,17 @@ class Costs:
         return sorted(self._bars(self._agents, str), key=lambda bar: -bar.percent)
 
     def by_model(self) -> list[Bar]:
-        return sorted(self._bars(self._record.calls.spent_by(Call.model), str), key=lambda bar: -bar.percent)
+        return sorted(self._bars(self._record.calls.spent_by("model"), str), key=lambda bar: -bar.percent)
 
     def by_task(self, latest: int | None = None) -> list[Bar]:
-        started = select(MarkerRow.name, MarkerRow.chosen).where(MarkerRow.kind == "task").order_by(MarkerRow.step_id)
+        started = (each for each in self._record.history.markers() if each.kind == "task")
         # A task's markers are task-3, task-3-2 and so on. The newest has its present title.
-        titles = {
-            name.partition("-")[2].partition("-")[0]: title for name, title in self._record.session.execute(started)
-        }
+        titles = {each.name.partition("-")[2].partition("-")[0]: each.chosen for each in started}
 
         def label(task: int | None) -> str:
             return "Outside any task" if task is None else f"{task}. {titles.get(str(task), 'Task')}"
 
-        tasks = list(self._record.calls.spent_by(Call.task).items())
+        tasks = list(self._record.calls.spent_by("task").items())
         return self._bars(dict(tasks[-latest:] if latest else tasks), label)
 
     def _bars(self, parts: dict[Any, Spending], label: Callable[[Any], str]) -> list[Bar]:

@@ -5,15 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from sqlalchemy import select
-
 from pilot.schema.events import Spending
 from pilot.store.record import Record
-from pilot.store.tables import Call, FixRow, Lesson, MarkerRow, Step
+from pilot.store.tables import MarkerRow, Step
 
 PAGE = 120
 _LAST_LANE = 7
-_FRUITLESS = ("same", "worse", "duplicate", "dropped")
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Graph:
 
 def parents(record: Record) -> dict[int, int | None]:
     """Newest first. A parent is always older, which also ends every walk in a record that was tampered with."""
-    rows = record.session.connection().execute(select(Step.id, Step.parent_id).order_by(Step.id.desc())).all()
+    rows = reversed(record.history.columns("id", "parent_id"))
     return {step: parent if parent and parent < step else None for step, parent in rows}
 
 
@@ -81,14 +78,11 @@ def graph(record: Record, top: int | None) -> Graph:
 
 
 def standings(record: Record, steps: Sequence[Step]) -> dict[int, str]:
-    ids = [step.id for step in steps]
-    failed_fixes = select(FixRow.tried_in).where(FixRow.tried_in.in_(ids), FixRow.outcome.in_(_FRUITLESS))
-    given_up = select(Lesson.step_id).where(Lesson.step_id.in_(ids))
-    dead = {*record.session.scalars(failed_fixes), *record.session.scalars(given_up)}
+    dead = record.fixes.dead_ends([step.id for step in steps])
 
     def standing(step: Step) -> str:
         if step.status == "open":
-            asks = any(each.kind == "question" and not each.finished for each in record.history.effects(step.id))
+            asks = any(each.kind == "question" and not each.finished for each in record.effects.of_step(step.id))
             return "waiting for you" if asks else "under way"
         return "abandoned" if step.status == "abandoned" else "dead end" * (step.id in dead)
 
@@ -118,13 +112,13 @@ def _drawn(lane: int) -> int:
 
 def _rows(record: Record, places: list[Place]) -> list[Row]:
     low, high = places[-1].step, places[0].step
-    steps = record.session.scalars(select(Step).where(Step.id.between(low, high)).order_by(Step.id.desc())).all()
+    steps = record.history.steps(low, high)[::-1]
     markers, branches = defaultdict(list), defaultdict(list)
-    for marker in record.session.scalars(select(MarkerRow).where(MarkerRow.step_id.between(low, high))):
+    for marker in record.history.markers(low, high):
         markers[marker.step_id].append(marker)
     for branch in record.history.branches():
         branches[branch.step_id].append(branch.name)
-    standing, spent = standings(record, steps), record.calls.spent_by(Call.step_id, Call.step_id.between(low, high))
+    standing, spent = standings(record, steps), record.calls.spent_by("step_id", low, high)
     return [
         Row(step, place, standing[step.id], markers[step.id], branches[step.id], spent.get(step.id))
         for step, place in zip(steps, places, strict=True)

@@ -36,13 +36,13 @@ def new_experiment(request: Request) -> Response:
     if call := number_in(request, "call"):
         with site.reading() as record:
             subject = stored_call(record, call)
-    return _page(request, subject, experiment=None, models=site.bench.usual_model(subject.agent) or "", times=3)
+    return _page(request, subject, experiment=None, models=site.lab.usual_model(subject.agent) or "", times=3)
 
 
 def saved_experiment(request: Request) -> Response:
     site = site_of(request)
-    pulse, batch = site.pulse(), site.bench.under_way(request.path_params["number"])
-    saved = site.bench.notebook.get(request.path_params["number"])
+    pulse, batch = site.pulse(), site.lab.under_way(request.path_params["number"])
+    saved = site.lab.notebook.get(request.path_params["number"])
     models = "\n".join(saved.models)
     return _page(request, saved, experiment=saved, models=models, times=saved.times, batch=batch, pulse=pulse)
 
@@ -56,7 +56,7 @@ async def start(request: Request) -> Response:
 
 
 def stop(request: Request) -> Response:
-    if batch := site_of(request).bench.under_way(request.path_params["number"]):
+    if batch := site_of(request).lab.under_way(request.path_params["number"]):
         batch.stop()
     return Response(status_code=204)
 
@@ -78,7 +78,7 @@ def _started(request: Request, order: Order) -> int:
         with site.reading() as record:
             subject = stored_call(record, order.call).but(request=subject.request)
     names = [name.strip() for name in order.models.splitlines() if name.strip()]
-    return site.bench.start(subject, names, order.times).experiment.id
+    return site.lab.start(subject, names, order.times).experiment.id
 
 
 def _page(request: Request, subject: Subject, **values: Any) -> Response:
@@ -94,7 +94,7 @@ def _page(request: Request, subject: Subject, **values: Any) -> Response:
         call=call,
         options=json.dumps(options, indent=2, ensure_ascii=False),
         blank=_BLANK.request.messages[0],
-        saved=site.bench.notebook.latest(_LISTED),
+        saved=site.lab.notebook.latest(_LISTED),
         most_times=MOST_TIMES,
         **values,
     )

@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import parse_qs
 
-from sqlalchemy import func, select
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
@@ -13,7 +12,7 @@ from pilot.base.errors import UsageError
 from pilot.files.text import readable, split_lines, without_end
 from pilot.store.database import RecordError
 from pilot.store.record import Record
-from pilot.store.tables import MarkerRow, Step
+from pilot.store.tables import Step
 from pilot.timeline.targets import resolve
 from pilot.timeline.views.why import explain
 from pilot.web.costs import Costs
@@ -60,7 +59,7 @@ def history(request: Request) -> Response:
             state=record.content.state(now.state),
             current=record.history.branch.name,
             branches=record.history.branches()[::-1],
-            markers=_markers(record, _IN_SIDEBAR),
+            markers=record.history.newest_markers(_IN_SIDEBAR),
             costs=costs,
             tasks=costs.by_task(_IN_SIDEBAR),
         )
@@ -70,8 +69,8 @@ def decisions(request: Request) -> Response:
     site, page = site_of(request), number_in(request, "page") or 1
     pulse = site.pulse()
     with site.reading() as record:
-        markers = _markers(record, _MARKERS_A_PAGE, (page - 1) * _MARKERS_A_PAGE)
-        more = (record.session.scalar(select(func.count(MarkerRow.name))) or 0) > page * _MARKERS_A_PAGE
+        markers = record.history.newest_markers(_MARKERS_A_PAGE, (page - 1) * _MARKERS_A_PAGE)
+        more = bool(record.history.newest_markers(1, page * _MARKERS_A_PAGE))
         return site.page(request, "decisions", pulse=pulse, markers=markers, page=page, more=more)
 
 
@@ -133,11 +132,6 @@ def pulse(request: Request) -> Response:
 
 def _query(request: Request) -> str:
     return request.query_params.get("q", "").replace("\0", "").strip()[:LONGEST_QUERY]
-
-
-def _markers(record: Record, most: int, skipped: int = 0) -> list[MarkerRow]:
-    newest_first = select(MarkerRow).order_by(MarkerRow.step_id.desc(), MarkerRow.name)
-    return list(record.session.scalars(newest_first.offset(skipped).limit(most)))
 
 
 def _file(record: Record, at: Step, path: str, line: int | None) -> dict[str, Any]:

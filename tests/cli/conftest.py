@@ -25,5 +25,5 @@ def pilot(model, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(base_python().parent), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "80")
     # Asking every toolchain for its version takes longer than the rest of a build.
-    monkeypatch.setattr("pilot.agents.architect.installed", lambda _: {"python3": "3.11"})
+    monkeypatch.setattr("pilot.context.commands.installed", lambda _: {"python3": "3.11"})
     return Pilot(tmp_path / "app", model)

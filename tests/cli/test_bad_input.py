@@ -26,7 +26,7 @@ def test_a_missing_key(pilot, monkeypatch):
 
 def test_with_no_model_nothing_is_downloaded_unasked(pilot, monkeypatch):
     monkeypatch.delenv("PILOT_MODEL")
-    monkeypatch.setattr("pilot.cli.first_model.detect", lambda _: None)
+    monkeypatch.setattr("pilot.engine.first_model.detect", lambda _: None)
     assert "--model local" in one_line(pilot.new("--yes", status=2))
 
 

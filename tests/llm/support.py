@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from pilot.llm.decisions import schema_of
 from pilot.llm.messages import Image, Message, Request
+from pilot.llm.observer import Observer
 from pilot.llm.providers.registry import open_model
 from pilot.schema.settings import Settings
 
@@ -49,7 +50,7 @@ PICTURE = Image(media_type="image/png", base64="aGk=")
 
 
 @dataclass
-class Recorder:
+class Recorder(Observer):
     deltas: list = field(default_factory=list)
     notices: list = field(default_factory=list)
     downloads: list = field(default_factory=list)

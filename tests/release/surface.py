@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer.main
 
-from pilot.agents import TEAM
+from pilot.agents import STEPS
 from pilot.cli.main import app
 from pilot.schema.events import EVENTS
 from pilot.schema.questions import Question
@@ -49,7 +49,7 @@ def surface(pilot):
     commands = typer.main.get_command(app).commands
     found = {f"command {name}" for name in commands}
     found |= {f"flag {name} {flag}" for name, each in commands.items() for param in each.params for flag in param.opts}
-    found |= {f"setting {name}" for name in Settings.model_fields} | {f"step {name}" for name in TEAM}
+    found |= {f"setting {name}" for name in Settings.model_fields} | {f"step {name}" for name in STEPS}
     for schema in (EVENTS.json_schema(), Question.model_json_schema()):
         for shape in schema.get("oneOf", [schema]):
             shape = _resolved(shape, schema)

@@ -26,7 +26,7 @@ def built(tmp_path_factory):
             patch.setenv(name, str(folder / name))
         patch.setenv("PILOT_MODEL", "compatible:scripted")
         patch.setenv("PILOT_BASE_URL", scripted.url)
-        patch.setattr("pilot.agents.architect.installed", lambda _: {"python3": "3.11"})
+        patch.setattr("pilot.context.commands.installed", lambda _: {"python3": "3.11"})
         story.build(Pilot(folder / "app", scripted), scripted)
     scripted.close()
     return folder / "app"

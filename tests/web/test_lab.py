@@ -76,8 +76,7 @@ def test_secrets_reach_neither_the_model_nor_the_saved_experiment(pilot, model, 
     ("flag", "cap", "sent"), [("--max-calls", 3, 3), ("--max-cost", 2.5, 2), ("--max-tokens", 1100, 1)]
 )
 def test_concurrent_runs_stay_within_each_cap(pilot, model, poet, monkeypatch, flag, cap, sent):
-    for module in ("pilot.lab.runner", "pilot.context.budget"):
-        monkeypatch.setattr(f"{module}.cost_of", lambda *_: 1.0)
+    monkeypatch.setattr("pilot.context.budget.cost_of", lambda *_: 1.0)
     model.say([Reply("poet", "Roses are red. " * 30)] * sent)
     runs = pilot("lab", "--from", poet, "-n", 6, flag, cap, status=1).event("experiment")["runs"]
     assert len(model.requests) == sent

@@ -8,8 +8,7 @@ from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
 
 if TYPE_CHECKING:
-    from pilot.project.project import Project
-    from pilot.timeline.moves.plan import MovePlan
+    from pilot.store.tables import Move
 
 Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
 
@@ -17,10 +16,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
 @command()
 def mark(call: Invocation, name: Name) -> None:
     """Name the present, to come back to it."""
-    from pilot.timeline.moves import moves
-
-    with call.session() as session:
-        step = moves.mark(session, name).step_id
+    step = call.open().mark(name)
     call.report({"type": "marked", "name": name, "step": step}, lambda: f"Step {step} is marked as {name}.")
 
 
@@ -31,22 +27,13 @@ def rewind(
     keep_mine: Annotated[bool, typer.Option("--keep-mine", help="Carry your hand edits across.")] = False,
 ) -> None:
     """Go back; the present stays as a branch."""
-    from pilot.cli.screens.preview import move, pick_target
-    from pilot.timeline.moves.plan import to_target
-
-    def route_in(project: "Project") -> "MovePlan":
-        return to_target(project, target or pick_target(call, project), keep_mine=keep_mine)
-
-    move(call, "rewind", target, route_in)
+    _report(call, call.open().rewind(target, keep_mine=keep_mine))
 
 
 @command(asks=True)
 def undo(call: Invocation) -> None:
     """Reverse the last task, chat turn, rewind or switch."""
-    from pilot.cli.screens.preview import move
-    from pilot.timeline.moves.plan import to_undo
-
-    move(call, "undo", None, to_undo)
+    _report(call, call.open().undo())
 
 
 @command()
@@ -66,7 +53,13 @@ def branches(call: Invocation) -> None:
 @command(asks=True)
 def switch(call: Invocation, name: Name) -> None:
     """Go to another line of history."""
-    from pilot.cli.screens.preview import move
-    from pilot.timeline.moves.plan import to_branch
+    _report(call, call.open().switch(name))
 
-    move(call, "switch", name, lambda project: to_branch(project, name))
+
+def _report(call: Invocation, made: "Move | None") -> None:
+    if made:
+        branch, left = made.to_branch, made.from_branch
+        stays = f" Where you were stays as {left}." if left != branch else ""
+        way_on = f" To go on: {call.way_on}" if call.way_on else ""
+        moved = {"type": "moved", "step": made.to_id, "branch": branch, "from_step": made.from_id, "from_branch": left}
+        call.report(moved, lambda: f"Now on the branch {branch}.{stays}{way_on}")

@@ -35,7 +35,7 @@ def serve(
 
     root = None if file else call.root
     with _record(call, file) as record:
-        site = Site(record, file.name if file else call.root.name, root, _bench(call, root, file))
+        site = Site(record, file.name if file else call.root.name, root, _lab_runner(call, root, file))
         server = Server(site, port)
         if call.as_json:
             call.report({"type": "serving", "url": server.url}, str)
@@ -73,16 +73,16 @@ def lab(
     from pilot.lab.subjects import stored_call
     from pilot.project.project import enclosing_project
 
-    bench = _bench(call, None if file else enclosing_project(call.start), file)
+    runner = _lab_runner(call, None if file else enclosing_project(call.start), file)
     if listing:
-        experiments.report_list(call, bench.notebook.latest())
+        experiments.report_list(call, runner.notebook.latest())
         return 0
     if saved is not None:
-        experiments.report(call, bench.notebook.get(saved))
+        experiments.report(call, runner.notebook.get(saved))
         return 0
     if call_id is not None and again is not None:
         raise UsageError("Start from a stored call or from a saved experiment, not from both.")
-    subject = None if again is None else Subject(**dict(bench.notebook.get(again)))
+    subject = None if again is None else Subject(**dict(runner.notebook.get(again)))
     if call_id is not None:
         with _record(call, file) as record:
             subject = stored_call(record, call_id)
@@ -90,10 +90,10 @@ def lab(
     if dump:
         experiments.print_messages(call, subject)
         return 0
-    return experiments.run(call, bench, subject, against or [], times)
+    return experiments.run(call, runner, subject, against or [], times)
 
 
-def _bench(call: Invocation, root: Path | None, file: Path | None) -> "LabRunner":
+def _lab_runner(call: Invocation, root: Path | None, file: Path | None) -> "LabRunner":
     from pilot.lab.notebook import Notebook
     from pilot.lab.runner import LabRunner
 

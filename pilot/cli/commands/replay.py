@@ -21,11 +21,12 @@ DEMO = Path(__file__).parents[1].with_name("demo.db")
 def export(call: Invocation, file: Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]) -> None:
     """Write the whole record as one file."""
     from pilot.cli.player import exported_screen
+    from pilot.context.redaction import secrets_of, survey
     from pilot.store import export
     from pilot.timeline import leaks
 
     with call.reading() as project:
-        secrets = leaks.secrets_of(project.root, leaks.survey(project.root), call.settings(project.root))
+        secrets = secrets_of(project.root, survey(project.root), call.settings(project.root))
         export.export(project.record, file)
     with export.opened(file) as record:
         steps, found = len(record.history.steps()), leaks.leaks_in(record, secrets)

@@ -1,5 +1,7 @@
 """Commands about running things: the app, a command, and what they may reach."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,9 @@ import typer
 from pilot.base.errors import UsageError
 from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
+from pilot.cli.output import print_json, safe
+
+_COULD_NOT_START = (1, 126, 127)
 
 
 @command(asks=True)
@@ -17,12 +22,32 @@ def run(
     timeout: Annotated[float | None, typer.Option(metavar="S", help="A command's time limit.")] = None,
 ) -> int:
     """Start the app, or run a command as an agent's would run."""
-    from pilot.cli.launching import launch_app, launch_command
+    from pilot.project.folders import project_or_folder
 
     call.flags["command_timeout"] = timeout
-    if not words and timeout is not None:
-        raise UsageError("The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD")
-    return launch_command(call, words) if words else launch_app(call)
+    if not words:
+        if timeout is not None:
+            raise UsageError(
+                "The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD"
+            )
+        return _start_app(call)
+    outcome = call.open(project_or_folder(call.start)).run_command(words[0] if len(words) == 1 else shlex.join(words))
+    if call.as_json:
+        print_json({"type": "ran", **dict(outcome)})
+    else:
+        sys.stdout.write(safe(outcome.stdout))
+        sys.stderr.write(safe(outcome.stderr + "".join(f"{warning}\n" for warning in outcome.warnings)))
+    return outcome.status
+
+
+def _start_app(call: Invocation) -> int:
+    status = call.open().start_app()
+    with call.reading() as project:
+        install = project.record.present_state.stack.install
+    if status in _COULD_NOT_START and install:
+        hint = f"If its dependencies are missing: {call.pilot('run', call.root)} -- {shlex.quote(install)}"
+        print(safe(hint), file=sys.stderr)
+    return status
 
 
 @command()
@@ -65,3 +90,11 @@ def grant(
         save_grants(root, Grants.model_validate(held))
     rows = [(kind.replace("_", " ").removesuffix("s"), value) for kind, values in held.items() for value in values]
     call.report({"type": "grants", **held}, lambda: columns(rows, "cyan", "") if rows else "Nothing is granted here.")
+
+
+@command(models=True)
+def doctor(call: Invocation) -> int:
+    """Check git, the sandbox, the browser and the model."""
+    from pilot.cli.screens.findings import check_up
+
+    return check_up(call)

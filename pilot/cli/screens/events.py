@@ -11,6 +11,7 @@ from rich.text import Text
 from pilot.base.text import clipped, counted, one_line
 from pilot.checks.descriptions import describe
 from pilot.cli.console import coloured_diff, columns, money, spending
+from pilot.cli.screens.preview import preview_screen
 from pilot.schema import events
 from pilot.schema.checks import Result
 from pilot.schema.questions import Question
@@ -31,6 +32,8 @@ def screen(event: events.Event) -> RenderableType | None:
             return _heading(f"Task {event.number} of {event.tasks}: {event.title}")
         case events.Note():
             return Text(event.text, "yellow" if event.warning else "dim")
+        case events.Said() if event.agent == "You":
+            return Text.assemble(("You: ", "cyan"), event.text)
         case events.Said():
             return _indented(Text(event.text))
         case events.ToolUsed() if event.name not in _SHOWN_OTHERWISE or event.error:
@@ -71,6 +74,8 @@ def screen(event: events.Event) -> RenderableType | None:
             return Text.assemble(("Committed ", "green"), (event.commit[:7], "yellow"), f" {event.subject}")
         case events.Finished():
             return Group(*_summary(event))
+        case events.MovePreview():
+            return preview_screen(event)
     return None
 
 

@@ -13,6 +13,7 @@ from rich.text import Text
 from pilot.base.text import counted, one_line
 from pilot.cli.console import money, spending
 from pilot.schema.events import Spending
+from pilot.schema.steps import Trait
 from pilot.timeline.views.log import Node, Row, total_of
 
 _DIM, _MARKER, _COMMIT = Style(dim=True), Style(color="magenta"), Style(color="yellow")
@@ -27,7 +28,8 @@ def entry(node: Node) -> dict[str, object]:
     markers = [
         {"name": each.name, "kind": each.kind, "topic": each.topic, "chosen": each.chosen} for each in node.markers
     ]
-    return {"type": "log", **{each.name: getattr(node, each.name) for each in fields(node)}, "markers": markers}
+    shown = {each.name: getattr(node, each.name) for each in fields(node)}
+    return {"type": "log", **shown, "traits": node.traits.split(), "markers": markers}
 
 
 def log_screen(rows: Sequence[Row], branch: str, total: Spending, width: int) -> RenderableType:
@@ -42,7 +44,7 @@ def _lines(row: Row, branch: str, digits: int, width: int) -> Iterator[Segment]:
     node, depth = row.nodes[0], min(row.depth, _DEEPEST)
     rails = "│ " * (depth - 1) + "├─" if row.forks else "│ " * depth
     is_folded = len(row.nodes) > 1
-    style = _DIM if node.is_routine else Style(bold=True) if node.name == "start_task" else None
+    style = _DIM if node.is_routine else Style(bold=True) if Trait.STARTS_UNIT in node.traits else None
     if is_folded:
         names = Counter(each.name for each in row.nodes)
         words = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in names.items())

@@ -95,7 +95,7 @@ def _way_on(found: Status, resume: str) -> Iterator[RenderableType]:
             yield Padding(Text(clipped(question.detail, 800).rstrip()), (0, 0, 0, 2), expand=False)
         yield Padding(columns(options, "cyan", ""), (0, 0, 0, 2), expand=False)
         if found.running:
-            yield Text("Answer it where that Pilot runs.")
+            yield Text(f"Answer it where that Pilot runs, or with: {resume.replace('resume', 'answer', 1)} ANSWER")
         elif question.kind in ("secret", "hunks"):
             yield Text(f"To answer: {resume}")
         else:

@@ -15,7 +15,7 @@ from pilot.cli.console import coloured_diff, columns, spending
 from pilot.cli.screens.events import results, screen
 from pilot.llm.messages import Message, ToolCall
 from pilot.schema.state import Verdict
-from pilot.timeline.views.step import Details, Exchange, FileStat
+from pilot.timeline.views.step import Details, FileStat, ModelCall
 
 _PROMPT_LINES, _OUTPUT_LINES, _DIFF_LINES = 8, 30, 200
 _LINE_CHARACTERS = 100
@@ -53,6 +53,7 @@ class _StepScreen:
         yield from _section("Commands", self._commands())
         yield from _section("Checks", self._checks(saved))
         yield from _section("Alternatives", self._alternatives())
+        yield from _section("Failures", (Text(each, "red") for each in found.failures))
         if found.diff:
             diff = coloured_diff(self._cut(found.diff, _DIFF_LINES))
             yield from _section(_DIFF_TITLES.get(found.change, "Diff"), iter([diff]))
@@ -72,7 +73,7 @@ class _StepScreen:
             others = f"Also on offer: {'; '.join(each.others)}" if each.others else ""
             yield "Marker", "\n".join(filter(None, [f"[{each.name}] {decision}", each.why, others]))
 
-    def _exchange(self, exchange: Exchange) -> Iterator[RenderableType]:
+    def _exchange(self, exchange: ModelCall) -> Iterator[RenderableType]:
         cost = spending(exchange.spent).partition(", ")[2]
         follows = f"; continues call {exchange.continues}" if exchange.continues else ""
         yield Text(f"{exchange.model}, {cost}, {exchange.spent.seconds:.1f} s{follows}", "dim")

@@ -58,6 +58,7 @@ def describe_default() -> str:
 class LocalAdapter(Adapter):
     place = "The embedded engine"
     concurrent = False
+    in_process = True
     lacks = frozenset(Feature) - {Feature.SCHEMA, Feature.SYSTEM_ROLE, Feature.TEMPERATURE}
 
     def __init__(self, model: str) -> None:
@@ -101,7 +102,7 @@ class LocalAdapter(Adapter):
             chunks: Any = None
             try:
                 chunks = self._runner.send_chat_completion_request(call)
-                while arrival.stop == "cut" and (chunk := next(chunks, None)):
+                while arrival.stop == "cut" and not observer.is_cancelled and (chunk := next(chunks, None)):
                     _take(chunk, arrival, request)
             except (ValueError, RuntimeError) as error:
                 raise Failure(" ".join(str(error).split())[:400], status=400) from None

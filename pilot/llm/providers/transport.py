@@ -15,13 +15,17 @@ from typing import Any
 import httpx2
 
 from pilot.llm.adapter import Arrival, Failure
+from pilot.llm.observer import Observer
 from pilot.llm.providers.endpoints import Endpoint
+
+_GLANCE_SECONDS = 0.1
 
 
 class Watchdog:
-    """Ends a stream that falls silent. A socket timeout cannot: it has one length, and keep-alives reset it."""
+    """Ends a stream that is cancelled, or falls silent. A socket timeout has one length, and keep-alives reset it."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, observer: Observer) -> None:
+        self._observer = observer
         self._settings = endpoint.settings
         self._changed = threading.Condition()
         self._deadline = time.monotonic() + self._settings.first_token_timeout
@@ -60,8 +64,10 @@ class Watchdog:
 
     def _watch(self, connection: socket.socket) -> None:
         with self._changed:
-            while not self._finished and (left := self._deadline - time.monotonic()) > 0:
-                self._changed.wait(min(left, threading.TIMEOUT_MAX))
+            while (
+                not (self._finished or self._observer.is_cancelled) and (left := self._deadline - time.monotonic()) > 0
+            ):
+                self._changed.wait(min(left, _GLANCE_SECONDS))
             if not self._finished:
                 self.expired = True
                 with suppress(OSError):
@@ -71,7 +77,7 @@ class Watchdog:
 @contextmanager
 def attempt(sdk: ModuleType, endpoint: Endpoint, arrival: Arrival) -> Iterator[Watchdog]:
     """Turn an SDK's exceptions into `Failure`, but let a stream that breaks after its first token end as cut."""
-    watchdog = Watchdog(endpoint)
+    watchdog = Watchdog(endpoint, arrival.observer)
     try:
         yield watchdog
     except (sdk.APIConnectionError, httpx2.TransportError) as error:

@@ -1,32 +1,24 @@
 """What a move brings along to its target, and what it does to git."""
 
-import json
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
-
-from sqlalchemy import select
 
 from pilot.base.errors import PilotError
 from pilot.base.text import well_formed
 from pilot.files.file import Change, File
 from pilot.files.merge import Conflict, merge
 from pilot.project.project import Project
+from pilot.schema.events import HandEdited
 from pilot.schema.state import Proposed
+from pilot.schema.steps import GIT_CHANGE
 from pilot.store.history import Trees
-from pilot.store.tables import Effect, EventRow, Step
-from pilot.timeline.snapshot import GIT_CHANGE, changed_in_git
+from pilot.store.tables import Step
+from pilot.timeline.snapshot import changed_in_git
 
 
 class MoveRefused(PilotError):
     """The move cannot be made as things stand."""
-
-
-class _Edit(NamedTuple):
-    step: int
-    paths: list[str]
-    before: str
-    after: str
 
 
 @dataclass(frozen=True)
@@ -46,16 +38,16 @@ class Carried(NamedTuple):
 def carry(project: Project, target: Step, leaving: Set[int], mine: Set[int], *, strict: bool) -> Carried:
     """The target's files, with all that has come through git since, and with the hand edits of the steps in `mine`."""
     content, worktree = project.record.content, project.worktree
-    edits = _edits(project, leaving)
+    edits = project.record.effects.hand_edits(leaving)
     carried = {
-        (edit.step, change): _CarriedChange(edit.step, change, is_edit=True, is_in_git=False)
-        for edit in edits
-        if edit.step in mine
+        (step, change): _CarriedChange(step, change, is_edit=True, is_in_git=False)
+        for step, edit in edits
+        if step in mine
         for change in _changes(project, edit)
     }
     carried |= {(each.step, each.change): each for each in _through_git(project, target)}
     brought = {(each.step, well_formed(each.change.path)) for each in carried.values()}
-    left_behind = [path for edit in edits for path in edit.paths if (edit.step, path) not in brought]
+    left_behind = [path for step, edit in edits for path in edit.paths if (step, path) not in brought]
     files: dict[str, File | None] = {}
     fitted, read = [], worktree.reader(target.tree)
     for each in _without_detours(sorted(carried.values(), key=lambda each: each.step)):
@@ -105,16 +97,7 @@ def _folders_of(path: str) -> Iterator[str]:
         yield path
 
 
-def _edits(project: Project, steps: Set[int]) -> list[_Edit]:
-    if not steps:
-        return []
-    among = select(EventRow.step_id, EventRow.json).where(EventRow.step_id.between(min(steps), max(steps)))
-    rows = project.record.session.execute(among.filter_by(type="hand_edit").order_by(EventRow.step_id, EventRow.id))
-    events = ((step, json.loads(text)) for step, text in rows if step in steps)
-    return [_Edit(step, event["paths"], event["before"], event["after"]) for step, event in events]
-
-
-def _changes(project: Project, edit: _Edit) -> list[Change]:
+def _changes(project: Project, edit: HandEdited) -> list[Change]:
     paths = set(edit.paths)
     return [each for each in project.record.content.changes(edit.before, edit.after) if well_formed(each.path) in paths]
 
@@ -122,20 +105,19 @@ def _changes(project: Project, edit: _Edit) -> list[Change]:
 def _through_git(project: Project, target: Step) -> Iterator[_CarriedChange]:
     """Git is shared by every line of history, so this counts from the target's time, on whichever line."""
     history, content = project.record.history, project.record.content
-    later = select(Step).where(Step.id > target.id, Step.name == GIT_CHANGE).order_by(Step.id)
     found: dict[tuple[int, Change], _CarriedChange] = {}
-    for step in project.record.session.scalars(later).all():
+    for step in history.steps(first=target.id + 1, name=GIT_CHANGE):
         parent = history.step(step.parent_id or step.id)
         for change in content.changes(parent.tree, step.tree):
             yield _CarriedChange(step.id, change, is_edit=False, is_in_git=True)
-        edits = _edits(project, history.apart(step.id, target.id)[0])
+        edits = project.record.effects.hand_edits(history.apart(step.id, target.id)[0])
         committed = changed_in_git(project, parent.git_head, step.git_head) if edits else set()
         named = set(map(well_formed, committed))
         last: dict[str, tuple[int, Change]] = {}
-        for edit in (edit for edit in edits if not named.isdisjoint(edit.paths)):
+        for made_in, edit in (each for each in edits if not named.isdisjoint(each[1].paths)):
             for change in (change for change in _changes(project, edit) if change.path in committed):
-                last[change.path] = (edit.step, change)
-                found.setdefault((edit.step, change), _CarriedChange(edit.step, change, is_edit=True, is_in_git=False))
+                last[change.path] = (made_in, change)
+                found.setdefault((made_in, change), _CarriedChange(made_in, change, is_edit=True, is_in_git=False))
         # Only a file's last edit is sure to be in the commit.
         found |= {key: replace(found[key], is_in_git=True) for key in last.values()}
     yield from found.values()
@@ -163,13 +145,10 @@ def approved_work(project: Project, leaving: Set[int], arriving: Set[int]) -> li
 
 
 def _committed(project: Project, steps: Set[int]) -> list[Change]:
-    if not steps:
-        return []
-    among = select(Effect.step_id, Effect.request, Effect.result).where(Effect.step_id.between(min(steps), max(steps)))
-    rows = project.record.session.execute(among.filter_by(kind="commit", finished=True).order_by(Effect.step_id))
+    made = (each for each in project.record.effects.finished("commit") if "commit" in (each.result or {}))
     joined: list[dict[str, object]] = []
     latest: dict[str, dict[str, object]] = {}
-    for change in (each for step, changes, result in rows if step in steps and "commit" in result for each in changes):
+    for change in (dict(each) for effect in made if effect.step_id in steps for each in effect.request):
         earlier = latest.get(change["path"])
         if earlier and earlier["after"] == change["before"]:
             earlier["after"] = change["after"]

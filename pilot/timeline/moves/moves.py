@@ -1,25 +1,20 @@
 """Rewinds, switches and undoes. History only grows: each move adds a step, and the old line stays."""
 
-from sqlalchemy import select
-
 from pilot.base.errors import PilotError, UsageError
 from pilot.base.text import well_formed
-from pilot.checks.runner import Checker
-from pilot.context.checks import INSTALLED, dependencies_stamp
+from pilot.context import dependencies
 from pilot.context.session import Session
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed
 from pilot.schema.events import Checked, Committed, HandEdited, Note
 from pilot.schema.state import Decision, Proposed
-from pilot.shell.sandbox.grants import load_grants
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import MarkerRow, Move, Step
 from pilot.timeline import snapshot
-from pilot.timeline.moves import plan
 from pilot.timeline.moves.backups import back_up_data
 from pilot.timeline.moves.carried_changes import MoveRefused
 from pilot.timeline.moves.ignored_files import keep_ignored
-from pilot.timeline.moves.plan import MovePlan
+from pilot.timeline.moves.plan import MovePlan, to_target
 
 
 def settle(session: Session) -> None:
@@ -39,60 +34,59 @@ def mark(session: Session, name: str) -> MarkerRow:
         return history.add_marker(name, history.head, "manual", "You", Decision(topic=name, chosen=""))
 
 
-def plan_backtrack(session: Session, marker: str, instead: str) -> Move | None:
+def plan_backtrack(session: Session, marker: str, instead: str, reopening: str) -> Move | None:
     """A step's way back, with the user's edits where they fit. None, with a note, where it is barred."""
     snapshot.record_present(session.project, session.frontend)
     try:
-        route = plan.to_target(session.project, marker, instead=instead, keep_mine=True, strict=False)
+        plan = to_target(session.project, marker, instead=instead, keep_mine=True, strict=False)
     except MoveRefused as reason:
         session.frontend.show(Note(text=str(reason), warning=True))
         return None
-    if route.left_behind:
-        paths = well_formed(", ".join(route.left_behind))
+    if plan.left_behind:
+        paths = well_formed(", ".join(plan.left_behind))
         session.frontend.show(Note(text=f"These edits of yours stay on the old branch: {paths}", warning=True))
-    return begin(session, route)
+    return begin(session, plan, reopening)
 
 
-def begin(session: Session, route: MovePlan) -> Move:
-    """Put the move on record. No project file changes until `finish`."""
+def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
+    """Put the move on record. No project file changes until `finish`. `reopening` is the step that decides anew."""
     project = session.project
     record, history = project.record, project.record.history
     snapshot.abandon_open_step(project)
     origin, origin_branch = history.head, history.branch
-    keep_ignored(project, origin.tree, route.trees.disk)
-    with record.transaction() as database:
+    keep_ignored(project, origin.tree, plan.trees.disk)
+    with record.transaction():
         if backup := back_up_data(project, origin):
             session.frontend.show(Note(text=f"The app's data is backed up in {backup.relative_to(project.root)}."))
-        step = history.child_of(route.target, route.kind, "You")
-        step.title, step.git_branch, step.git_head = route.title, origin.git_branch, origin.git_head
+        step = history.child_of(plan.target, plan.kind, "You")
+        step.title, step.git_branch, step.git_head = plan.title, origin.git_branch, origin.git_head
         step.git_operation = None
-        route.trees.store_in(step)
-        if route.reopened:
-            state = record.content.state(step.state).but(reopened=route.reopened)
-            step.state, step.next = record.content.put_state(state), "reconsider"
-        if route.kept:
-            paths = tuple(map(well_formed, route.kept))
-            history.add_event(step, HandEdited(paths=paths, before=route.target.tree, after=step.tree))
-        branch = next((each for each in history.branches() if each.name == route.branch), None)
+        plan.trees.store_in(step)
+        if plan.reopened:
+            state = record.content.state(step.state).but(reopened=plan.reopened)
+            step.state, step.next = record.content.put_state(state), reopening
+        if plan.kept:
+            paths = tuple(map(well_formed, plan.kept))
+            record.effects.add_hand_edit(step, HandEdited(paths=paths, before=plan.target.tree, after=step.tree))
+        branch = next((each for each in history.branches() if each.name == plan.branch), None)
         branch = branch or history.add_branch(origin_branch.name.rstrip("0123456789").removesuffix("-"), step)
         branch.step_id = step.id
         history.set_fact("branch", branch.name)
-        work = {"files": project.worktree.stored(route.changes), "commits": project.worktree.stored(route.commits)}
+        work = {"files": project.worktree.stored(plan.changes), "commits": project.worktree.stored(plan.commits)}
         move = Move(
-            kind=route.kind,
+            kind=plan.kind,
             from_branch=origin_branch.name,
             from_id=origin.id,
             to_branch=branch.name,
             to_id=step.id,
             plan={name: [each.model_dump() for each in stored] for name, stored in work.items()},
         )
-        database.add(move)
-    return move
+        return record.add(move)
 
 
 def finish_interrupted(session: Session) -> Move | None:
     project = session.project
-    move = project.record.session.scalar(select(Move).order_by(Move.id.desc()).limit(1))
+    move = project.record.history.last_move()
     if move is None or move.finished:
         return None
     step = project.record.history.step(move.to_id)
@@ -159,21 +153,15 @@ def _subject(step: Step) -> str:
 
 
 def _update_dependencies(session: Session, step: Step) -> None:
-    record = session.project.record
-    state = record.content.state(step.state)
-    stack, stamp = state.stack, dependencies_stamp(state.stack, record.content.tree(step.tree))
-    if not stack.install or not state.passed or record.history.fact(INSTALLED) == stamp:
+    content = session.project.record.content
+    state, tree = content.state(step.state), content.tree(step.tree)
+    stack = state.stack
+    if not stack.install or not state.passed or dependencies.are_current(session, stack, tree):
         return
-    if stack.install not in {*load_grants(session.project.root).commands, *session.allowed}:
+    if not session.allows(stack.install):
         session.frontend.show(Note(text=f"Dependencies may differ here. Bring them up to date with: {stack.install}"))
         return
-    with record.transaction():
-        record.history.set_fact(INSTALLED, "")
-    session.passes.clear()
-    limit = 3 * session.settings.command_timeout
-    with Checker(session.shell, stack, timeout=limit, keep_image=record.content.put_blob) as checker:
-        result = checker.install()
+    result = dependencies.install(session, stack)
     if result.status == "passed":
-        with record.transaction():
-            record.history.set_fact(INSTALLED, stamp)
+        dependencies.note_current(session, stack, tree)
     session.frontend.show(Checked(result=result.but(evidence=session.redact(result.evidence))))

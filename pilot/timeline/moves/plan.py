@@ -3,19 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
-
 from pilot.base.errors import UsageError
 from pilot.files.file import Change
 from pilot.project.project import Project
 from pilot.schema.state import Decision, Reopened
+from pilot.schema.steps import RETURN, REWIND, SWITCH, UNDO, Trait
 from pilot.store.history import Trees
-from pilot.store.tables import MarkerRow, Move, Step
+from pilot.store.tables import MarkerRow, Step
 from pilot.timeline.moves.carried_changes import MoveRefused, approved_work, carry
-from pilot.timeline.snapshot import RETURN
-from pilot.timeline.targets import is_passive, resolve
-
-_UNIT_STARTS = ("start_task", "chat_turn")
+from pilot.timeline.targets import resolve
 
 
 @dataclass
@@ -48,13 +44,13 @@ def to_target(
     step, marker = resolve(history, target), history.named(target)
     if step.status != "done":
         step = history.step(step.parent_id or step.id)
-    route = MovePlan("rewind", step, f"to {target}")
+    plan = MovePlan(REWIND, step, f"to {target}")
     if isinstance(marker, MarkerRow) and marker.kind in ("answer", "choice", "fix") and step.parent_id:
-        route.target = history.step(step.parent_id)
+        plan.target = history.step(step.parent_id)
         decision = Decision.model_validate(marker, from_attributes=True)
-        if instead or route.target.next != "answer":
-            route.reopened = Reopened(decision=decision, kind=marker.kind, instead=instead)
-    return _worked_out(project, route, lambda leaving: leaving if keep_mine else set(), strict=keep_mine and strict)
+        if instead or not step.has(Trait.ASKS):
+            plan.reopened = Reopened(decision=decision, kind=marker.kind, instead=instead)
+    return _worked_out(project, plan, lambda leaving: leaving if keep_mine else set(), strict=keep_mine and strict)
 
 
 def to_branch(project: Project, name: str) -> MovePlan:
@@ -62,7 +58,7 @@ def to_branch(project: Project, name: str) -> MovePlan:
     branch = next((branch for branch in history.branches() if branch.name == name), None)
     if branch is None:
         raise UsageError(f"There is no branch {name!r}. `pilot branches` lists them.")
-    return _worked_out(project, MovePlan("switch", history.step(branch.step_id), f"to {name}", name))
+    return _worked_out(project, MovePlan(SWITCH, history.step(branch.step_id), f"to {name}", name))
 
 
 def to_undo(project: Project) -> MovePlan:
@@ -71,26 +67,26 @@ def to_undo(project: Project) -> MovePlan:
     line = history.line(history.head)
     later: list[Step] = []
     for step in line:
-        if step.name in ("rewind", "switch"):
-            move = project.record.session.scalars(select(Move).filter_by(to_id=step.id)).one()
-            route = MovePlan("undo", history.step(move.from_id), f"the {step.name} {step.title}")
+        if step.name in (REWIND, SWITCH) and (move := history.last_move(to_id=step.id)):
+            plan = MovePlan(UNDO, history.step(move.from_id), f"the {step.name} {step.title}")
             is_still_there = any(b.name == move.from_branch and b.step_id == move.from_id for b in history.branches())
-            route.branch = move.from_branch if is_still_there else None
-            return _worked_out(project, route, lambda _: {each.id for each in later})
-        if not is_passive(step):
+            plan.branch = move.from_branch if is_still_there else None
+            return _worked_out(project, plan, lambda _: {each.id for each in later})
+        # The turn that ends a chat begins nothing.
+        if not step.has(Trait.PASSIVE) and not (step.has(Trait.STARTS_UNIT) and step.next is None):
             first, undone = _start_of_unit(step, line)
             # A `fix` or `apply` that adopted the folder has no step before it; its own holds the files as found.
-            if first.parent_id is None and (first is step or first.name == "new"):
+            if first.parent_id is None and (first is step or first.has(Trait.FOUNDS)):
                 break
-            return _undoing(project, MovePlan("undo", history.step(first.parent_id or first.id), undone), later)
+            return _undoing(project, MovePlan(UNDO, history.step(first.parent_id or first.id), undone), later)
         later.append(step)
     raise UsageError("There is nothing to undo.")
 
 
-def _undoing(project: Project, route: MovePlan, later: Sequence[Step]) -> MovePlan:
+def _undoing(project: Project, plan: MovePlan, later: Sequence[Step]) -> MovePlan:
     # The return from a job done on the side holds that job's changes as hand edits.
     returns = {step.id for step in later if step.name == RETURN}
-    return _worked_out(project, route, lambda leaving: leaving - returns)
+    return _worked_out(project, plan, lambda leaving: leaving - returns)
 
 
 def _start_of_unit(last: Step, earlier: Iterator[Step]) -> tuple[Step, str]:
@@ -102,34 +98,34 @@ def _start_of_unit(last: Step, earlier: Iterator[Step]) -> tuple[Step, str]:
             break
         if step.job_id == last.job_id:
             of_job.append(step)
-    starts = [step for step in of_job if step.name in _UNIT_STARTS]
+    starts = [step for step in of_job if step.has(Trait.STARTS_UNIT)]
     entrance = of_job[-1]
-    if starts and (len(starts) > 1 or entrance.name == "new"):
+    if starts and (len(starts) > 1 or entrance.has(Trait.FOUNDS)):
         return starts[0], f"“{starts[0].title}”"
     return entrance, f"{entrance.name} “{entrance.title}”" if entrance.title else entrance.name
 
 
 def _worked_out(
-    project: Project, route: MovePlan, mine: Callable[[set[int]], set[int]] = lambda _: set(), *, strict: bool = False
+    project: Project, plan: MovePlan, mine: Callable[[set[int]], set[int]] = lambda _: set(), *, strict: bool = False
 ) -> MovePlan:
     """`mine` picks, from the steps that are left, those whose hand edits come along."""
     history, content = project.record.history, project.record.content
     head = history.head
     if head.git_operation:
         raise MoveRefused(f"Git is in the middle of a {head.git_operation}. Finish or abort it, then try again.")
-    leaving, arriving = history.apart(head.id, route.target.id)
-    route.trees, route.kept, route.left_behind = carry(project, route.target, leaving, mine(leaving), strict=strict)
-    _choose_files(project, route, content.changes(head.tree, route.trees.disk))
-    route.commits = approved_work(project, leaving, arriving)
-    known_branches = (route.target.git_branch, content.state(head.state).job.git_branch)
-    route.is_on_another_git_branch = None not in known_branches and head.git_branch not in known_branches
-    return route
+    leaving, arriving = history.apart(head.id, plan.target.id)
+    plan.trees, plan.kept, plan.left_behind = carry(project, plan.target, leaving, mine(leaving), strict=strict)
+    _choose_files(project, plan, content.changes(head.tree, plan.trees.disk))
+    plan.commits = approved_work(project, leaving, arriving)
+    known_branches = (plan.target.git_branch, content.state(head.state).job.git_branch)
+    plan.is_on_another_git_branch = None not in known_branches and head.git_branch not in known_branches
+    return plan
 
 
-def _choose_files(project: Project, route: MovePlan, changes: Sequence[Change]) -> None:
+def _choose_files(project: Project, plan: MovePlan, changes: Sequence[Change]) -> None:
     """Nothing may be replaced that no snapshot holds, nor deleted because the target's snapshot left it out."""
     worktree = project.worktree
-    ignored_there = worktree.ignore(route.trees.disk)
+    ignored_there = worktree.ignore(plan.trees.disk)
     going = {change.path for change in changes if change.after is None and not ignored_there.covers(change.path)}
     for change in changes:
         if change.after is None:
@@ -137,6 +133,6 @@ def _choose_files(project: Project, route: MovePlan, changes: Sequence[Change]) 
         else:
             is_safe = change.before is not None or worktree.has_room(change.path, going)
         if is_safe:
-            route.changes.append(change)
+            plan.changes.append(change)
         else:
-            route.untouched.append(change.path)
+            plan.untouched.append(change.path)

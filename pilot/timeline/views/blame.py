@@ -3,14 +3,12 @@
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from pilot.base.text import well_formed
 from pilot.files.hunks import line_origins
-from pilot.schema.events import HandEdited
+from pilot.schema.steps import HAND_EDIT, INTERRUPTED
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.step_contents import events_of, moved_from
+from pilot.timeline.step_contents import moved_from
 
 _MOST_RENAMES_TRIED = 50
 
@@ -38,13 +36,12 @@ def first_written(record: Record, step: Step, place: Place) -> tuple[Step, Place
 
 def is_hand_edit(record: Record, step: Step, place: Place) -> bool:
     """Whether the user wrote a line that is new in this step. Pilot also notices edits while its own steps run."""
-    if step.name == "hand_edit":
+    if step.name == HAND_EDIT:
         return True
     runs = [step]
-    if step.name == "interrupted":
-        runs += record.session.scalars(select(Step).filter_by(parent_id=step.parent_id, status="abandoned"))
-    edits = (event for run in runs for event in events_of(record, run) if isinstance(event, HandEdited))
-    for edit in edits:
+    if step.name == INTERRUPTED:
+        runs += record.history.steps(parent_id=step.parent_id, status="abandoned")
+    for _, edit in record.effects.hand_edits([run.id for run in runs]):
         edited = well_formed(place.path) in edit.paths and _place_in(record, edit.after, step.tree, place)
         if edited and not _place_in(record, edit.before, edit.after, edited):
             return True

@@ -4,27 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
-
-from sqlalchemy import select
+from typing import Any, NamedTuple
 
 from pilot.schema.events import Spending
+from pilot.schema.steps import Trait
 from pilot.store.record import Record
-from pilot.store.tables import Call, MarkerRow, Step
+from pilot.store.tables import MarkerRow
 from pilot.timeline.views.status import timestamp
 
-_ROUTINE = frozenset(
-    {
-        *("clarify", "write_spec", "approve_spec", "approve_plan", "baseline", "reproduce", "split", "interview"),
-        *("develop", "review_hunks", "check", "judge_check", "review_task", "approve_task", "diagnose", "try_fix"),
-        *("chat_reply", "chat_review", "interrupted", "return"),
-    }
-)
-# Whole rows of the ORM would cost more than all the rest of `pilot log`.
-_COLUMNS = (
-    *(Step.id, Step.parent_id.label("parent"), Step.job_id.label("job"), Step.task, Step.name, Step.agent),
-    *(Step.status, Step.title, Step.git_commit.label("commit"), Step.at),
-)
+_COLUMNS = ("id", "parent_id", "job_id", "task", "name", "agent", "status", "title", "git_commit", "traits")
 
 
 @dataclass(slots=True)
@@ -38,6 +26,7 @@ class Node:
     status: str
     title: str
     commit: str | None
+    traits: str
     at: str
     spent: Spending
     markers: list[MarkerRow] = field(default_factory=list)
@@ -48,7 +37,7 @@ class Node:
     @property
     def is_routine(self) -> bool:
         notable = self.markers or self.branches or self.commit or self.status == "open"
-        return not notable and (self.name in _ROUTINE or self.status == "abandoned")
+        return not notable and (Trait.ROUTINE in self.traits or self.status == "abandoned")
 
 
 class Row(NamedTuple):
@@ -100,19 +89,18 @@ def folded(rows: Sequence[Row]) -> Iterator[Row]:
 
 def total_of(nodes: Sequence[Node]) -> Spending:
     spenders = [node.spent for node in nodes if node.spent.calls] or [nodes[0].spent]
-    if len(spenders) == 1:
-        return spenders[0]
-    return Spending(**{name: sum(getattr(each, name) for each in spenders) for name in Spending.model_fields})
+    return spenders[0] if len(spenders) == 1 else Spending.total(spenders)
 
 
 def _nodes(record: Record) -> dict[int, Node]:
     history = record.history
     # Read before the steps, since a running build may add to them at any moment.
     current, branches, markers = history.branch, history.branches(), history.markers()
-    spent, nothing = record.calls.spent_by(Call.step_id), Spending()
+    spent, nothing = record.calls.spent_by("step_id"), Spending()
     nodes: dict[int, Node] = {}
-    for row in record.session.execute(select(*_COLUMNS).order_by(Step.id)).mappings():
-        nodes[row["id"]] = Node(**{**row, "at": timestamp(row["at"]), "spent": spent.get(row["id"], nothing)})
+    for row in history.columns(*_COLUMNS, "at"):
+        fields: tuple[Any, ...] = (*row[:-1], timestamp(row[-1]), spent.get(row[0], nothing))
+        nodes[row[0]] = Node(*fields)
     for marker in markers:
         nodes[marker.step_id].markers.append(marker)
     for branch in branches:

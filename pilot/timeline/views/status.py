@@ -5,8 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import select
-
 from pilot.base.data import Data
 from pilot.base.errors import PilotError
 from pilot.base.paths import RECORD_FOLDER, record_file
@@ -16,7 +14,6 @@ from pilot.schema.questions import Question
 from pilot.schema.settings import Settings
 from pilot.schema.state import State, UserRequest
 from pilot.store.lock import lock_holder
-from pilot.store.tables import Call, JobRow, Move
 
 Phase = Literal["running", "waiting", "stuck", "interrupted", "paused", "failed", "done"]
 
@@ -81,8 +78,8 @@ def status_of(project: Project, settings: Settings) -> Status:
     state = record.content.state(head.state)
     question = Question.model_validate(pending.request) if pending else None
     running = lock_holder(project.root / RECORD_FOLDER)
-    rows = {row.id: row for row in record.session.scalars(select(JobRow).order_by(JobRow.id))}
-    by_job = calls.spent_by(Call.job_id)
+    rows = {row.id: row for row in history.jobs()}
+    by_job = calls.spent_by("job_id")
     jobs = {
         row.id: JobStatus(id=row.id, kind=row.kind, text=row.text, spent=by_job.get(row.id, Spending()))
         for row in rows.values()
@@ -98,9 +95,9 @@ def status_of(project: Project, settings: Settings) -> Status:
         question=question,
         job=jobs[head.job_id],
         caps=Caps.model_validate({**dict(settings), **rows[head.job_id].caps}),
-        tasks=_tasks(state, calls.spent_by(Call.task, Call.job_id == head.job_id)),
+        tasks=_tasks(state, calls.spent_by("task", job_id=head.job_id)),
         requests=tuple(each for each in state.requests if each.status != "handled"),
-        agents=calls.spent_by(Call.agent),
+        agents=calls.spent_by("agent"),
         jobs=tuple(jobs.values()),
         total=calls.spent(),
         at=timestamp((history.unfinished or head).at),
@@ -113,8 +110,7 @@ def timestamp(at: datetime) -> str:
 
 def _phase(project: Project, state: State, question: Question | None) -> Phase:
     history = project.record.history
-    move_finished = project.record.session.scalar(select(Move.finished).order_by(Move.id.desc()).limit(1))
-    if move_finished is False:
+    if (move := history.last_move()) and not move.finished:
         return "interrupted"
     if question:
         return "stuck" if question.stuck else "waiting"
@@ -124,7 +120,7 @@ def _phase(project: Project, state: State, question: Question | None) -> Phase:
 
 
 def _tasks(state: State, spent: dict[int, Spending]) -> tuple[TaskStatus, ...]:
-    if state.job.kind in ("chat", "ask"):
+    if state.job.rules.converses:
         return ()
     return tuple(
         TaskStatus(

@@ -1,8 +1,7 @@
 """Everything that the record holds about one step."""
 
+from collections.abc import Iterator
 from typing import Literal
-
-from sqlalchemy import or_, select
 
 from pilot.base.data import Data
 from pilot.base.text import well_formed
@@ -10,16 +9,17 @@ from pilot.files.file import Change
 from pilot.files.hunks import hunks_of, unified
 from pilot.llm.messages import Message
 from pilot.schema.checks import Result
-from pilot.schema.events import Checked, Event, Judged, Spending
+from pilot.schema.events import Checked, Event, Spending
 from pilot.schema.questions import Answer, Question
-from pilot.schema.state import Decision, Verdict
+from pilot.schema.state import Decision, Fix, Verdict
 from pilot.store.record import Record
-from pilot.store.tables import Call, Effect, FixRow, Step
-from pilot.timeline.step_contents import events_of, own_change
+from pilot.store.tables import Step
+from pilot.timeline.step_contents import events_of, own_change, parent_of, verdicts_of
+from pilot.timeline.views.conversations import exchanges
 from pilot.timeline.views.status import timestamp
 
 
-class Exchange(Data):
+class ModelCall(Data):
     call: int
     agent: str
     model: str
@@ -44,17 +44,6 @@ class Ran(Data):
     """None if it was interrupted."""
     stdout: str = ""
     stderr: str = ""
-
-
-class StoredFix(Data):
-    id: int
-    title: str
-    plan: str
-    hypothesis: str
-    outcome: str
-    tried_in: int | None
-    result: str
-    diff: str
 
 
 class Marked(Decision):
@@ -82,12 +71,14 @@ class Details(Data):
     commit: str | None
     spent: Spending
     markers: tuple[Marked, ...]
-    calls: tuple[Exchange, ...]
+    calls: tuple[ModelCall, ...]
     questions: tuple[Asked, ...]
     verdicts: tuple[Verdict, ...]
     commands: tuple[Ran, ...]
     checks: tuple[Result, ...]
-    alternatives: tuple[StoredFix, ...]
+    alternatives: tuple[Fix, ...]
+    failures: tuple[str, ...]
+    """Effects that failed, and why."""
     events: tuple[Event, ...]
     change: str
     """Whether the diff was written, proposed or committed; or adopted, and then left out, at the first step."""
@@ -99,12 +90,10 @@ class Details(Data):
 
 
 def details(record: Record, step: Step) -> Details:
-    events, effects = events_of(record, step), record.history.effects(step.id)
+    events, effects = events_of(record, step), record.effects.of_step(step.id)
     state = record.content.state(step.state)
     kind, changes = own_change(record, step) if step.parent_id else ("adopted", [])
-    markers = (each for each in record.history.markers() if each.step_id == step.id)
-    episodes = [step.id, *([state.work.debugging.episode] if step.agent == "Debugger" and state.work.debugging else [])]
-    fixes = select(FixRow).where(or_(FixRow.episode_id.in_(episodes), FixRow.tried_in == step.id))
+    markers = record.history.markers(step.id, step.id)
     return Details(
         step=step.id,
         parent=step.parent_id,
@@ -115,25 +104,23 @@ def details(record: Record, step: Step) -> Details:
         at=timestamp(step.at),
         task=next((task.title for task in state.tasks if task.id == (step.task or state.work.task)), None),
         commit=step.git_commit,
-        spent=record.calls.spent(Call.step_id == step.id),
+        spent=record.calls.spent(step_id=step.id),
         markers=tuple(Marked.model_validate(each, from_attributes=True) for each in markers),
-        calls=_exchanges(record, step, [each for each in effects if each.kind == "model"]),
+        calls=tuple(_model_calls(record, step)),
         questions=tuple(
             Asked(question=each.request, answer=each.result)
             for each in effects
             if each.kind == "question" and each.request
         ),
-        verdicts=tuple(verdict for event in events if isinstance(event, Judged) for verdict in event.verdicts),
+        verdicts=tuple(verdicts_of(record, step)),
         commands=tuple(
             Ran.model_validate({"command": each.request, **(each.result or {})})
             for each in effects
             if each.kind == "command"
         ),
         checks=tuple(event.result for event in events if isinstance(event, Checked)),
-        alternatives=tuple(
-            StoredFix.model_validate(each, from_attributes=True)
-            for each in record.session.scalars(fixes.order_by(FixRow.id))
-        ),
+        alternatives=tuple(fixes_of(record, step)),
+        failures=tuple(f"{each.kind}: {each.error}" for each in effects if each.error),
         events=tuple(events),
         change=kind,
         diff=unified(changes),
@@ -146,29 +133,28 @@ def file_stat(change: Change) -> FileStat:
     return FileStat(path=well_formed(change.path), added=added, removed=removed)
 
 
-def _exchanges(record: Record, step: Step, effects: list[Effect]) -> tuple[Exchange, ...]:
-    # A step that was run afresh uses calls that its abandoned run paid for.
-    used = (record.calls.get(each.result["call"]) for each in effects if "call" in (each.result or {}))
-    calls = {call.id: call for call in (*filter(None, used), *record.calls.of_step(step.id))}
-    exchanges: list[Exchange] = []
-    earlier: tuple[Message, ...] = ()
-    for _, call in sorted(calls.items()):
-        messages = record.calls.conversation(call.prompt)
-        reply = record.calls.message(call.reply) if call.reply else None
-        continues = bool(earlier) and messages[: len(earlier)] == earlier
-        exchanges.append(
-            Exchange(
-                call=call.id,
-                agent=call.agent,
-                model=call.model,
-                spent=record.calls.spent(Call.id == call.id),
-                continues=exchanges[-1].call if continues else None,
-                messages=messages[len(earlier) :] if continues else messages,
-                reply=reply,
-                reasoning=call.reasoning,
-                stop=call.stop,
-                error=call.error,
-            )
+def fixes_of(record: Record, step: Step) -> list[Fix]:
+    """Those of the debugging that the step is part of."""
+    states = [record.content.state(each.state) for each in (step, parent_of(record, step)) if each]
+    episodes = [state.work.debugging.episode for state in states if state.work.debugging]
+    return record.fixes.of([step.id, *episodes[:1]], tried_in=step.id)
+
+
+def _model_calls(record: Record, step: Step) -> Iterator[ModelCall]:
+    earlier = None
+    for exchange in exchanges(record, step.id):
+        call = exchange.call
+        new = tuple(message for name, message in exchange.messages.items() if name != call.reply)
+        yield ModelCall(
+            call=call.id,
+            agent=call.agent,
+            model=call.model,
+            spent=record.calls.spent(id=call.id),
+            continues=earlier if exchange.follows_on else None,
+            messages=new if exchange.follows_on else record.calls.conversation(call.prompt),
+            reply=record.calls.message(call.reply) if call.reply else None,
+            reasoning=call.reasoning,
+            stop=call.stop,
+            error=call.error,
         )
-        earlier = (*messages, reply) if reply else messages
-    return tuple(exchanges)
+        earlier = call.id

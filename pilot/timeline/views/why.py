@@ -10,11 +10,12 @@ from pilot.base.errors import UsageError
 from pilot.base.text import counted, well_formed
 from pilot.files.file import File
 from pilot.files.text import readable, split_lines, without_end
-from pilot.schema.events import Judged, Replied
+from pilot.schema.events import Replied
 from pilot.schema.state import Decision, Requirement, State, Task, Verdict
+from pilot.schema.steps import GIT_CHANGE, MOVES, Trait
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.step_contents import DRAFTING, MOVES, events_of, parent_of
+from pilot.timeline.step_contents import events_of, parent_of, verdicts_of
 from pilot.timeline.views.blame import Place, first_written, is_hand_edit
 
 Origin = Literal["pilot", "applied", "hand", "git", "adopted", "unrecorded"]
@@ -109,9 +110,9 @@ def _origin(record: Record, writer: Step, place: Place) -> Origin:
         return "adopted"
     if is_hand_edit(record, writer, place):
         return "hand"
-    if writer.name in ("git_change", *MOVES):
+    if writer.name in (GIT_CHANGE, *MOVES):
         return "git"
-    return "applied" if writer.name == "apply_edits" else "pilot"
+    return "applied" if writer.has(Trait.APPLIES) else "pilot"
 
 
 def _rest_of_task(record: Record, writer: Step, last: Step) -> list[Step]:
@@ -119,7 +120,7 @@ def _rest_of_task(record: Record, writer: Step, last: Step) -> list[Step]:
     since = list(takewhile(lambda each: each.id >= writer.id, record.history.line(last)))[::-1]
     if not since or since[0].id != writer.id:
         return []
-    of_task = takewhile(lambda each: each.name not in ("start_task", "chat_turn"), since[1:])
+    of_task = takewhile(lambda each: not each.has(Trait.STARTS_UNIT), since[1:])
     return [each for each in of_task if each.job_id == writer.job_id]
 
 
@@ -131,16 +132,16 @@ def _verdicts(record: Record, writer: Step, later: Sequence[Step], place: Place,
         return f"+{text}" not in verdict.text.split("\n"), _distance(verdict, place.line)
 
     # Pilot's verdicts on its own files, such as SPEC.md, are in the state and in no event.
-    own = record.content.state(writer.state).work.verdicts if writer.name == "start_task" else _judged(record, writer)
+    own = (
+        record.content.state(writer.state).work.verdicts
+        if writer.has(Trait.STARTS_UNIT)
+        else verdicts_of(record, writer)
+    )
     found = sorted(on_file(own), key=rank)[:1]
     for step in later:
-        by_human = [each for each in on_file(_judged(record, step)) if each.by == "You" and not rank(each)[0]]
+        by_human = [each for each in on_file(verdicts_of(record, step)) if each.by == "You" and not rank(each)[0]]
         found += sorted(by_human, key=rank)[:1] if found else []
     return found
-
-
-def _judged(record: Record, step: Step) -> list[Verdict]:
-    return [verdict for event in events_of(record, step) if isinstance(event, Judged) for verdict in event.verdicts]
 
 
 def _distance(verdict: Verdict, line: int) -> int:
@@ -152,15 +153,15 @@ def _distance(verdict: Verdict, line: int) -> int:
 
 def drafted_in(record: Record, writer: Step) -> Step | None:
     """Code is drafted in one step, and reaches the files in the review that follows."""
-    earlier = record.history.line(writer) if writer.name == "review_hunks" else ()
-    return next((each for each in earlier if each.name in DRAFTING), None)
+    earlier = record.history.line(writer) if writer.has(Trait.ADMITS) else ()
+    return next((each for each in earlier if each.has(Trait.DRAFTS)), None)
 
 
 def _authorship(record: Record, writer: Step) -> dict[str, object]:
     author = drafted_in(record, writer)
     if author is None:
         return {"author": writer.agent}
-    marker = next((each for each in record.history.markers() if (each.step_id, each.kind) == (author.id, "fix")), None)
+    marker = next((each for each in record.history.markers(author.id, author.id) if each.kind == "fix"), None)
     fix = marker and Decision.model_validate(marker, from_attributes=True)
     return {"author": author.agent, "author_step": author.id, "fix": fix}
 

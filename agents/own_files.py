@@ -1,17 +1,17 @@
 """The files that Pilot itself gives an app: its spec, a README to start from, and what git must ignore."""
 
+from pilot.base.paths import SPEC
 from pilot.base.templates import render
 from pilot.checks.descriptions import describe
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.files.edits.edits import Write, apply_edits
 from pilot.files.file import Change, File
 from pilot.files.hunks import hunks_of
 from pilot.files.text import readable
 from pilot.schema.state import Proposed, State
 
-from ..verdicts import verdict_on
+from .verdicts import verdict_on
 
-SPEC = "SPEC.md"
 KEPT_BY_PILOT = (SPEC, ".gitignore")
 _REASONS = {
     SPEC: "The approved spec.",

@@ -10,7 +10,7 @@ from pilot.base.errors import UsageError
 from pilot.cli.console import columns
 from pilot.cli.invocation import Invocation
 from pilot.engine.doctor import examine
-from pilot.llm.messages import Usage
+from pilot.llm.observer import Observer
 from pilot.llm.probe import Finding
 from pilot.project.project import enclosing_project
 from pilot.schema.events import Note
@@ -37,7 +37,7 @@ def _drawn(finding: Finding) -> RenderableType:
     return columns([(_MARKS[finding.status], finding.subject.ljust(8), text)], "", "cyan", "")
 
 
-class _Progress:
+class _Progress(Observer):
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend
 
@@ -49,6 +49,3 @@ class _Progress:
 
     def progress(self, label: str, done: int, total: int | None) -> None:
         self._frontend.busy(label, done, total)
-
-    def failed(self, error: str, usage: Usage) -> None:
-        """A finding reports what finally failed."""

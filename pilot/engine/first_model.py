@@ -3,9 +3,10 @@
 import importlib
 import shlex
 import subprocess
+from typing import Any
 
 from pilot.base.errors import UsageError
-from pilot.cli.invocation import Invocation
+from pilot.engine.user import User
 from pilot.llm.local import embedded
 from pilot.llm.providers.registry import detect, open_model, store_key
 from pilot.schema.events import Note
@@ -13,11 +14,12 @@ from pilot.schema.questions import Question, choose
 from pilot.schema.settings import Settings
 
 
-def choose_model(call: Invocation, settings: Settings) -> str:
+def choose_model(user: User, settings: Settings, flags: dict[str, Any]) -> str:
+    """A model that the user picks joins `flags`, as if they had named it."""
     if found := detect(settings):
-        call.frontend.show(Note(text=f"Using {found}."))
+        user.frontend.show(Note(text=f"Using {found}."))
         return found
-    if call.yes or not call.frontend.present:
+    if user.assume_yes or not user.frontend.present:
         raise UsageError(
             "No model was found. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, "
             "or pass --model local to download one that runs here."
@@ -30,17 +32,17 @@ def choose_model(call: Invocation, settings: Settings) -> str:
         openai="Enter an OpenAI key",
         local="Use the embedded model",
     )
-    provider = call.ask(question).choice or "local"
+    provider = user.ask(question).choice or "local"
     if provider == "local":
         _install_engine()
-    elif key := call.ask(
+    elif key := user.ask(
         Question(kind="secret", text="Paste the key. It is kept in your settings folder:")
     ).text.strip():
         store_key(provider, key)
     else:
         raise UsageError("No key was given. Run the command again when you have one.")
-    call.flags["model"] = open_model(provider, settings).name
-    return str(call.flags["model"])
+    flags["model"] = open_model(provider, settings).name
+    return str(flags["model"])
 
 
 def _install_engine() -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pilot.llm.messages import Message
 from pilot.store.record import Record
-from pilot.store.tables import Call, MessageRow
+from pilot.store.tables import Call
 
 
 @dataclass(frozen=True)
@@ -19,18 +19,16 @@ class Exchange:
 
 
 def exchanges(record: Record, step_id: int) -> list[Exchange]:
-    found = []
+    # A step that was run afresh uses calls that its abandoned run paid for.
+    results = (each.result or {} for each in record.effects.of_step(step_id) if each.kind == "model")
+    used = filter(None, (record.calls.get(result["call"]) for result in results if "call" in result))
+    found: list[Exchange] = []
     depths: dict[str | None, int] = {None: 0}
     previous_end = None
-    for call in record.calls.of_step(step_id):
-        new: dict[str, Message] = {}
-        name: str | None = call.reply or call.prompt
-        while name is not None and name not in depths and name not in new:
-            row = record.session.get_one(MessageRow, name)
-            new[name], name = record.calls.message(name), row.parent
-        shared = depths.get(name, 0)
-        messages = dict(reversed(new.items()))
+    for call in sorted({*used, *record.calls.of_step(step_id)}, key=lambda call: call.id):
+        known, messages = record.calls.since(call.reply or call.prompt, depths)
+        shared = depths.get(known, 0)
         depths |= {each: shared + place for place, each in enumerate(messages, 1)}
-        found.append(Exchange(call, messages, shared, follows_on=name is not None and name == previous_end))
+        found.append(Exchange(call, messages, shared, follows_on=known is not None and known == previous_end))
         previous_end = call.reply or call.prompt
     return found

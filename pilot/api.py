@@ -1,0 +1,268 @@
+"""All that a front end can do to a project. Front ends parse, ask and show; the rest starts here.
+
+A job returns when it is done. It raises Waiting at a question that nobody answers, Stopped when it is told to stop, and
+PilotError when it fails. In each case `resume` goes on.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from pilot.base.errors import PilotError, Refused, UsageError
+from pilot.base.paths import RECORD_FOLDER
+from pilot.base.templates import stray_overrides
+from pilot.context.budget import CAPS, OverBudget
+from pilot.context.inbox import Inbox
+from pilot.context.questions import post_answer
+from pilot.context.redaction import Redactor, secrets_of, survey
+from pilot.context.session import Session
+from pilot.engine import agreed_moves, fix, jobs, launches, orchestrator
+from pilot.engine.first_model import choose_model
+from pilot.engine.steps import Flow
+from pilot.engine.user import User
+from pilot.files.edits.parser import parse_edits
+from pilot.git.repository import require_git
+from pilot.llm.errors import ModelError
+from pilot.llm.providers.registry import open_model
+from pilot.project.config import load_settings, remember_model
+from pilot.project.project import Project, reading, writing
+from pilot.schema.events import Note
+from pilot.schema.questions import Question, choose
+from pilot.schema.settings import Settings
+from pilot.schema.state import Job, State
+from pilot.schema.steps import REWIND, SWITCH, UNDO
+from pilot.shell.runner import Outcome
+from pilot.store.lock import Busy, lock_holder
+from pilot.store.tables import Move
+from pilot.timeline.moves import moves
+from pilot.timeline.moves.plan import MovePlan, to_branch, to_target, to_undo
+from pilot.timeline.snapshot import record_present
+
+
+@dataclass
+class Pilot:
+    root: Path
+    user: User
+    flags: dict[str, Any] = field(default_factory=dict)
+    """Settings that were given for this run; None where one was not."""
+    is_resumable: bool = False
+    """Whether the last job left something for `resume`."""
+
+    # Jobs. Each holds the project's lock while it runs.
+
+    def new(self, description: str, checks: Sequence[str] = ()) -> None:
+        require_git()
+        settings = load_settings(None, self.flags)
+        model = settings.model or choose_model(self.user, settings, self.flags)
+        open_model(model, settings)
+        with self._session(create=True) as session:
+            session.settings = session.settings.model_copy(update={"model": model})
+            session.project.create_repository()
+            self._begin(session, Job(kind="new", text=description), checks)
+            self.user.frontend.show(Note(text=f"Building in {self.root}"))
+            self._drive(session)
+
+    def init(self) -> None:
+        with self._session(create=True) as session:
+            if not session.project.record.history.is_empty:
+                return
+            question = choose(
+                "There is no git repository here. Without one, Pilot keeps its history but makes no commits.",
+                takes_text=False,
+                create="Create one, and commit the files as they are",
+                without="Go on without",
+            )
+            can_answer = self.user.assume_yes or self.user.frontend.present
+            if session.project.repository is None and can_answer and self.user.ask(question).choice == "create":
+                jobs.start_repository(session)
+            self._begin(session, Job(kind="init"))
+
+    def change(self, request: str, checks: Sequence[str] = ()) -> None:
+        self._run(Job(kind="change", text=request), checks, create=False)
+
+    def fix(self, files: Sequence[Path], checks: Sequence[str], *, commits: bool, out: Path | None = None) -> None:
+        paths = fix.paths_in(self.root, files)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        with self._session(create=True) as session:
+            job_id = fix.begin(session, self._flow, paths, checks, commits=commits, caps=self._caps)
+            try:
+                self._drive(session)
+            finally:
+                if out:
+                    fix.write_results(session.project, job_id, out)
+
+    def apply(self, reply: str, name: str) -> None:
+        try:
+            if not parse_edits(reply):
+                raise UsageError(
+                    f"{name} holds no edits. Each needs a path, then a fenced file or a SEARCH/REPLACE block."
+                )
+        except Refused as refusal:
+            raise UsageError(f"Nothing was written. {refusal}") from refusal
+        with self._session(create=True) as session:
+            job = Job(kind="apply", text=Path(name).name, commits=False)
+            self._begin(session, job, prepare=lambda state: state.but(wish=session.redact(reply)))
+            self._drive(session)
+
+    def chat(self, first_message: str = "", *, read_only: bool = False) -> None:
+        self._run(Job(kind="chat", text=first_message), prepare=lambda s: s.but(chat=s.chat.but(read_only=read_only)))
+
+    def ask(self, question: str) -> None:
+        self._run(Job(kind="ask", text=question, commits=False))
+
+    def resume(self, answer: str | None = None, question_id: str | None = None) -> None:
+        with self._session(resuming=True) as session:
+            record, history = session.project.record, session.project.record.history
+            moves.finish_interrupted(session)
+            fix.take_up_again(session, self._flow)
+            if answer is not None:
+                post_answer(session.project, session.redactor, answer, question_id)
+            elif self.user.assume_yes:
+                jobs.retry_if_stuck(session)
+            if history.head.next is None:
+                self.user.frontend.show(
+                    Note(text='Nothing is unfinished here. To go further: pilot change "what you want"')
+                )
+                return
+            with record.transaction():
+                job = history.job(history.head.job_id)
+                job.caps = {**job.caps, **self._caps}
+            self._drive(session)
+
+    # The inbox. These need no lock, so they work from any thread or process while a build runs.
+
+    @property
+    def is_running(self) -> bool:
+        return lock_holder(self.root / RECORD_FOLDER) is not None
+
+    def answer(self, typed: str, question_id: str | None = None) -> Question:
+        with reading(self.root) as project:
+            return post_answer(project, self._redactor(), typed, question_id)
+
+    def say(self, message: str) -> None:
+        with reading(self.root) as project:
+            if project.record.history.head.next is None:
+                raise UsageError(
+                    'Nothing is under way here, so nobody would hear that. Use: pilot change "what you want"'
+                )
+            Inbox(project).post("message", self._redactor().text(message))
+
+    def stop(self) -> bool:
+        """Whether there was anything to stop."""
+        with reading(self.root) as project:
+            if is_running := self.is_running:
+                Inbox(project).post("stop", {})
+        return is_running
+
+    # History.
+
+    def mark(self, name: str) -> int:
+        with self._session() as session:
+            return moves.mark(session, name).step_id
+
+    def rewind(self, target: str | None, *, keep_mine: bool = False) -> Move | None:
+        def plan_in(project: Project) -> MovePlan:
+            return to_target(project, target or agreed_moves.pick_target(self.user, project), keep_mine=keep_mine)
+
+        return self._move(REWIND, target, plan_in)
+
+    def undo(self) -> Move | None:
+        return self._move(UNDO, None, to_undo)
+
+    def switch(self, branch: str) -> Move | None:
+        return self._move(SWITCH, branch, partial(to_branch, name=branch))
+
+    # The app and commands, in the user's own folder.
+
+    def start_app(self) -> int:
+        with reading(self.root) as project:
+            return launches.launch_app(self.user, Session(project, self._settings(), self.user.frontend))
+
+    def run_command(self, command: str) -> Outcome:
+        launches.confirm_if_destructive(self.user, command, self.root)
+        # A running build holds the lock, and takes its own snapshots.
+        with suppress(Busy), self._session(create=True) as session:
+            if session.project.record.history.is_empty:
+                self._begin(session, Job(kind="init"))
+            moves.finish_interrupted(session)
+            record_present(session.project)
+        with reading(self.root) as project:
+            session = Session(project, self._settings(), self.user.frontend, announces_sandbox=False)
+            return launches.launch_command(session, command)
+
+    @cached_property
+    def _flow(self) -> Flow:
+        # The source lies in agents/, where a type checker knows it under that name.
+        flow: Flow = import_module("pilot.agents").FLOW
+        return flow
+
+    @property
+    def _caps(self) -> dict[str, object]:
+        return {name: self.flags[name] for name in CAPS if self.flags.get(name) is not None}
+
+    def _settings(self, *, resuming: bool = False) -> Settings:
+        return load_settings(self.root, self.flags, resuming=resuming)
+
+    def _redactor(self) -> Redactor:
+        return Redactor(secrets_of(self.root, survey(self.root), self._settings()))
+
+    @contextmanager
+    def _session(self, *, create: bool = False, resuming: bool = False) -> Iterator[Session]:
+        user, settings = self.user, self._settings(resuming=resuming)
+        with writing(self.root, create=create) as project:
+            chooser = partial(choose_model, user, flags=self.flags)
+            session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser)
+            with session.inbox.watched():
+                yield session
+
+    def _move(self, kind: str, target: str | None, plan_in: Callable[[Project], MovePlan]) -> Move | None:
+        with self._session() as session:
+            made = agreed_moves.move(self.user, session, self._flow, kind, target, plan_in)
+            self.is_resumable = session.project.record.history.head.next is not None
+            return made
+
+    def _begin(self, session: Session, job: Job, checks: Sequence[str] = (), **options: Any) -> None:
+        jobs.begin(session, job, self._flow, checks=checks, caps=self._caps, **options)
+
+    def _run(self, job: Job, checks: Sequence[str] = (), *, create: bool = True, **options: Any) -> None:
+        with self._session(create=create) as session:
+            self._begin(session, job, checks, **options)
+            self._drive(session)
+
+    def _drive(self, session: Session) -> None:
+        frontend, history = self.user.frontend, session.project.record.history
+        self.is_resumable = True
+        remember_model(
+            self.root, session.settings, is_chosen=bool(self.flags.get("model") or self.flags.get("base_url"))
+        )
+        for warning in stray_overrides():
+            frontend.show(Note(text=warning, warning=True))
+        try:
+            state = self._steps(session)
+            if state.job.rules.converses and state.wish:
+                jobs.begin(
+                    session, Job(kind="change", text=state.wish), self._flow, caps=history.job(state.job.id).caps
+                )
+                state = self._steps(session)
+        finally:
+            frontend.busy("")
+            with suppress(PilotError):
+                trees = history.latest_trees()
+                if trees.trial not in (None, trees.disk):
+                    frontend.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
+        self.is_resumable = bool(state.job.paused_at)
+        if state.job.failure:
+            raise PilotError(state.job.failure)
+
+    def _steps(self, session: Session) -> State:
+        try:
+            return orchestrator.run(session, self._flow)
+        except (ModelError, OverBudget) as error:
+            if not fix.give_up_for_now(session, self._flow, str(error)):
+                raise
+            return orchestrator.run(session, self._flow)

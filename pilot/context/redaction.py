@@ -1,0 +1,67 @@
+"""Takes a project's secrets out of whatever is sent, shown or stored."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pilot.base.data import to_json
+from pilot.base.text import well_formed
+from pilot.files.scan import Scan, Scanner
+from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.redactor import Secrets
+from pilot.llm.messages import Message, Request
+from pilot.llm.providers.keys import known_keys
+from pilot.schema.settings import Settings
+from pilot.shell.sandbox.grants import load_grants
+
+
+def survey(root: Path | None) -> Scan:
+    """The project's secret files and ignored folders, found without writing to its record."""
+    return Scanner(root, keep=lambda _: None).scan() if root else Scan()
+
+
+def secrets_of(root: Path | None, scan: Scan, settings: Settings) -> Secrets:
+    """The providers' keys, the variables that were granted, and the values in the project's secret files."""
+    if root is None:
+        return Secrets.gather(Path(), (), known_keys(settings))
+    granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)
+    known = [*known_keys(settings), *(value for _, value in secret_values(".env", os.fsencode(granted)))]
+    return Secrets.gather(root, {".env", *scan.secret}, known)
+
+
+class Redactor:
+    def __init__(self, secrets: Secrets) -> None:
+        self.secrets = secrets
+
+    def text(self, text: str) -> str:
+        return self.secrets.redact(well_formed(text))
+
+    def data(self, value: Any) -> Any:
+        """Any JSON value."""
+        if isinstance(value, dict):
+            return {key: self.data(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.data(item) for item in value]
+        return self.text(value) if isinstance(value, str) and len(value) > 5 else value
+
+    def request(self, request: Request) -> Request:
+        options = self.data(request.model_dump(mode="json", exclude={"messages"}))
+        return Request(messages=tuple(map(self.message, request.messages)), **options)
+
+    def message(self, message: Message) -> Message:
+        text = self.text(message.text)
+        calls = tuple(call.model_copy(update={"arguments": self._json(call.arguments)}) for call in message.tool_calls)
+        if (text, calls) == (message.text, message.tool_calls):
+            return message
+        # The provider's own copy of the reply still holds the secret.
+        return message.model_copy(update={"text": text, "tool_calls": calls, "native": None})
+
+    def _json(self, text: str) -> str:
+        """Escapes would hide a secret from a search of the raw text."""
+        try:
+            value = json.loads(text)
+            safe = self.data(value)
+        except (ValueError, RecursionError):
+            return self.text(text)
+        return text if safe == value else to_json(safe)

@@ -1,0 +1,29 @@
+"""All that differs between the kinds of job."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+JobName: TypeAlias = Literal["new", "init", "change", "fix", "apply", "chat", "ask"]
+
+
+@dataclass(frozen=True)
+class JobKind:
+    founds: bool = False  # It builds a whole app from nothing.
+    adopts: bool = False  # It only puts an existing folder on record.
+    on_the_side: bool = False  # It may interrupt an unfinished build, which goes on afterwards.
+    read_only: bool = False
+    takes_requests: bool = False  # The user's feedback is split into requests, which can change the plan.
+    runs_own_tests: bool = False  # To start it is to allow the project's own tests to run.
+    repairs: bool = False  # Its one task is to make failing checks pass. If it cannot, it puts the files back.
+    converses: bool = False  # The user's next message follows each change.
+
+
+JOB_KINDS: dict[JobName, JobKind] = {
+    "new": JobKind(founds=True, takes_requests=True),
+    "init": JobKind(adopts=True),
+    "change": JobKind(takes_requests=True, runs_own_tests=True),
+    "fix": JobKind(on_the_side=True, runs_own_tests=True, repairs=True),
+    "apply": JobKind(on_the_side=True),
+    "chat": JobKind(on_the_side=True, converses=True),
+    "ask": JobKind(on_the_side=True, read_only=True),
+}
