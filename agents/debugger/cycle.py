@@ -17,11 +17,11 @@ from pilot.tools.read import lines_of
 from pilot.tools.tool import Tool
 
 from ..errors import OutOfIdeas
+from ..evidence import failing_tests, failure_text, log_sources
 from ..own_files import KEPT_BY_PILOT
 from ..prompt_parts import evidence, prompt
 from . import tools
 from .case import MOST_RETREATS, DebugContext, most_attempts, most_cycles
-from .evidence import failing_tests, failure_text, log_sources
 
 _EVERY_TOOL = tuple(dict.fromkeys(tool for of_phase in tools.TOOLS.values() for tool in of_phase))
 _RECENT_CALLS = 5

@@ -10,11 +10,11 @@ from pilot.schema.state import Debugging, Fix, State
 from pilot.tools.draft import Draft
 
 from ..errors import OutOfIdeas
+from ..evidence import in_brief, suspects
 from ..human.stuck import pick_fix
 from ..small.strategy import SMALL, unless_small
 from .case import DebugContext, most_attempts
 from .cycle import investigate
-from .evidence import in_brief, suspects
 from .web import search_if_due
 
 _WORSE_IN_A_ROW = 3

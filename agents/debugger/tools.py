@@ -13,8 +13,8 @@ from pilot.tools.draft import Draft
 from pilot.tools.tool import Tool, tool
 from pilot.tools.verification import failures, verify
 
+from ..evidence import failing_tests, suspects
 from .case import DebugContext, Phase
-from .evidence import failing_tests, suspects
 from .web import look_up
 
 _MOST_FIXES = 5

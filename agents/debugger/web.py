@@ -9,9 +9,9 @@ from pilot.schema.state import Fact, Fix
 from pilot.websearch.backends import open_backend
 from pilot.websearch.search import Passage, research
 
+from ..evidence import failure_text
 from ..prompt_parts import evidence, prompt
 from .case import DebugContext
-from .evidence import failure_text
 
 
 class Query(Data):

@@ -14,7 +14,7 @@ from pilot.schema.examples import CommandRun
 from pilot.schema.state import State
 from pilot.tools.draft import Draft
 
-from ..debugger.evidence import failing_tests, failure_text
+from ..evidence import failing_tests, failure_text
 from ..prompt_parts import prompt
 from .replies import code_from, language_of
 from .targets import LARGEST_FILE_CHARACTERS, Target, functions_in, source_of

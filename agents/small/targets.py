@@ -12,7 +12,7 @@ from pilot.schema.state import State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
 
-from ..debugger.evidence import failing_tests, failure_text
+from ..evidence import failing_tests, failure_text
 from .replies import language_of
 
 SMALL_FILE_CHARACTERS = 900

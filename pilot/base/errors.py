@@ -27,3 +27,7 @@ class Waiting(Exception):
     def __init__(self, question: str, *, is_stuck: bool) -> None:
         super().__init__(question)
         self.is_stuck = is_stuck
+
+
+class RecordError(PilotError):
+    """The record cannot be read or written."""

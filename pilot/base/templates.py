@@ -43,7 +43,7 @@ def _environment(overrides: Path) -> jinja2.Environment:
 
 def stray_overrides() -> list[str]:
     """A warning for each file among the user's templates that replaces none of Pilot's."""
-    folder, own = settings_folder() / "prompts", _OWN.list_templates()
+    folder, own = settings_folder() / "prompts", [name for name in _OWN.list_templates() if name.endswith(".jinja")]
     names = (name for name in jinja2.FileSystemLoader(folder).list_templates() if name not in own)
     return [
         f"{folder / name} matches no template, and is unused. Did you mean {get_close_matches(name, own, 1, 0)[0]}?"

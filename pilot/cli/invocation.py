@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pilot.project.project import Project
     from pilot.schema.frontend import Frontend
     from pilot.schema.settings import Settings
+    from pilot.store.record import Record
 
 
 @dataclass
@@ -72,6 +73,13 @@ class Invocation:
 
         with reading(self.root) as project:
             yield project
+
+    @contextmanager
+    def record(self, exported: Path | None) -> Iterator["Record"]:
+        from pilot.store.export import opened
+
+        with ExitStack() as stack:
+            yield stack.enter_context(opened(exported)) if exported else stack.enter_context(self.reading()).record
 
     def open(self, root: Path | None = None) -> "Pilot":
         from pilot.api import Pilot

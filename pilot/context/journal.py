@@ -14,11 +14,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from pilot.base.data import digest, to_json
-from pilot.base.errors import Refused, Waiting
+from pilot.base.errors import RecordError, Refused, Waiting
 from pilot.context.consent import seal
 from pilot.context.session import Session
 from pilot.schema.events import EVENTS, Event
-from pilot.store.database import RecordError
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, EventRow, Step
 

@@ -1,12 +1,12 @@
 """Runs steps, one transaction each, until the job ends or waits."""
 
+from pilot.base.errors import RecordError
 from pilot.context.context import Context
 from pilot.context.journal import Diverged, Journal
 from pilot.context.session import Session
 from pilot.engine.steps import End, Flow, GoBack, StepKind, Transition
 from pilot.schema.events import StepStarted
 from pilot.schema.state import State
-from pilot.store.database import RecordError
 from pilot.store.tables import Step
 from pilot.timeline import snapshot
 from pilot.timeline.moves import moves

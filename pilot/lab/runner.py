@@ -17,7 +17,7 @@ from pilot.lab.validity import check_schemas, judge
 from pilot.llm.messages import Usage
 from pilot.llm.model import Model
 from pilot.llm.observer import Observer
-from pilot.llm.providers.presets import PRESETS
+from pilot.llm.presets import PRESETS
 from pilot.llm.providers.registry import detect, open_model
 from pilot.schema.events import Spending
 from pilot.schema.settings import Settings

@@ -4,7 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pilot.llm.messages import Usage
-from pilot.llm.providers.presets import PRESETS
+from pilot.llm.presets import PRESETS
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

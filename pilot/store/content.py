@@ -12,9 +12,10 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm import Session
 
 from pilot.base.data import Entry, digest, to_json
+from pilot.base.errors import RecordError
 from pilot.files.file import Change, File
 from pilot.schema.state import State
-from pilot.store.database import RecordError, damaged
+from pilot.store.database import damaged
 from pilot.store.tables import Blob, Document, TreeRow
 
 Tree: TypeAlias = Mapping[str, Entry]

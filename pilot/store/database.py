@@ -1,6 +1,7 @@
 """Opens the SQLite file, and turns its failures into plain words."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,14 +10,10 @@ from sqlalchemy import URL, Engine, create_engine, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
 
 from pilot.base.data import to_json
-from pilot.base.errors import PilotError
+from pilot.base.errors import RecordError
 from pilot.store.tables import FORMAT
 
 _REMEDY = "Your files are untouched: restore it, or move it away and run `pilot init`."
-
-
-class RecordError(PilotError):
-    """The record cannot be read or written."""
 
 
 def open_database(file: Path, *, create: bool = False) -> Engine:
@@ -38,7 +35,9 @@ def _make_current(engine: Engine, file: Path, *, create: bool) -> None:
     if found != FORMAT:
         from pilot.store.upgrade import upgrade
 
-        upgrade(engine, file, found)
+        if found is not None:
+            _back_up(file, file.with_name(f"{file.name}.format-{found}.backup"))
+        upgrade(engine, file)
 
 
 def verify(engine: Engine) -> None:
@@ -105,3 +104,12 @@ def _from_json(cell: str) -> object:
         return json.loads(cell)
     except ValueError as error:
         raise damaged("a cell is garbled") from error
+
+
+def _back_up(file: Path, backup: Path) -> None:
+    partial = backup.with_suffix(f".{os.getpid()}")
+    try:
+        copy_database(file, partial)
+        partial.replace(backup)
+    finally:
+        partial.unlink(missing_ok=True)

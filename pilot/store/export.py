@@ -9,9 +9,9 @@ from pathlib import Path
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from pilot.base.errors import UsageError
+from pilot.base.errors import RecordError, UsageError
 from pilot.base.text import one_line
-from pilot.store.database import RecordError, copy_database
+from pilot.store.database import copy_database
 from pilot.store.record import Record
 from pilot.store.tables import FORMAT
 

@@ -1,6 +1,5 @@
-"""Brings a record to the current format: a backup first, then all migrations or none."""
+"""Brings a record to the current format: all migrations or none."""
 
-import os
 import sqlite3
 from pathlib import Path
 
@@ -8,14 +7,12 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import Engine
 
-from pilot.store.database import RecordError, copy_database
+from pilot.base.errors import RecordError
 
 MIGRATIONS = "pilot.migrations:"
 
 
-def upgrade(engine: Engine, file: Path, found: str | None) -> None:
-    if found is not None:
-        _back_up(file, file.with_name(f"{file.name}.format-{found}.backup"))
+def upgrade(engine: Engine, file: Path) -> None:
     config = Config()
     config.set_main_option("script_location", MIGRATIONS)
     with engine.connect() as connection:
@@ -34,12 +31,3 @@ def upgrade(engine: Engine, file: Path, found: str | None) -> None:
             raise RecordError(f"{file} cannot be upgraded, and is unchanged: {cause}.") from error
         connection.commit()
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
-
-
-def _back_up(file: Path, backup: Path) -> None:
-    partial = backup.with_suffix(f".{os.getpid()}")
-    try:
-        copy_database(file, partial)
-        partial.replace(backup)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -8,9 +8,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from pilot.base.errors import UsageError
+from pilot.base.errors import RecordError, UsageError
 from pilot.files.text import readable, split_lines, without_end
-from pilot.store.database import RecordError
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.targets import resolve

@@ -4,65 +4,12 @@ import os
 import subprocess
 import threading
 
-import pexpect
-import pyte
-import pytest
-
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support import shop
 from tests.support.driver import COMMAND
+from tests.support.screen import ENTER, UP, Screen
 from tests.support.scripted import Reply
-
-DOWN, UP, ENTER = "\x1b[B", "\x1b[A", "\r"
-
-
-class Screen:
-    def __init__(self, *words, **variables):
-        environment = {**os.environ, "TERM": "xterm", "PAGER": "cat", **variables}
-        self.process = pexpect.spawn(
-            COMMAND[0], [*COMMAND[1:], *map(str, words)], env=environment, dimensions=(200, 80)
-        )
-        self.process.delaybeforesend = None
-        self.raw = b""
-        self._screen = pyte.Screen(80, 200)
-        self._screen.write_process_input = self.process.send
-        self._stream = pyte.ByteStream(self._screen)
-
-    @property
-    def text(self):
-        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
-
-    def until(self, holds):
-        while not holds():
-            try:
-                data = self.process.read_nonblocking(65536, timeout=90)
-            except (pexpect.EOF, pexpect.TIMEOUT):
-                pytest.fail(f"It never came:\n{self.text[-800:]}")
-            self.raw += data
-            self._stream.feed(data)
-
-    def see(self, text):
-        self.until(lambda: text in self.text)
-
-    def choose(self, label):
-        self.until(lambda: "»" in self.text and label in self.text[self.text.rindex("\n? ") :])
-        while not (pointed := self.text[self.text.rindex("»") :].splitlines()[0]).startswith(f"» {label}"):
-            self.process.send(DOWN)
-            self.until(lambda pointed=pointed: "»" in self.text and f"{pointed}\n" not in f"{self.text}\n")
-        self.process.send(ENTER)
-        self.until(lambda: f"» {label}" not in self.text)
-
-    def type(self, prompt, text):
-        self.until(lambda: self.text.endswith(prompt))
-        self.process.send(text + ENTER)
-
-    def end(self):
-        self.process.expect(pexpect.EOF, timeout=90)
-        self.raw += self.process.before
-        self._stream.feed(self.process.before)
-        self.process.close()
-        return self.process.exitstatus
 
 
 def test_a_build_from_first_question_to_commit(pilot, model, tmp_path):

@@ -7,10 +7,10 @@ import pytest
 from pilot.base.errors import UsageError
 from pilot.base.paths import settings_folder
 from pilot.llm.messages import Usage
+from pilot.llm.presets import PRESETS
 from pilot.llm.prices import cost_of
 from pilot.llm.profile import FULL, SMALL, guess_profile
 from pilot.llm.providers.endpoints import endpoint_for
-from pilot.llm.providers.presets import PRESETS
 from pilot.llm.providers.registry import KEY_VARIABLES, detect, known_keys, open_model, store_key
 from pilot.llm.tokens import estimate_tokens, fewest_tokens
 from pilot.schema.settings import Settings

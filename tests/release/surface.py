@@ -6,12 +6,14 @@ import tempfile
 from pathlib import Path
 
 import typer.main
+from jinja2 import PackageLoader
 
 from pilot.agents import STEPS
 from pilot.cli.main import app
 from pilot.schema.events import EVENTS
 from pilot.schema.questions import Question
 from pilot.schema.settings import Settings
+from pilot.web import lab_routes, routes
 from tests.release.records import FOLDER, unpack
 from tests.support import replies as say
 from tests.support.driver import Pilot
@@ -38,6 +40,8 @@ _USES = [
     "rewind nowhere",
     "undo",
     "undo --yes",
+    "say hello",
+    "stop",
 ]
 # Their keys are data, such as the names of tests.
 _MAPPINGS = ("tests", "shape")
@@ -49,6 +53,10 @@ def surface(pilot):
     commands = typer.main.get_command(app).commands
     found = {f"command {name}" for name in commands}
     found |= {f"flag {name} {flag}" for name, each in commands.items() for param in each.params for flag in param.opts}
+    found |= {
+        f"template {name}" for name in PackageLoader("pilot.prompts", "").list_templates() if name.endswith(".jinja")
+    }
+    found |= {f"route {route.path}" for route in (*routes.ROUTES, *lab_routes.ROUTES)}
     found |= {f"setting {name}" for name in Settings.model_fields} | {f"step {name}" for name in STEPS}
     for schema in (EVENTS.json_schema(), Question.model_json_schema()):
         for shape in schema.get("oneOf", [schema]):

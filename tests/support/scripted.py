@@ -17,6 +17,8 @@ class Reply:
     stop: str = "stop"
     status: int = 200
     meanwhile: object = None
+    midway: object = None
+    """Runs once the text has been streamed, and before the reply ends."""
 
     def during(self, action):
         self.meanwhile = action
@@ -96,11 +98,15 @@ class _Handler(BaseHTTPRequestHandler):
             {"choices": [], "usage": usage},
         ]
         events = [json.dumps({"id": "c", "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
-        self._send(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]))
+        first, *rest = (f"data: {event}\n\n" for event in [*events, "[DONE]"])
+        self._send(200, "text/event-stream", first, "".join(rest), reply.midway)
 
-    def _send(self, status, kind, text):
+    def _send(self, status, kind, text, rest="", midway=None):
         self.send_response(status)
         self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text.encode())))
+        self.send_header("Content-Length", str(len((text + rest).encode())))
         self.end_headers()
         self.wfile.write(text.encode())
+        if midway:
+            midway()
+        self.wfile.write(rest.encode())

@@ -1,7 +1,5 @@
 """Commands that look closely at a record: the inspector and the prompt lab. Neither changes the build."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +12,6 @@ from pilot.cli.options import command
 
 if TYPE_CHECKING:
     from pilot.lab.runner import LabRunner
-    from pilot.store.record import Record
 
 _SERVER_PACKAGES = ("starlette", "uvicorn")
 
@@ -34,7 +31,7 @@ def serve(
     from pilot.web.site import Site
 
     root = None if file else call.root
-    with _record(call, file) as record:
+    with call.record(file) as record:
         site = Site(record, file.name if file else call.root.name, root, _lab_runner(call, root, file))
         server = Server(site, port)
         if call.as_json:
@@ -84,7 +81,7 @@ def lab(
         raise UsageError("Start from a stored call or from a saved experiment, not from both.")
     subject = None if again is None else Subject(**dict(runner.notebook.get(again)))
     if call_id is not None:
-        with _record(call, file) as record:
+        with call.record(file) as record:
             subject = stored_call(record, call_id)
     subject = experiments.amended(subject, source, say or [], edit or [], temperature)
     if dump:
@@ -101,15 +98,3 @@ def _lab_runner(call: Invocation, root: Path | None, file: Path | None) -> "LabR
     if call.flags.get("model"):
         settings = settings.model_copy(update={"models": {}})
     return LabRunner(Notebook.of(root, file), settings, root)
-
-
-@contextmanager
-def _record(call: Invocation, file: Path | None) -> Iterator["Record"]:
-    if file:
-        from pilot.store.export import opened
-
-        with opened(file) as record:
-            yield record
-    else:
-        with call.reading() as project:
-            yield project.record

@@ -1,7 +1,5 @@
 """Commands that hand a build to someone else, and play one back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +10,7 @@ from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
 
 if TYPE_CHECKING:
-    from pilot.store.record import Record
+    pass
 
 DEMO = Path(__file__).parents[1].with_name("demo.db")
 
@@ -61,22 +59,10 @@ def replay(
         raise UsageError("--into plays nothing, so it takes no --step or --speed. To name its step, use --at STEP.")
     if speed is not None and not (speed == 0 or speed >= player.SLOWEST):
         raise UsageError(f"--speed must be 0, or {player.SLOWEST} or more.")
-    with _record(call, DEMO if demo else file) as record:
+    with call.record(DEMO if demo else file) as record:
         step = resolve(record.history, at) if at else None
         if into:
             player.write_files(call, record, step or record.history.head, into)
         else:
             label = " ".join(DEMO.with_suffix(".txt").read_text("utf-8").split()) if demo else ""
             player.play(call, record, step, label, speed=speed, stepwise=stepwise)
-
-
-@contextmanager
-def _record(call: Invocation, file: Path | None) -> Iterator["Record"]:
-    from pilot.store.export import opened
-
-    if file:
-        with opened(file) as record:
-            yield record
-    else:
-        with call.reading() as project:
-            yield project.record

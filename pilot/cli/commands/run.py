@@ -95,6 +95,6 @@ def grant(
 @command(models=True)
 def doctor(call: Invocation) -> int:
     """Check git, the sandbox, the browser and the model."""
-    from pilot.cli.screens.findings import check_up
+    from pilot.cli.findings import check_up
 
     return check_up(call)

@@ -11,7 +11,7 @@ from pilot.llm.fallbacks import schemas
 from pilot.llm.fallbacks.emulation import arguments_object
 from pilot.llm.messages import Image, Message, Native, Reply, Request, Schema, ToolCall, Usage
 from pilot.llm.observer import Observer
-from pilot.llm.providers.presets import PRESETS
+from pilot.llm.presets import PRESETS
 from pilot.llm.providers.remote import RemoteAdapter
 from pilot.llm.providers.servers import ServerFacts, facts_about
 

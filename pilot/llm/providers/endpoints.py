@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from pilot.base.errors import UsageError
+from pilot.llm.presets import PRESETS
 from pilot.llm.providers.keys import checked, header_keys, stored_keys
-from pilot.llm.providers.presets import PRESETS
 from pilot.schema.settings import Settings
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pilot.base.errors import UsageError
 from pilot.base.paths import settings_folder
-from pilot.llm.providers.presets import PRESETS
+from pilot.llm.presets import PRESETS
 from pilot.schema.settings import Settings
 
 # The SDKs read these too. Pilot never sends them, but they are as secret as the others.

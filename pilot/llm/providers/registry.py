@@ -9,6 +9,7 @@ from pilot.base.errors import UsageError
 from pilot.llm.adapter import Adapter
 from pilot.llm.local.embedded import LocalAdapter
 from pilot.llm.model import Model
+from pilot.llm.presets import PRESETS
 from pilot.llm.profile import PROFILES, SMALL, Profile, guess_profile
 from pilot.llm.providers.anthropic_messages import MessagesAdapter
 from pilot.llm.providers.compatible import ChatAdapter
@@ -16,7 +17,6 @@ from pilot.llm.providers.endpoints import Endpoint, endpoint_for
 from pilot.llm.providers.keys import KEY_VARIABLES, known_keys, store_key, stored_keys
 from pilot.llm.providers.ollama import OllamaAdapter, chat_model
 from pilot.llm.providers.openai_responses import ResponsesAdapter
-from pilot.llm.providers.presets import PRESETS
 from pilot.schema.settings import Settings
 
 __all__ = ["KEY_VARIABLES", "detect", "known_keys", "open_model", "store_key"]

@@ -1,8 +1,8 @@
 """The base of the adapters that speak HTTP. It imports no SDK, so that opening a model stays quick."""
 
 from pilot.llm.adapter import Adapter, Feature
+from pilot.llm.presets import PRESETS
 from pilot.llm.providers.endpoints import Endpoint
-from pilot.llm.providers.presets import PRESETS
 
 
 class RemoteAdapter(Adapter):
