@@ -3,13 +3,16 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, MetaData, Text, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, MetaData, Text, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from pilot.schema.steps import Trait
 
 FORMAT = "0002"
 """The newest migration, named here so that opening a current record need not import Alembic."""
+
+
+_EMPTY = text("''")
 
 
 def now() -> datetime:
@@ -90,7 +93,7 @@ class Step(Table):
     git_operation: Mapped[str | None]
     git_commit: Mapped[str | None]
     """The commit that this step made."""
-    traits: Mapped[str] = mapped_column(default="", server_default="")
+    traits: Mapped[str] = mapped_column(default="", server_default=_EMPTY)
     """Separated by spaces."""
     at: Mapped[datetime] = mapped_column(default=now)
 
@@ -164,7 +167,7 @@ class Effect(Table):
     request: Mapped[Any] = mapped_column(nullable=True)
     finished: Mapped[bool] = mapped_column(default=False)
     result: Mapped[Any] = mapped_column(nullable=True)
-    error: Mapped[str] = mapped_column(default="", server_default="")
+    error: Mapped[str] = mapped_column(default="", server_default=_EMPTY)
     """Why it failed. A finished one was refused, and is refused again on a resume; any other is tried again."""
     trees: Mapped[Any] = mapped_column(nullable=True)
     """The files afterwards, where it changed them or found them changed."""
