@@ -37,10 +37,10 @@ def pilot_script(root, kind, body):
     """The command line of a separate Pilot process, which runs `body` with a `shell` for `root`."""
     start = f"""
 from pathlib import Path
-from pilot.settings import Settings
-from pilot.shell.grants import Grants
+from pilot.schema.settings import Settings
+from pilot.shell.sandbox.grants import Grants
 from pilot.shell.runner import Shell
-from pilot.shell.sandbox import Sandbox
+from pilot.shell.sandbox.sandbox import Sandbox
 import dataclasses
 root = Path({str(root)!r})
 shell = Shell(root, dataclasses.replace(Sandbox.choose(root, Settings(), Grants()), kind={kind!r}))

@@ -138,8 +138,8 @@ def test_somebody_elses_lock_is_left_and_named(repository, root, best_shell, mon
 
 
 COMMIT = """
-from pilot.files.model import File
-from pilot.shell.git import Repository
+from pilot.files.file import File
+from pilot.git.repository import Repository
 Repository.open(root).commit({"new": File(b"x")}, "Add", 7, shell)
 """
 
