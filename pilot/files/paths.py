@@ -41,6 +41,8 @@ def undecorated(text: str) -> str:
     text = text.strip()
     while len(text) > 1 and (text[0], text[-1]) in _WRAPPERS:
         text = text[1:-1].strip()
+    if "\\]" in text:
+        text = text.replace("\\[", "[").replace("\\]", "]")
     if text.count("\\") == text.count("\\_") == text.count("_"):
         return text.replace("\\_", "_")
     return text.replace("\\", "/")

@@ -70,11 +70,59 @@ def test_unusual_names(path):
         "src/a.py\n<<<<<SEARCH\nold\n=====\nnew\n>>>>>REPLACE",
         "src/a.py\n------- SEARCH\nold\n=======\nnew\n+++++++ REPLACE",
         "<<<<<<< SEARCH src/a.py\nold\n======= \nnew\n=======\n>>>>>>> REPLACE",
+        "src/a.py\n```python\n<<<<<<< SEARCH\nold\n=======\nnew\n=======\n```\nDone.",
         "- src/a.py\n" + "".join(f"  {line}\n" for line in BLOCK.splitlines()),
     ],
 )
 def test_spellings_of_a_replacement(reply):
     assert parse_edits(reply) == [EDIT]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("routes/[id=integer]/+page.svelte", "routes/[name=word].svelte", "data/year=2024/a,b.csv", "C#/Main.cs"),
+        *("Q&A.md", "what's-new.md", "app/[[...slug]]/@modal/$id.tsx", "logs/12:30!.txt"),
+    ],
+)
+@pytest.mark.parametrize("label", ["{}\n```", "### `{}`\n```", "File: {}\n```", "```svelte {}"])
+def test_any_legal_path_is_read(path, label):
+    opening = f"src/a.py\n{BLOCK}\n{label.format(path)}\n"
+    assert parse_edits(f"{opening}{BLOCK}```") == [EDIT, Replace(path, "old\n", "new\n")]
+    assert parse_edits(f"{opening}x\n```\nDELETE {path}") == [EDIT, Write(path, "x\n"), Delete(path)]
+
+
+def test_brackets_may_be_escaped():
+    assert parse_edits(f"**app/\\[id\\]/a.py**\n{CODE}") == [Write("app/[id]/a.py", "x = 1\n")]
+
+
+@pytest.mark.parametrize("line", ["b.py, c.py", "x=b.py", "my notes.md", "run", "Now in b.py:", "`b.py` and `c.py`"])
+def test_a_block_under_a_doubtful_line_does_not_go_to_the_file_before(line):
+    with pytest.raises(Refused, match="not clear which file"):
+        parse_edits(f"src/a.py\n{BLOCK}\n{line}\n```\n{BLOCK}```")
+
+
+@pytest.mark.parametrize("path", ["x=b.py", "my notes.md", "run", "why?"])
+def test_a_label_and_backticks_settle_any_doubt(path):
+    assert parse_edits(f"src/a.py\n{BLOCK}File: `{path}`\n{BLOCK}")[1].path == path
+
+
+@pytest.mark.parametrize("line", ["Then:", "Further down in a.py, as util.py does:", "---", "And the same here."])
+def test_prose_between_blocks_keeps_the_file(line):
+    assert parse_edits(f"src/a.py\n{BLOCK}\n{line}\n{BLOCK}") == [EDIT, EDIT]
+
+
+@pytest.mark.parametrize(
+    ("body", "paths"),
+    [
+        ("// src/index.ts\n\n", ["src/index.ts"]),
+        ("# pkg/__init__.py (empty)\n", ["pkg/__init__.py"]),
+        ("# a/__init__.py\n\n# b/__init__.py\n", ["a/__init__.py", "b/__init__.py"]),
+        ("# data/.gitkeep\n", ["data/.gitkeep"]),
+    ],
+)
+def test_a_commented_path_alone_is_an_empty_file(body, paths):
+    assert parse_edits(f"```\n{body}```") == [Write(path, "") for path in paths]
 
 
 def test_several_blocks_and_files():
@@ -168,6 +216,11 @@ def test_prose_and_illustrations_are_no_edits(reply):
         (f"a.py\n<<<<<<< SEARCH\nold\n=======\nnew\n{BLOCK}", "cut off"),
         (f"a.py\n```\n{BLOCK}", "cut off"),
         (f"a.py\n{BLOCK}<<<<<<< SEA", "cut off"),
+        ("a.py\n```\n<<<<<<< SEARCH\nold\n=======\n```", "cut off"),
+        ("a.py\n```\n<<<<<<< SEARCH\nold\n=======\nnew\n=======", "cut off"),
+        ("a.md\n```\n<<<<<<< SEARCH\nold\n=======\nRunning\n=======\n```\nmak", "cut off"),
+        (f"my notes.md\n{CODE}", "not clear which file"),
+        ("```\n# pkg/__init__.py\n\n# pkg/a.py\nx = 1\n```", "a block of its own"),
         (BLOCK, "names no file"),
         ("a.py\nold\n=======\nnew\n>>>>>>> REPLACE", "no '<<<<<<< SEARCH'"),
         ("a.py\n<<<<<<< SEARCH\nold\n>>>>>>> REPLACE", "no '======='"),

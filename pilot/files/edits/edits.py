@@ -107,6 +107,11 @@ class _Draft:
         if file is None:
             raise Missed(f"{path} does not exist. Check the path, or create the file by writing it whole.", path)
         text = _editable(path, file)
+        if replacement.strip() and with_lf(f"{search}=======\n{replacement}") in with_lf(text.content):
+            raise Refused(
+                f"The '=======' in the block for {path} is one of the file's own lines. "
+                "Quote the whole merge conflict, or make the block's three markers 12 characters long."
+            )
         lines = [without_end(line) for line in split_lines(text.content)]
         splice = find_splice(path, lines, with_lf(search), with_lf(replacement))
         refuse_elisions(path, lines[splice.start : splice.stop], splice.lines)
