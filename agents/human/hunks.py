@@ -8,6 +8,8 @@ from pilot.base.errors import PilotError, Refused
 from pilot.base.text import counted
 from pilot.context import Context
 from pilot.engine.steps import End
+from pilot.files.edits.formats import refuse_unparsable
+from pilot.files.edits.losses import losses
 from pilot.files.edits.parser import parse_edits
 from pilot.files.file import Change
 from pilot.files.hunks import Hunk, edited, hunks_of, keep, split
@@ -101,9 +103,13 @@ def _rewritten(context: Context, hunk: Hunk) -> Hunk | None:
 
 def apply_reply(state: State, context: Context) -> End:
     try:
-        changes = Draft(context).edit(parse_edits(state.wish))
+        edits = parse_edits(state.wish)
+        changes = Draft(context).edit(edits, by_agent=False)
+        refuse_unparsable(changes)
     except Refused as refusal:
         return ended_badly(state, f"Nothing was written. {refusal}")
+    for loss in losses(edits, changes):
+        context.note(loss, warning=True)
     picked = pick_hunks(context, changes, (), comments=False)
     kept = [each for change in changes if (each := keep(change, picked.kept)).before != each.after]
     if clashes := context.files.apply(kept):

@@ -191,7 +191,7 @@ def by_hand(state: State, context: Context) -> Next:
         files.adopt()
         written = context.ask(Question(kind="text", text=f"Edit {path}.", draft=draft.text(path))).text
         try:
-            files.apply(Draft(context).edit([Write(path, written)]))
+            files.apply(Draft(context).edit([Write(path, written)], by_agent=False))
         except Refused as refusal:
             context.note(str(refusal), warning=True)
     files.adopt()

@@ -6,6 +6,7 @@ from pilot.base.errors import Refused
 from pilot.context.files import Files
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
+from pilot.files.edits.formats import refuse_unparsable
 from pilot.files.file import Change, File
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed, Repository
@@ -38,7 +39,7 @@ class Git:
         return state.but(job=job.but(git_branch=step.git_branch))
 
     def commit(self, message: str) -> str | None:
-        """Raises Refused when a secret or a hook stands in the way."""
+        """Raises Refused when a secret, a broken file or a hook stands in the way."""
         repository = self._project.repository
         if repository is None:
             return None
@@ -46,6 +47,7 @@ class Git:
         leaks = journal.once("read", "leaks", lambda: self._leaks(changes), list[str])
         if leaks:
             raise Refused("The commit is blocked, because it would add a secret:\n" + "\n".join(leaks))
+        refuse_unparsable(changes)  # A command, or a dropped hunk, can break what every edit left whole.
         entangled = journal.once("read", "entangled", lambda: on_head(repository, changes)[1], list[str])
         if entangled and not self._may_include(entangled):
             # A part of a task might not even run.

@@ -9,6 +9,8 @@ from pilot.base.data import digest
 from pilot.base.errors import Refused
 from pilot.context import Context
 from pilot.files.edits.edits import Delete, Edit, Missed, Replace, Write, apply_edits
+from pilot.files.edits.formats import refuse_unparsable
+from pilot.files.edits.losses import losses
 from pilot.files.file import Change, File
 from pilot.files.paths import clean_path
 from pilot.files.secrets.redactor import is_secret_file
@@ -24,6 +26,7 @@ class Draft:
         self._files = context.files
         self._changes = {change.path: change for change in carried}
         self._misses: Counter[str] = Counter()
+        self._losses_told: set[str] = set()
         self._edits_told = len(self._files.hand_edited)
         self.unread: set[str] = set()
         """Files that the user has edited since the model saw them."""
@@ -62,7 +65,7 @@ class Draft:
             raise Refused(obstacle)
         return None
 
-    def edit(self, edits: Sequence[Edit]) -> list[Change]:
+    def edit(self, edits: Sequence[Edit], *, by_agent: bool = True) -> list[Change]:
         """All or nothing."""
         try:
             changes = apply_edits([self._prepared(edit) for edit in edits], self.accessible)
@@ -73,6 +76,11 @@ class Draft:
             raise Refused(f"{miss}\nEdits to {miss.path} keep missing. Write the whole file instead.") from miss
         if protected := next((change.path for change in changes if change.path in _USERS_SETTINGS), None):
             raise Refused(f"{protected} holds the user's settings for Pilot, and only they may change it.")
+        if by_agent:
+            refuse_unparsable(changes)
+            if untold := [loss for loss in losses(edits, changes) if loss not in self._losses_told]:
+                self._losses_told.update(untold)
+                raise Refused(f"{' '.join(untold)} Nothing was written. If you mean that, send the same again.")
         for change in changes:
             earlier = self._changes.pop(change.path, change)
             if earlier.before != change.after:
