@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pilot.files.file import File
+from pilot.files.file import File, Mode
 from pilot.git.program import GitProgram
 
 REGULAR, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -21,11 +21,18 @@ def tree_entries(git: GitProgram, commit: str | None, *paths: str) -> dict[str, 
     return {path: Entry(details.split()[0], details.split()[2]) for details, path in rows}
 
 
+def as_stored(git: GitProgram, entry: Entry) -> File:
+    return File(git.run("cat-file", "blob", entry.sha), _mode_of(entry))
+
+
 def checked_out(git: GitProgram, path: str, entry: Entry) -> File:
     if entry.mode == LINK:
-        return File(git.run("cat-file", "blob", entry.sha), "link")
-    data = git.run("cat-file", "--filters", f"--path={path}", entry.sha)
-    return File(data, 0o755 if entry.mode == EXECUTABLE else 0o644)
+        return as_stored(git, entry)
+    return File(git.run("cat-file", "--filters", f"--path={path}", entry.sha), _mode_of(entry))
+
+
+def _mode_of(entry: Entry) -> Mode:
+    return "link" if entry.mode == LINK else 0o755 if entry.mode == EXECUTABLE else 0o644
 
 
 def store(git: GitProgram, path: str, file: File, old: Entry | None) -> Entry:

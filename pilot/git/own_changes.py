@@ -16,10 +16,24 @@ def on_head(repository: Repository, changes: Sequence[Change]) -> tuple[dict[str
         path = change.path
         committed = files[path] if path in files else _as_git_sees(repository.file_at(head, path))
         try:
-            files[path] = merge(_as_git_sees(change.before), committed, _as_git_sees(change.after))
+            files[path] = _applied(repository, head, change, committed)
         except Conflict:
             entangled[path] = None
     return {path: file for path, file in files.items() if path not in entangled}, list(entangled)
+
+
+def _applied(repository: Repository, head: str | None, change: Change, committed: File | None) -> File | None:
+    """A file can be unchanged for git and still differ from a fresh checkout: in line ends, `$Id$` or by a filter."""
+    before, after = _as_git_sees(change.before), _as_git_sees(change.after)
+    if committed in (before, after):
+        return after
+    ancestor, ours, theirs = repository.cleaned(head, change.path, [before, committed, after])
+    try:
+        merged = merge(ancestor, ours, theirs)
+    except Conflict:
+        # A filter that compresses or encrypts stores no lines to merge.
+        return merge(before, committed, after)
+    return after if merged == theirs else merged and repository.smudged(change.path, merged)
 
 
 def _as_git_sees(file: File | None) -> File | None:

@@ -10,11 +10,22 @@ from pydantic import BaseModel, ConfigDict
 
 from pilot.base.paths import user_ignore_file
 from pilot.files.file import File
-from pilot.git.entries import SUBMODULE, Entry, checked_out, index_info, store, tree_entries
+from pilot.git.entries import (
+    REGULAR,
+    SUBMODULE,
+    Entry,
+    as_stored,
+    checked_out,
+    index_info,
+    store,
+    store_bytes,
+    tree_entries,
+)
 from pilot.git.hooks import HookFailed, Hooks
 from pilot.git.index import settle_index
 from pilot.git.locks import clear_own_locks, run_locking
 from pilot.git.program import GitFailed, GitProgram, require_git
+from pilot.git.tracked import Tracked
 from pilot.shell.cleanup import remove_tree
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.git_layout import GitLayout
@@ -50,6 +61,7 @@ class Repository:
         self._layout = layout
         self._git = GitProgram(layout.top, layout.folder)
         self._scope = root.relative_to(layout.top).as_posix()
+        self._tracked: tuple[object, Tracked] = None, Tracked(())
 
     @classmethod
     def open(cls, root: Path) -> "Repository | None":
@@ -104,6 +116,29 @@ class Repository:
             *((file, self._scope) for file in general),
             *((folder / ".gitignore", self.root.relative_to(folder).as_posix()) for folder in above),
         ]
+
+    def tracked(self) -> Tracked:
+        """What the index holds. Git is asked again only when that has been written."""
+        index = self._layout.folder / "index"
+        status = index.stat() if index.is_file() else None
+        stamp = status and (status.st_ctime_ns, status.st_ino, status.st_size)
+        if stamp != self._tracked[0]:
+            self._tracked = stamp, Tracked(self._from_root(self._git.records("ls-files", "-z", "--", self._scope)))
+        return self._tracked[1]
+
+    def cleaned(self, commit: str | None, path: str, files: Iterable[File | None]) -> list[File | None]:
+        """Versions of a file as git would store them on top of `commit`: through its line-end settings and filters."""
+        full = self._from_top(path)
+        old = tree_entries(self._git, commit, full).get(full)
+        old = old if old and old.mode != SUBMODULE else None
+        return [file and as_stored(self._git, store(self._git, full, file, old)) for file in files]
+
+    def smudged(self, path: str, file: File) -> File:
+        """The reverse of `cleaned`: stored content as a checkout would write it."""
+        if file.mode == "link":
+            return file
+        entry = Entry(REGULAR, store_bytes(self._git, file.data))
+        return File(checked_out(self._git, self._from_top(path), entry).data, file.mode)
 
     def file_at(self, commit: str | None, path: str) -> File | None:
         """The file as a checkout would write it."""
