@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
 from pilot.context.journal import Journal
-from pilot.files.disk import MAX_SNAPSHOT_BYTES
+from pilot.files.databases import is_database_file
+from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
 from pilot.files.file import Change, File, Reader
-from pilot.files.ignore import Ignore
 from pilot.files.paths import locate
 from pilot.schema.events import HandEdited
 from pilot.schema.state import Proposed
@@ -65,7 +65,7 @@ class Files:
         return digest(to_json(self.stored(changes)))
 
     def ignores(self, path: str, read: Reader) -> bool:
-        return Ignore(read, self._worktree.inherited_rules).covers(path)
+        return self._worktree.scanner.ignore(read).covers(path)
 
     def obstacle(self, path: str) -> str:
         """Why no file can be made at a path that the snapshot lacks; empty if one can."""
@@ -80,6 +80,8 @@ class Files:
             return f"{path} is a folder."
         if place.is_file() and place.stat().st_size > MAX_SNAPSHOT_BYTES:
             return f"{path} is over {MAX_SNAPSHOT_BYTES // 2**20} MB, so Pilot neither reads nor replaces it."
+        if is_database_file(self._worktree.root, path, read_file(place)):
+            return f"{path} is a database, so Pilot neither reads nor replaces it."
         return ""
 
     def notice(self) -> list[str]:

@@ -1,29 +1,44 @@
 """Which paths Pilot leaves alone: what git ignores, what `.pilotignore` names, and what tools generate."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from pathspec import GitIgnoreSpec
 
 from pilot.files.file import Reader
+from pilot.files.rule_text import rule_lines
 
 RULE_FILES = (".gitignore", ".pilotignore")
-_NEVER_SOURCE = frozenset(
+NEVER_SOURCE = frozenset(
     {".git", ".pilot", ".venv", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
+_RuleFiles: TypeAlias = tuple[tuple[str, bytes], ...]
+
+
+class Rules(NamedTuple):
+    """The rule files that bear on a folder, strongest first, each with the folder that holds it."""
+
+    pilots: _RuleFiles
+    gits: _RuleFiles
 
 
 class Ignore:
-    """The rules of one tree. `read` supplies its rule files; `inherited` are git's rules from outside it."""
+    """The rules of one tree. `read` supplies its rule files; `inherited` are git's rules from outside it.
 
-    def __init__(self, read: Reader, inherited: bytes = b"") -> None:
+    As in git, its rules pass over a path that `is_tracked`. Those of a `.pilotignore` come first, and spare nothing.
+    """
+
+    def __init__(self, read: Reader, inherited: bytes = b"", is_tracked: Callable[[str], bool] | None = None) -> None:
         self._read = read
         self._inherited = inherited
-        self._rules: dict[str, tuple[tuple[str, bytes], ...]] = {}
+        self._is_tracked = is_tracked
+        self._rules: dict[str, Rules] = {}
+        self._shut = {"": False}
 
     def covers(self, path: str) -> bool:
         """Whether this file, or a folder above it, is ignored."""
@@ -37,25 +52,46 @@ class Ignore:
 
     def skips(self, folder: str, name: str, *, is_folder: bool) -> bool:
         """Whether one entry of a folder is ignored. `folder` is empty or ends in a slash."""
-        if name.lower() in _NEVER_SOURCE:
+        if name.lower() in NEVER_SOURCE:
             return True
         path = folder + name + ("/" if is_folder else "")
-        for prefix, text in self.rules(folder):
-            verdict = _spec(text).check_file(path[len(prefix) :]).include
-            if verdict is not None:
-                return verdict
-        return False
+        if (verdict := _verdict(self.rules(folder).pilots, path)) is not None:
+            return verdict
+        if not self._git_ignores(folder, path):
+            return False
+        return not (self._is_tracked and self._is_tracked(path))
 
-    def rules(self, folder: str) -> tuple[tuple[str, bytes], ...]:
-        """The rule files that bear on a folder, strongest first, each with the folder that holds it."""
+    def rules(self, folder: str) -> Rules:
         if folder not in self._rules:
             if folder:
-                above = self.rules(folder[: folder.rfind("/", 0, -1) + 1])
+                above = self.rules(_above(folder))
             else:
-                above = (("", self._inherited),) if self._inherited else ()
-            files = (self._read(folder + name) for name in reversed(RULE_FILES))
-            self._rules[folder] = (*((folder, file.data) for file in files if file and file.mode != "link"), *above)
+                above = Rules((), (("", self._inherited),) if self._inherited else ())
+            gits, pilots = (self._rule_file(folder, name) for name in RULE_FILES)
+            self._rules[folder] = Rules(pilots + above.pilots, gits + above.gits)
         return self._rules[folder]
+
+    def _git_ignores(self, folder: str, path: str) -> bool:
+        """An ignored folder is entered for the files that git tracks in it. No rule can uncover the others."""
+        if folder not in self._shut:
+            is_uncovered = _verdict(self.rules(_above(folder)).pilots, folder) is False
+            self._shut[folder] = not is_uncovered and self._git_ignores(_above(folder), folder)
+        return self._shut[folder] or bool(_verdict(self.rules(folder).gits, path))
+
+    def _rule_file(self, folder: str, name: str) -> _RuleFiles:
+        file = self._read(folder + name)
+        return ((folder, file.data),) if file and file.mode != "link" else ()
+
+
+def _above(folder: str) -> str:
+    return folder[: folder.rfind("/", 0, -1) + 1]
+
+
+def _verdict(files: _RuleFiles, path: str) -> bool | None:
+    for prefix, text in files:
+        if (verdict := _spec(text).check_file(path[len(prefix) :]).include) is not None:
+            return verdict
+    return None
 
 
 def inherited_rules(files: Iterable[tuple[Path, str]]) -> bytes:
@@ -63,7 +99,7 @@ def inherited_rules(files: Iterable[tuple[Path, str]]) -> bytes:
     lines: list[bytes] = []
     for file, place in files:
         with suppress(OSError):
-            text = file.read_bytes() if file.is_file() else b""
+            text = os.fsencode("\n".join(rule_lines(file.read_bytes() if file.is_file() else b"")))
             if place == ".":
                 lines.append(text)
             # Rules that ignore the whole project would leave nothing to work on.
@@ -88,8 +124,7 @@ def _moved_down(line: bytes, place: bytes) -> list[bytes]:
 
 @lru_cache(maxsize=512)
 def _spec(text: bytes) -> GitIgnoreSpec:
-    encoding = "utf-16" if text.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, text.decode(encoding, "replace").splitlines()))
+    return GitIgnoreSpec.from_lines(filter(_is_pattern, rule_lines(text)))
 
 
 def _is_pattern(line: str) -> bool:

@@ -4,7 +4,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pilot.base.data import Entry, to_json
+from pilot.files.databases import is_database_file
 from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
-from pilot.files.file import File
+from pilot.files.file import File, Reader
 from pilot.files.ignore import Ignore
 from pilot.files.secrets.redactor import is_secret_file
 
@@ -21,6 +22,8 @@ _Stamp: TypeAlias = tuple[int, int, int, int]
 _stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 _SECOND = 1_000_000_000
 _SAVE_AFTER_READS = 200
+# A saved stamp also says that the file belongs in snapshots, so this changes whenever that rule does.
+_CACHE_VERSION = "2"
 
 
 @dataclass
@@ -28,7 +31,9 @@ class Scan:
     tree: dict[str, Entry] = field(default_factory=dict)
     secret: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    """Ignored, oversize or unreadable files and folders, and nested repositories."""
+    """Ignored, oversize or unreadable files and folders, databases, and nested repositories."""
+    unstored: list[str] = field(default_factory=list)
+    """Those of `left_out` that no rule ignores."""
 
 
 @dataclass
@@ -49,12 +54,32 @@ class Scanner:
         self._root = root
         self._keep = keep
         self.inherited_rules = b""
+        self.tracked: Callable[[], Container[str]] = tuple
+        """Gives what git tracks, as the same object while that stays the same. It is asked only about ignored paths."""
+        self._tracked: Container[str] | None = None
+        self._answers: dict[str, bool] = {}
         self._known: dict[str, tuple[_Stamp, Entry]] = {}
         self._folders: dict[str, _Folder] = {}
         self._unsaved = 0
 
-    def ignore(self) -> Ignore:
-        return Ignore(self._rule_file, self.inherited_rules)
+    def ignore(self, read: Reader | None = None) -> Ignore:
+        """By the rule files that `read` gives, or else by those on disk."""
+        self._notice_tracking()
+        return Ignore(read or self._rule_file, self.inherited_rules, self._is_tracked)
+
+    def _is_tracked(self, path: str) -> bool:
+        if self._tracked is None:
+            self._tracked = self.tracked()
+        return self._answers.setdefault(path, path in self._tracked)
+
+    def _notice_tracking(self) -> None:
+        """Every commit changes what is tracked, but folders need a new look only if an ignored path is affected."""
+        if self._tracked is None or (tracked := self.tracked()) is self._tracked:
+            return
+        self._tracked = tracked
+        if any(answer != (path in tracked) for path, answer in self._answers.items()):
+            self._answers.clear()
+            self._folders.clear()
 
     def _rule_file(self, path: str) -> File | None:
         with suppress(OSError):
@@ -74,10 +99,12 @@ class Scanner:
                 folder = None
             if folder is None:
                 scan.left_out.append(path)
+                scan.unstored.append(path)
                 continue
             scan.tree.update(folder.found.tree)
             scan.secret += folder.found.secret
             scan.left_out += folder.found.left_out
+            scan.unstored += folder.found.unstored
             waiting += folder.below
         return scan
 
@@ -119,6 +146,8 @@ class Scanner:
                 folder.below.append(path + "/")
             else:
                 (found.secret if kind == "secret" else found.left_out).append(path + "/" * key[1])
+                if kind == "file":
+                    found.unstored.append(path)
 
     def _entry(self, path: str, item: os.DirEntry[str], started: int) -> tuple[_Stamp | None, Entry | None]:
         """The stamp is None where it cannot vouch for the content next time."""
@@ -126,13 +155,14 @@ class Scanner:
             status = item.stat(follow_symlinks=False)
             stamp = _stamp(status)
             if (known := self._known.get(path)) and known[0] == stamp:
-                return known
+                # An empty file turns out to be a database when a journal appears beside it.
+                return known if status.st_size or not is_database_file(self._root, path, File(b"")) else (None, None)
             if status.st_size > MAX_SNAPSHOT_BYTES or stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
                 return stamp, None
             file = read_file(f"{self._root}/{path}")
         except OSError:
             return None, None
-        entry = self._keep(file) if file else None
+        entry = self._keep(file) if file and not is_database_file(self._root, path, file) else None
         if entry is None or not _is_settled(status, started):
             return None, entry
         self._known[path] = (stamp, entry)
@@ -141,8 +171,8 @@ class Scanner:
 
     def load(self, cache: Path, stored: Mapping[str, Entry]) -> None:
         """Trust saved stamps only for content that the record is known to hold."""
-        with suppress(OSError, ValueError, TypeError, AttributeError):
-            for path, (mtime, ctime, size, inode, blob) in json.loads(cache.read_bytes()).items():
+        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
+            for path, (mtime, ctime, size, inode, blob) in json.loads(cache.read_bytes())[_CACHE_VERSION].items():
                 if (entry := stored.get(path)) and entry.blob.startswith(blob):
                     self._known[path] = ((mtime, ctime, size, inode), entry)
 
@@ -151,7 +181,7 @@ class Scanner:
             stamps = {path: (*stamp, entry.blob[:16]) for path, (stamp, entry) in self._known.items()}
             with suppress(OSError):
                 cache.unlink(missing_ok=True)
-                cache.write_text(to_json(stamps), "utf-8")
+                cache.write_text(to_json({_CACHE_VERSION: stamps}), "utf-8")
             self._unsaved = 0
 
     def forget(self) -> None:

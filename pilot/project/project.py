@@ -1,6 +1,6 @@
 """A folder that Pilot works in, with its record."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +30,10 @@ class Project:
         from pilot.project.worktree import Worktree
 
         outer = self.repository.outer_ignore_files() if self.repository else [(user_ignore_file(), ".")]
-        return Worktree(self.root, self.record, inherited_rules(outer))
+        return Worktree(self.root, self.record, inherited_rules(outer), self._tracked)
+
+    def _tracked(self) -> Container[str]:
+        return self.repository.tracked() if self.repository else ()
 
     @cached_property
     def repository(self) -> "Repository | None":

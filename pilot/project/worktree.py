@@ -1,18 +1,21 @@
 """The project's files on disk, as snapshots in the record."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from pilot.base.errors import Refused
 from pilot.base.paths import KEPT_IGNORED_FILE, RECORD_FOLDER
 from pilot.base.text import well_formed
+from pilot.files.databases import is_database_file
 from pilot.files.disk import read_file, write_changes
 from pilot.files.file import Change, File, Reader
 from pilot.files.ignore import Ignore
 from pilot.files.merge import Conflict, merge
 from pilot.files.paths import locate
 from pilot.files.scan import Scan, Scanner
+from pilot.project.left_out import left_out_at, note_left_out
 from pilot.schema.state import Proposed
 from pilot.store.history import Trees
 from pilot.store.record import Record
@@ -21,12 +24,15 @@ _MOST_NAMED = 500
 
 
 class Worktree:
-    def __init__(self, root: Path, record: Record, git_rules: bytes) -> None:
+    def __init__(
+        self, root: Path, record: Record, git_rules: bytes, tracked: Callable[[], Container[str]] = tuple
+    ) -> None:
         self.root = root
         self._record = record
         self._content = record.content
         self.git_rules = git_rules
         self.scanner = Scanner(root, record.content.put_file)
+        self.scanner.tracked = tracked
         self.reload_rules()
         self._stamps = root / RECORD_FOLDER / "stamps.json"
         self._last: Scan | None = None
@@ -44,7 +50,9 @@ class Worktree:
 
     def snapshot(self, near: str | None) -> str:
         with self._record.transaction():
-            return self._content.put_tree(self._scan(near).tree, near)
+            scan = self._scan(near)
+            note_left_out(self._record, scan.unstored)
+            return self._content.put_tree(scan.tree, near)
 
     def _scan(self, near: str | None) -> Scan:
         if self._last is None and near:
@@ -59,7 +67,18 @@ class Worktree:
         return lambda path: self._content.file(entries.get(path))
 
     def ignore(self, tree: str) -> Ignore:
+        """The rules alone: what git tracked at the time of a snapshot is not on record."""
         return Ignore(self.reader(tree), self.inherited_rules)
+
+    def off_limits(self, changes: Sequence[Change], step: int, tree: str) -> set[str]:
+        """What a move to this step and tree must leave alone: databases, and files that were left out there."""
+        lacking, ignore = [change.path for change in changes if change.after is None], self.ignore(tree)
+        databases = (change.path for change in changes if self._touches_database(change))
+        return {*databases, *filter(ignore.covers, lacking), *left_out_at(self._record, step, lacking)}
+
+    def _touches_database(self, change: Change) -> bool:
+        """Snapshots of the first release hold databases."""
+        return any(is_database_file(self.root, change.path, file) for file in (change.before, change.after))
 
     def exists(self, path: str) -> bool:
         place = self.root / path
@@ -129,7 +148,7 @@ class Worktree:
         """Complete a write that was interrupted. Where the user has been at the same lines since, theirs stay."""
         left = []
         going: set[str] = set()
-        for change in sorted(changes, key=lambda change: change.after is not None):
+        for change in sorted(filterfalse(self._touches_database, changes), key=lambda change: change.after is not None):
             with suppress(Conflict, Refused):
                 # A link that gives way to a folder is still there, and must not be followed.
                 is_below_a_link = not going.isdisjoint(map(str, PurePosixPath(change.path).parents))

@@ -129,14 +129,10 @@ def _worked_out(
 def _choose_files(project: Project, route: MovePlan, changes: Sequence[Change]) -> None:
     """Nothing may be replaced that no snapshot holds, nor deleted because the target's snapshot left it out."""
     worktree = project.worktree
-    ignored_there = worktree.ignore(route.trees.disk)
-    going = {change.path for change in changes if change.after is None and not ignored_there.covers(change.path)}
+    off_limits = worktree.off_limits(changes, route.target.id, route.trees.disk)
+    going = {change.path for change in changes if change.after is None} - off_limits
     for change in changes:
-        if change.after is None:
-            is_safe = change.path in going
-        else:
-            is_safe = change.before is not None or worktree.has_room(change.path, going)
-        if is_safe:
+        if change.path not in off_limits and (change.before is not None or worktree.has_room(change.path, going)):
             route.changes.append(change)
         else:
             route.untouched.append(change.path)
