@@ -12,6 +12,7 @@ from pilot.base.text import well_formed
 from pilot.codemap.index import CodeMap
 from pilot.files.disk import read_file
 from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets, variables
 from pilot.llm.model import Model
 from pilot.llm.providers.registry import known_keys, open_model
@@ -85,7 +86,7 @@ class Session:
     @property
     def secrets(self) -> Secrets:
         root = self.project.root
-        paths = sorted({".env", *self.project.worktree.last_scan.secret})
+        paths = secret_files(root, self.project.worktree.last_scan)
         stamps = [(path, (root / path).stat().st_ctime_ns) for path in paths if (root / path).is_file()]
         if self._secrets is None or self._secrets[0] != stamps:
             granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)

@@ -12,6 +12,7 @@ from pilot.base.data import to_json
 from pilot.base.text import well_formed
 from pilot.files.scan import Scanner
 from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.providers.registry import known_keys
 from pilot.schema.settings import Settings
@@ -25,7 +26,7 @@ class Redaction:
         known, paths = known_keys(settings), []
         if root:
             # The project's own scanner would store what it reads in the record.
-            paths = [".env", *Scanner(root, keep=lambda _: None).scan().secret]
+            paths = secret_files(root, Scanner(root, keep=lambda _: None).scan())
             granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)
             known += [value for _, value in secret_values(".env", os.fsencode(granted))]
         self._secrets = Secrets.gather(root or Path(), paths, known)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from pilot.base.text import well_formed
 from pilot.files.file import Change, File
 from pilot.files.scan import Scan, Scanner
+from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.providers.keys import known_keys
 from pilot.schema.settings import Settings
@@ -26,7 +27,7 @@ def survey(root: Path) -> Scan:
 
 
 def secrets_of(root: Path, scan: Scan, settings: Settings) -> Secrets:
-    return Secrets.gather(root, {".env", *scan.secret}, known_keys(settings))
+    return Secrets.gather(root, secret_files(root, scan), known_keys(settings))
 
 
 def leaks_in(record: Record, secrets: Secrets) -> list[str]:
