@@ -1,11 +1,14 @@
 """Reads examples out of a description, as people write them. No model is involved."""
 
 import re
+from functools import cache
 
 from pilot.base.text import one_line
+from pilot.context import Context
 from pilot.schema.examples import CommandExample
+from pilot.schema.questions import choose
 
-from .inputs import QUOTED, example_of, unescaped, value_of
+from .inputs import QUOTED, Asker, command_example, example_of, unescaped, value_of
 
 _SESSION = re.compile(r"^[ \t]*\$ (.+)\n((?:[ \t]*(?![ \t]|\$ |```)\S.*(?:\n|\Z))+)", re.MULTILINE)
 _LABELLED = re.compile(r"(?i)\b(input|arguments?):\s*(\S.*?)[\s,;.]*\b(?:expected )?output:\s*")
@@ -32,16 +35,30 @@ _FIRST_STAND_IN = 0xF0000
 _STAND_IN = re.compile("[\U000f0000-\U000ffffd]")
 
 
-def examples_in(words: str) -> list[CommandExample]:
-    found = [
-        example_of([f"`{command}`"], "", _dedented(output), words, is_command=True)
-        for command, output in _SESSION.findall(words)
-    ]
+def examples_in(words: str, ask: Asker = lambda _first, _line: False) -> list[CommandExample]:
+    """With nobody to `ask`, a first word that may be input is kept."""
+    found = [command_example(line, [], _dedented(output), words) for line, output in _SESSION.findall(words)]
     text = _Text(_SESSION.sub("", words))
     labelled = _LABELLED.sub(lambda label: f". For example, with the {label[1]} {label[2]} it prints ", text.masked)
     for sentence in _CLAUSE_END.split(labelled):
-        found += _in_sentence(sentence, text, words)
+        found += _in_sentence(sentence, text, words, ask)
     return list(dict.fromkeys(filter(None, found)))
+
+
+def asking_the_user(context: Context) -> Asker:
+    """A wrong guess would become a check in the user's name, so `--yes` does not answer this."""
+
+    @cache
+    def ask(first: str, line: str) -> bool:
+        question = choose(
+            f"In your example `{line}`, what is `{first}`?",
+            takes_text=False,
+            input="A part of the input",
+            program="The name of the program",
+        )
+        return context.ask(question.but(stuck=True)).choice == "program"
+
+    return ask
 
 
 def sentences_in(words: str) -> list[str]:
@@ -74,7 +91,7 @@ class _Text:
         return _STAND_IN.sub(lambda mark: self.quotations(mark[0])[0], part)
 
 
-def _in_sentence(sentence: str, text: _Text, words: str) -> list[CommandExample | None]:
+def _in_sentence(sentence: str, text: _Text, words: str, ask: Asker) -> list[CommandExample | None]:
     cue = max(_CUE.finditer(sentence), key=lambda each: (each[0][0] != ":", -each.start()), default=None)
     if cue and _RESULT.search(f" {sentence[cue.end() :]}"):
         sentence = sentence[cue.end() :]
@@ -91,7 +108,7 @@ def _in_sentence(sentence: str, text: _Text, words: str) -> list[CommandExample 
         output = _output(result, text)
         if output and (is_plain or not _is_a_rule(given, result)):
             around = " ".join(_STAND_IN.sub("\0", given).split())
-            found.append(example_of(text.quotations(given), around, output, words, is_announced=is_plain))
+            found.append(example_of(text.quotations(given), around, output, words, ask, is_announced=is_plain))
     return found
 
 

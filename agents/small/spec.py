@@ -11,7 +11,7 @@ from pilot.schema.questions import Question, choose
 from pilot.schema.state import Requirement, Spec, SpecChange, State
 
 from ..routine.own_files import write_own_files
-from .examples import examples_in, headline, sentences_in
+from .examples import asking_the_user, examples_in, headline, sentences_in
 from .extraction import extracted_example
 from .inputs import same_input
 
@@ -51,7 +51,8 @@ def specify_literally(state: State, context: Context) -> SpecChange:
 
 def with_examples_from(words: str, state: State, context: Context) -> State:
     """An example in a hint, or in a request at review, becomes a check of the task at hand."""
-    examples = [each for each in examples_in(words) if each not in [check.how for check in state.live_checks]]
+    found = examples_in(words, asking_the_user(context))
+    examples = [each for each in found if each not in [check.how for check in state.live_checks]]
     if not examples:
         if not state.work.stuck:
             context.note("You gave no example, so no check will show this change. Try the app.", warning=True)
@@ -87,7 +88,7 @@ def _examples(said: Sequence[str], context: Context) -> list[CommandExample]:
     """A later example with the same input, or the same result, corrects an earlier one."""
     examples: list[CommandExample] = []
     for words in said:
-        found = examples_in(words) or list(filter(None, [extracted_example(words, context)]))
+        found = examples_in(words, asking_the_user(context)) or list(filter(None, [extracted_example(words, context)]))
         examples = [
             old
             for old in examples

@@ -61,6 +61,35 @@ def test_standard_input(words, stdin, output):
     assert read(words) == [([], stdin, output)]
 
 
+@pytest.mark.parametrize(
+    ("words", "args"),
+    [
+        ("Print the initials. For example, `ada lovelace` prints `AL`", ["ada lovelace"]),
+        (
+            "Print the initials of its arguments. For example, `ada king lovelace` prints `A. K. L.`",
+            ["ada", "king", "lovelace"],
+        ),
+        ("Adapt a name to initials: `ada lovelace` prints `a.l.`", ["ada lovelace"]),
+        ("Reverse a word: `rev hello` prints `olleh`.", ["hello"]),
+        ("Greet someone: `greet Ada` prints `Hello, Ada`.", ["Ada"]),
+    ],
+)
+def test_a_first_word_that_needs_no_question(words, args):
+    [example] = examples_in(words, lambda first, _: pytest.fail(f"asked about {first}"))
+    assert list(example.runs[0].args) == args
+
+
+@pytest.mark.parametrize(
+    ("line", "output"),
+    [("ada lovelace", "2"), ("ada lovelace", "A. Lovelace"), ("mary-jane o'neil", "2"), ("ada lovelace 1815", "x")],
+)
+def test_a_first_word_in_doubt_is_the_users_to_settle(line, output):
+    words = f"Work on its arguments: `{line}` prints `{output}`."
+    for is_program in (False, True):
+        [example] = examples_in(words, lambda *_, answer=is_program: answer)
+        assert list(example.runs[0].args) == line.split()[is_program:]
+
+
 def test_several_examples_in_one_sentence():
     words = "Leap years: for example, 2024 gives yes and 1900 gives no."
     assert read(words) == [(["2024"], "", "yes"), (["1900"], "", "no")]
