@@ -53,7 +53,7 @@ class Writer:
 
     def write(self, steps: int) -> None:
         history, content = self.record.history, self.record.content
-        self.record.session.add(JobRow(id=1, kind="new", text="A long build.", caps={}))
+        self.record.add(JobRow(id=1, kind="new", text="A long build.", caps={}))
         files = {f"src/module{n}.py": content.put_file(File(b"# A module.\n" * 100)) for n in range(FILES)}
         tree, state = content.put_tree(files), content.put_state(State(job=Job(id=1, kind="new")))
         fields = {"state": state, "tree": tree, "base_tree": tree, "edited": []}
@@ -91,7 +91,7 @@ class Writer:
             Verdict(path=path, header=hunk.header, text=hunk.text, verdict="apply", reason=self.text(8), by=step.agent)
             for hunk in hunks_of(content.changes(before, step.tree)[0])
         ]
-        self.record.history.add_event(step, Judged(verdicts=verdicts))
+        self.record.effects.add_event(step, Judged(verdicts=verdicts))
 
     def converse(self, step: Step, calls: int) -> None:
         messages = [Message(role="system", text=f"You are the {step.agent}.")]

@@ -9,6 +9,7 @@ from pilot.base.data import to_json
 from pilot.base.text import well_formed
 from pilot.files.scan import Scan, Scanner
 from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Message, Request
 from pilot.llm.providers.keys import known_keys
@@ -27,7 +28,7 @@ def secrets_of(root: Path | None, scan: Scan, settings: Settings) -> Secrets:
         return Secrets.gather(Path(), (), known_keys(settings))
     granted = "".join(f"{name}={os.environ.get(name, '')}\n" for name in load_grants(root).variables)
     known = [*known_keys(settings), *(value for _, value in secret_values(".env", os.fsencode(granted)))]
-    return Secrets.gather(root, {".env", *scan.secret}, known)
+    return Secrets.gather(root, secret_files(root, scan), known)
 
 
 class Redactor:

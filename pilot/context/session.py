@@ -11,6 +11,7 @@ from pilot.codemap.index import CodeMap
 from pilot.context.inbox import Inbox
 from pilot.context.redaction import Redactor, secrets_of
 from pilot.files.disk import read_file
+from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import variables
 from pilot.llm.model import Model
 from pilot.llm.providers.registry import open_model
@@ -89,7 +90,7 @@ class Session:
     @property
     def redactor(self) -> Redactor:
         root, scan = self.project.root, self.project.worktree.last_scan
-        paths = sorted({".env", *scan.secret})
+        paths = secret_files(root, scan)
         stamps = [(path, (root / path).stat().st_ctime_ns) for path in paths if (root / path).is_file()]
         if self._redactor is None or self._redactor[0] != stamps:
             self._redactor = stamps, Redactor(secrets_of(root, scan, self.settings))

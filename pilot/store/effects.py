@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pilot.base.data import to_json
-from pilot.schema.events import HandEdited
+from pilot.schema.events import Event, HandEdited
 from pilot.store.tables import Effect, EventRow, Step
 
 
@@ -25,8 +25,8 @@ class Effects:
     def events(self, step_id: int) -> Sequence[EventRow]:
         return self._session.scalars(select(EventRow).filter_by(step_id=step_id).order_by(EventRow.id)).all()
 
-    def add_hand_edit(self, step: Step, edit: HandEdited) -> None:
-        self._session.add(EventRow(step_id=step.id, position=0, type=edit.type, json=to_json(edit)))
+    def add_event(self, step: Step, event: Event) -> None:
+        self._session.add(EventRow(step_id=step.id, position=0, type=event.type, json=to_json(event)))
 
     def hand_edits(self, steps: Collection[int]) -> list[tuple[int, HandEdited]]:
         """In order, each with its step."""

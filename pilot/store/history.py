@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from pilot.base.data import Data
@@ -85,6 +85,10 @@ class History:
         if (row := self._session.get(table, key)) is None:
             raise damaged(f"one of its {table.__tablename__} is missing")
         return row
+
+    @property
+    def newest_id(self) -> int:
+        return self._session.scalar(select(func.max(Step.id))) or 0
 
     @property
     def is_empty(self) -> bool:

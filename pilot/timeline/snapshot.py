@@ -45,7 +45,7 @@ def abandon_open_step(project: Project) -> None:
         # An abandoned step is on no line of history, so what it did to the files is noted again in one that is.
         stand_in = append(project, INTERRUPTED, "Pilot", f"the files as {step.name} left them", trees)
         for _, edit in project.record.effects.hand_edits([step.id]):
-            project.record.effects.add_hand_edit(stand_in, edit)
+            project.record.effects.add_event(stand_in, edit)
         if commit:
             _take_over_commit(project, stand_in, commit, next(each for each in effects if each.kind == "commit"))
 
@@ -86,7 +86,7 @@ def record_present(project: Project, frontend: Frontend | None = None) -> Step:
             step = append(project, HAND_EDIT, "You", one_line(", ".join(paths)), trees)
             if paths:
                 event = HandEdited(paths=tuple(paths), before=known.disk, after=trees.disk)
-                project.record.effects.add_hand_edit(step, event)
+                project.record.effects.add_event(step, event)
                 if frontend:
                     frontend.show(event)
     return history.head
@@ -136,6 +136,6 @@ def return_to_interrupted(project: Project, ended: State) -> None:
     trees, paths = project.worktree.with_hand_edits(Trees.of(before), history.head.tree)
     step = append(project, RETURN, "Pilot", "back to the unfinished build", trees)
     if paths:
-        project.record.effects.add_hand_edit(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
+        project.record.effects.add_event(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
     step.job_id, step.state, step.next = before.job_id, before.state, before.next
     history.branch.open_id = paused.id if paused.status == "abandoned" else None

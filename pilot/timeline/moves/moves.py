@@ -67,7 +67,7 @@ def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
             step.state, step.next = record.content.put_state(state), reopening
         if plan.kept:
             paths = tuple(map(well_formed, plan.kept))
-            record.effects.add_hand_edit(step, HandEdited(paths=paths, before=plan.target.tree, after=step.tree))
+            record.effects.add_event(step, HandEdited(paths=paths, before=plan.target.tree, after=step.tree))
         branch = next((each for each in history.branches() if each.name == plan.branch), None)
         branch = branch or history.add_branch(origin_branch.name.rstrip("0123456789").removesuffix("-"), step)
         branch.step_id = step.id
