@@ -19,6 +19,8 @@ from scores import Score, Scoreboard, Solver
 from pilot.base.data import Data, digest
 from pilot.base.errors import PilotError, UsageError
 from pilot.checks.runner import Checker
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.project.config import load_settings
 from pilot.schema.checks import Stack
 from pilot.schema.events import EVENTS, Called, Event, Spending
@@ -105,7 +107,15 @@ def workplace(keep: Path | None = None, label: str = "") -> Iterator[Path]:
 def checker_for(root: Path, stack: Stack, timeout: float) -> Checker:
     settings = load_settings(None, {})
     shell = Shell(root, Sandbox.choose(root, settings, Grants()))
-    return Checker(shell, stack, timeout=timeout, keep_image=digest, browser=settings.browser, network=settings.network)
+    return Checker(
+        Copies(shell),
+        Source.of_folder(root),
+        stack,
+        timeout=timeout,
+        keep_image=digest,
+        browser=settings.browser,
+        network=settings.network,
+    )
 
 
 def run_pilot(

@@ -23,8 +23,9 @@ from pilot.base.data import digest
 from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
 from pilot.checks.stack_detection import is_test_file
-from pilot.files.file import File
-from pilot.schema.checks import Check, Stack, SuiteCheck
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
+from pilot.schema.checks import Check, Result, Stack, SuiteCheck
 from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import Grants
@@ -105,28 +106,26 @@ def places(package: str, root: Path, wanted: int, seed: int) -> Iterator[int | N
     sources = [path for path in paths if path.removeprefix("src/").startswith(f"{name}/") and not is_test_file(path)]
     faults = [fault for path in sources for fault in faults_in(path, (root / path).read_bytes())]
     random.Random(seed).shuffle(faults)
-    shell = Shell(root, Sandbox.choose(root, Settings(network=False), Grants(paths=(sys.prefix,))))
+    copies = Copies(Shell(root, Sandbox.choose(root, Settings(network=False), Grants(paths=(sys.prefix,)))))
     check = Check(id="tests", title="The tests", how=TESTS, owner="user")
 
-    def read(path: str) -> File:
-        return File((root / path).read_bytes())
+    def tested(source: Source, timeout: float) -> Result:
+        return Checker(copies, source, Stack(), timeout=timeout, variables=VARIABLES, keep_image=digest).run(check)
 
-    baseline = Checker(shell, Stack(), timeout=300, variables=VARIABLES, keep_image=digest).run(check)
+    baseline = tested(Source.of_folder(root), 300)
     if baseline.status != "passed":
         sys.exit(f"The tests of {package} fail with no fault in it:\n{baseline.evidence}")
     print(f"{package}: {baseline.summary}", flush=True)
     timeout = 10 + 4 * baseline.seconds
-    checker = Checker(shell, Stack(), timeout=timeout, variables=VARIABLES, keep_image=digest)
     counted: set[tuple[str, int]] = set()
     for fault in faults:
         if (fault.path, fault.function) in counted or len(counted) == wanted:
             continue
-        original = read(fault.path).data
+        original = (root / fault.path).read_bytes()
         (root / fault.path).write_bytes(fault.source)
-        result = checker.run(check)
-        suspects = locate_fault(
-            shell, Stack(), check, result, timeout=2 * timeout, read=read, paths=paths, variables=VARIABLES
-        )
+        source = Source.of_folder(root)
+        result = tested(source, timeout)
+        suspects = locate_fault(copies, source, Stack(), check, result, timeout=2 * timeout, variables=VARIABLES)
         (root / fault.path).write_bytes(original)
         if result.status == "failed":
             counted.add((fault.path, fault.function))

@@ -5,7 +5,6 @@ from pilot.checks.environment import CheckEnv, FaultyExample, Finding
 from pilot.checks.results.evidence import ending, error_lines, shorten
 from pilot.checks.results.matching import matches
 from pilot.checks.results.remedies import remedy_for
-from pilot.checks.workdir import MIRROR_VARIABLES, mirror
 from pilot.schema.examples import CommandExample, CommandRun
 from pilot.shell.runner import Outcome
 
@@ -15,14 +14,12 @@ def run_commands(env: CheckEnv, example: CommandExample) -> Finding:
         raise FaultyExample("it has no runs")
     if any("\0" in argument for run in example.runs for argument in run.args):
         raise FaultyExample("an argument holds a NUL character")
-    work = mirror(env, example.files)
     # npm would print its banner into the app's output.
-    variables = {**MIRROR_VARIABLES, "npm_config_loglevel": "silent", **env.variables}
+    variables = {"npm_config_loglevel": "silent", **env.variables}
     for index, run in enumerate(example.runs):
         outcome = env.shell.run(
             ["sh", "-c", f'{program(env.stack.run)} "$@"', "sh", *run.args],
             timeout=env.timeout,
-            cwd=work,
             variables=variables,
             stdin=run.stdin.encode(errors="replace"),
         )

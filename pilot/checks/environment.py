@@ -33,7 +33,7 @@ class CheckEnv:
     @property
     def places(self) -> dict[str, str]:
         """What to call each absolute folder in evidence."""
-        names = {self.shell.root: "", self.scratch / "work": "", self.scratch / "data": "<data>", self.scratch: "<tmp>"}
+        names = {self.shell.root: "", self.shell.project: "", self.scratch / "data": "<data>", self.scratch: "<tmp>"}
         return {str(path): name for folder, name in names.items() for path in (folder, folder.resolve())}
 
 

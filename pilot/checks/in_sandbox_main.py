@@ -2,9 +2,14 @@
 
 import os
 import sys
+from contextlib import closing
 
+from pilot.checks.browser.chromium import Chromium
+from pilot.checks.environment import CheckEnv
 from pilot.checks.in_sandbox import SandboxedCheck
-from pilot.checks.runner import Checker
+from pilot.checks.verdict import judge
+from pilot.checks.web_example import run_served
+from pilot.schema.examples import BrowserExample, HttpExample
 from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import Grants
@@ -20,16 +25,11 @@ def main() -> None:
         job.screenshot.write_bytes(image)
         return job.screenshot.name
 
-    # Whatever this process starts is already confined.
+    # Whatever this process starts is already confined, and in the working copy.
     shell = Shell(job.root, Sandbox.choose(job.root, Settings(sandbox="off"), Grants()))
-    with Checker(
-        shell,
-        job.stack,
-        timeout=job.timeout,
-        variables=variables,
-        keep_image=keep_image,
-        browser=job.browser,
-        network=False,
-        sign_in=job.sign_in,
-    ) as checker:
-        sys.stdout.buffer.write(checker.run(job.check).model_dump_json().encode())
+    env, check = CheckEnv(shell, job.stack, job.timeout, job.scratch, variables), job.check
+    example = check.how
+    assert isinstance(example, HttpExample | BrowserExample)
+    with closing(Chromium(job.browser, network=False)) as chromium:
+        verdict = judge(env, check.id, check.title, lambda: run_served(env, example, chromium, job.sign_in))
+    sys.stdout.buffer.write(verdict.kept(keep_image).model_dump_json().encode())

@@ -1,27 +1,37 @@
-"""Runs checks, and believes only exit codes and what it sees."""
+"""Runs checks, each in a working copy of its own, and believes only exit codes and what it sees."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Self
 
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.command import run_commands
-from pilot.checks.environment import CheckEnv, FaultyExample, Finding, Unrunnable
+from pilot.checks.environment import CheckEnv, Finding
+from pilot.checks.fixtures import write_fixtures
 from pilot.checks.in_sandbox import run_in_sandbox
-from pilot.checks.results.evidence import compose, ending, shorten, tidy
+from pilot.checks.results.evidence import ending
 from pilot.checks.results.remedies import install_remedy
 from pilot.checks.server import is_cut_off
 from pilot.checks.suite.runner import run_suite
+from pilot.checks.verdict import Verdict, judge
 from pilot.checks.web_example import run_served
+from pilot.copies.copies import Copies
+from pilot.copies.copy import Copy
+from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
 from pilot.schema.examples import BrowserAction, CommandExample
-from pilot.shell.runner import Shell
 
 
 class Checker:
+    """Any thread may run a check. `source.read` and `keep_image` are called only by the thread that asked for it."""
+
     def __init__(
         self,
-        shell: Shell,
+        copies: Copies,
+        source: Source,
         stack: Stack,
         *,
         timeout: float,
@@ -31,29 +41,81 @@ class Checker:
         network: bool = True,
         sign_in: Sequence[BrowserAction] = (),
     ) -> None:
-        self._shell = shell
+        self._copies = copies
+        self._source = source
         self._stack = stack
         self._timeout = timeout
         self._variables = variables
         self._keep_image = keep_image
         self._browser = browser
+        self._network = network
         self._sign_in = tuple(sign_in)
-        self._chromium = Chromium(browser, network=network)
+        self._idle_browsers: deque[Chromium] = deque()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._chromium.close()
+        while self._idle_browsers:
+            self._idle_browsers.pop().close()
 
     def run(self, check: Check, only: Sequence[str] = ()) -> Result:
         """`only` narrows a suite to these test ids or test files, where its runner allows."""
-        return self._result(check.id, check.title, lambda env: self._examine(env, check, only))
+        with self._lease(check) as copy:
+            return self._judge(copy, check, only).kept(self._keep_image)
 
-    def install(self) -> Result:
-        return self._result("install", "Install the dependencies", _install)
+    def run_all(self, checks: Sequence[Check], only: Sequence[str] = (), *, workers: int = 0) -> Iterator[Result]:
+        """Yields the results in order. Closing the iterator, or an interrupt, stops whatever still runs.
 
-    def _examine(self, env: CheckEnv, check: Check, only: Sequence[str]) -> Finding:
+        Examples run side by side, one for each core. A suite or a command may count on a port, so it runs alone.
+        """
+        workers = workers or _cores()
+        waiting = deque(checks)
+        started: deque[Future[Verdict]] = deque()
+        running: dict[Future[Verdict], tuple[Check, Copy, ExitStack]] = {}
+
+        def has_room(check: Check) -> bool:
+            together = [check, *(other for other, _, _ in running.values())]
+            return not running or (len(together) <= workers and all(map(_is_example, together)))
+
+        with ExitStack() as leases, ThreadPoolExecutor(workers) as pool:
+            try:
+                while waiting or started:
+                    while waiting and has_room(waiting[0]):
+                        check, lease = waiting.popleft(), leases.enter_context(ExitStack())
+                        copy = lease.enter_context(self._lease(check))
+                        narrowed = only if isinstance(check.how, SuiteCheck) else ()
+                        started.append(pool.submit(self._judge, copy, check, narrowed))
+                        running[started[-1]] = check, copy, lease
+                    for ended in wait(running, return_when=FIRST_COMPLETED).done:
+                        running.pop(ended)[2].close()
+                    while started and started[0] not in running:
+                        yield started.popleft().result().kept(self._keep_image)
+            finally:
+                for _, copy, _ in running.values():
+                    copy.shell.close()
+
+    def install(self, copy: Copy | None = None) -> Result:
+        """Pass a copy that was leased with `installing`, to ask it afterwards for the lock files that were written."""
+        with ExitStack() as stack:
+            leased = copy or stack.enter_context(self._copies.lease(self._source, installing=True))
+            env = stack.enter_context(self._setting(leased))
+            return judge(env, "install", "Install the dependencies", lambda: _install(env, leased)).result
+
+    def _lease(self, check: Check) -> AbstractContextManager[Copy]:
+        """An example starts without the app's data."""
+        return self._copies.lease(self._source, without=self._stack.data_paths if _is_example(check) else ())
+
+    @contextmanager
+    def _setting(self, copy: Copy) -> Iterator[CheckEnv]:
+        with copy.shell.scratch() as scratch:
+            yield CheckEnv(copy.shell, self._stack, self._timeout, scratch, self._variables)
+
+    def _judge(self, copy: Copy, check: Check, only: Sequence[str]) -> Verdict:
+        with self._setting(copy) as env:
+            return judge(env, check.id, check.title, lambda: self._examine(env, copy, check, only))
+
+    def _examine(self, env: CheckEnv, copy: Copy, check: Check, only: Sequence[str]) -> Finding:
         how = check.how
         if isinstance(how, ShellCheck | SuiteCheck):
             if not how.command.strip():
@@ -61,43 +123,41 @@ class Checker:
             return run_suite(env, how, only)
         if not self._stack.run.strip():
             return Finding(False, "the app has no run command")
+        write_fixtures(copy, check)
         if isinstance(how, CommandExample):
             return run_commands(env, how)
-        if is_cut_off(self._shell):
+        if is_cut_off(env.shell):
             return run_in_sandbox(env, check, self._browser, self._sign_in)
-        return run_served(env, how, self._chromium, self._sign_in)
+        with self._own_browser() as chromium:
+            return run_served(env, how, chromium, self._sign_in)
 
-    def _result(self, check: str, title: str, examine: Callable[[CheckEnv], Finding]) -> Result:
-        started = time.monotonic()
-        with self._shell.scratch() as scratch:
-            env = CheckEnv(self._shell, self._stack, self._timeout, scratch, self._variables)
-            places = env.places
-            try:
-                finding = examine(env)
-            except Unrunnable as remedy:
-                return Result(check=check, title=title, status="not_run", summary="not run", remedy=str(remedy))
-            except FaultyExample as fault:
-                finding = Finding(False, f"The example is at fault: {fault}")
-        summary = tidy(finding.summary, places)
-        evidence = compose({name: tidy(text, places) for name, text in finding.sections.items()})
-        return Result(
-            check=check,
-            title=title,
-            status="passed" if finding.passed else "failed",
-            summary=shorten(summary.replace("\n", " "), 200),
-            evidence="" if finding.passed else evidence or summary,
-            tests=finding.tests,
-            remedy=tidy(finding.remedy, places),
-            screenshots=(self._keep_image(finding.screenshot),) if finding.screenshot else (),
-            seconds=round(time.monotonic() - started, 2),
-        )
+    @contextmanager
+    def _own_browser(self) -> Iterator[Chromium]:
+        """One for each example that is running, since a page that hangs takes its browser with it."""
+        try:
+            chromium = self._idle_browsers.pop()
+        except IndexError:
+            chromium = Chromium(self._browser, network=self._network)
+        try:
+            yield chromium
+        finally:
+            self._idle_browsers.append(chromium)
 
 
-def _install(env: CheckEnv) -> Finding:
+def _is_example(check: Check) -> bool:
+    return not isinstance(check.how, ShellCheck | SuiteCheck)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _install(env: CheckEnv, copy: Copy) -> Finding:
     if not env.stack.install.strip():
         return Finding(True, "nothing to install")
     outcome = env.shell.run(env.stack.install, timeout=env.timeout, variables=env.variables)
     if outcome.ok:
+        copy.keep_install()
         return Finding(True, "installed")
     sections = {"Ran": f"$ {env.stack.install}", "Got": f"It {ending(outcome)}.", "Output": outcome.output}
     return Finding(False, f"the install {ending(outcome)}", sections, remedy=install_remedy(outcome.output))

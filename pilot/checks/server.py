@@ -2,11 +2,12 @@
 
 import re
 import socket
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from pilot.base.errors import PilotError
 from pilot.checks.results.evidence import timeless
@@ -15,6 +16,8 @@ from pilot.shell.runner import Running, Shell
 
 HOST = "127.0.0.1"
 STARTUP_SECONDS = 60.0
+_choosing = threading.Lock()
+_handed_out: deque[int] = deque(maxlen=64)
 
 
 class NotServing(PilotError):
@@ -51,6 +54,16 @@ class Server:
 
 
 def free_port(preferred: int = 0) -> int:
+    """Never one that was handed out a moment ago, to a server that may not have taken it yet."""
+    with _choosing:
+        port = _unused_port(preferred)
+        while port != preferred and port in _handed_out:
+            port = _unused_port(0)
+        _handed_out.append(port)
+    return port
+
+
+def _unused_port(preferred: int) -> int:
     with socket.socket() as probe:
         # As a server does: connections that are still closing do not count against a port.
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(preferred))
@@ -71,7 +84,6 @@ def serving(
     shell: Shell,
     stack: Stack,
     *,
-    cwd: Path | None = None,
     variables: Mapping[str, str] = {},
     timeout: float = STARTUP_SECONDS,
 ) -> Iterator[Server]:
@@ -80,7 +92,7 @@ def serving(
         raise NotServing("With the network off, the app's server cannot be reached. Switch the `network` setting on.")
     port = free_port()
     variables = {**variables, "HOST": HOST, "PORT": str(port), "BROWSER": "none"}
-    with shell.start(stack.run, cwd=cwd, variables=variables) as process:
+    with shell.start(stack.run, variables=variables) as process:
         server = Server(port, process)
         deadline = time.monotonic() + timeout
         while not _accepts(port):

@@ -9,7 +9,6 @@ from pilot.checks.http import run_exchanges
 from pilot.checks.results.evidence import error_lines
 from pilot.checks.results.remedies import remedy_for
 from pilot.checks.server import STARTUP_SECONDS, NotServing, serving
-from pilot.checks.workdir import MIRROR_VARIABLES, mirror
 from pilot.schema.examples import BrowserAction, BrowserExample, HttpExample
 
 
@@ -18,11 +17,9 @@ def run_served(
 ) -> Finding:
     if isinstance(example, BrowserExample):
         chromium.start()
-    work = mirror(env, example.files if isinstance(example, BrowserExample) else ())
-    variables = {**MIRROR_VARIABLES, **env.variables}
     patience = min(env.timeout, STARTUP_SECONDS)
     try:
-        with serving(env.shell, env.stack, cwd=work, variables=variables, timeout=patience) as server:
+        with serving(env.shell, env.stack, variables=env.variables, timeout=patience) as server:
             if isinstance(example, HttpExample):
                 finding = run_exchanges(server, example, env.timeout)
             else:

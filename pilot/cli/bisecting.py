@@ -13,7 +13,7 @@ from pilot.files.hunks import unified
 from pilot.schema.events import Note
 from pilot.store.tables import Step
 from pilot.timeline.bisection import bisect, files_of, versions
-from pilot.timeline.scratch import scratch_copy
+from pilot.timeline.scratch import Scratch
 from pilot.timeline.targets import resolve
 from pilot.timeline.views.step import details
 from pilot.timeline.views.why import drafted_in
@@ -25,12 +25,13 @@ _OUTPUT_CHARACTERS = 1500
 def find_breakage(call: Invocation, check: str, keep: Sequence[str], since: str | None) -> int:
     kept = {path: _plain_file(call.root, path) for path in keep}
     outputs: dict[str, str] = {}
-    with call.reading() as project, scratch_copy(project, call.settings(project.root), kept) as scratch:
+    with call.reading() as project:
+        scratch = Scratch(project, call.settings(project.root), kept)
         record, head = project.record, project.record.history.head
         steps = versions(record.history, resolve(record.history, since) if since else None)
         stack = record.content.state(head.state).stack
-        if scratch.sandbox.kind != "bubblewrap":
-            call.frontend.show(Note(text=scratch.sandbox.describe(), warning=True))
+        if scratch.copies.shell.sandbox.kind != "bubblewrap":
+            call.frontend.show(Note(text=scratch.copies.describe(), warning=True))
 
         def passes(step: Step) -> bool:
             outcome = scratch.run(check, files_of(step), stack)

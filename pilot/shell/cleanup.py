@@ -149,12 +149,14 @@ def _unlock(folder: Path) -> None:
         folder.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)
 
 
-def _after_kill(temporary: str, baseline_file: str) -> None:
+def _after_kill(temporary: str, baseline_file: str = "") -> None:
+    remove_tree(temporary)
+    if not baseline_file:
+        return
     baseline: Baseline = json.loads(Path(baseline_file).read_bytes())
     for warning in put_back(baseline):
         with Path(baseline["displaced"], _UNREPORTED).open("a", errors="replace") as file:
             file.write(warning + "\n")
-    remove_tree(temporary)
     Path(baseline_file).unlink()
 
 

@@ -40,7 +40,10 @@ def script(name: str) -> list[str]:
 
 
 class Process:
-    def __init__(self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str]) -> None:
+    def __init__(
+        self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str], lock: int | None = None
+    ) -> None:
+        """The supervisor keeps `lock` open until the command's last process is gone, even if Pilot is killed."""
         order = {
             "argv": list(launch.argv),
             "environment": dict(launch.environment),
@@ -48,6 +51,7 @@ class Process:
             "ruleset": launch.ruleset,
             "wrapped": launch.arguments is not None,
             "after_kill": list(after_kill),
+            "lock": lock,
         }
         message = marshal.dumps(order)
         self.lifeline, far_end = socket.socketpair()
@@ -60,7 +64,7 @@ class Process:
                 stderr=streams[2],
                 env={"LC_ALL": "C.UTF-8"},
                 cwd="/",
-                pass_fds=[fd for fd in (far_end.fileno(), launch.ruleset, launch.arguments) if fd is not None],
+                pass_fds=[fd for fd in (far_end.fileno(), launch.ruleset, launch.arguments, lock) if fd is not None],
                 start_new_session=True,
             )
         with suppress(ConnectionError):
@@ -96,7 +100,7 @@ class Process:
                     if timed_out:
                         break
                     timed_out, deadline = True, time.monotonic() + _STOP_SECONDS
-                    self._ask_to_stop()
+                    self.ask_to_stop()
         for fd, sink in sinks.items():
             drain(fd, sink)
         return timed_out
@@ -106,7 +110,7 @@ class Process:
 
     def stop(self) -> int:
         """Returns the command's status, once all of its processes are gone."""
-        self._ask_to_stop()
+        self.ask_to_stop()
         try:
             code = self._supervisor.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:
@@ -122,7 +126,7 @@ class Process:
                 if stream:
                     stream.close()
 
-    def _ask_to_stop(self) -> None:
+    def ask_to_stop(self) -> None:
         with suppress(OSError):
             self.lifeline.send(b".")
 

@@ -1,5 +1,6 @@
 """Runs commands for one project: sandboxed, limited in time and output, and leaving no process behind."""
 
+import copy
 import os
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from types import MappingProxyType
@@ -15,15 +17,17 @@ from types import MappingProxyType
 from pydantic import BaseModel, ConfigDict
 
 from pilot.base.errors import Refused
+from pilot.base.paths import RECORD_FOLDER
 from pilot.shell.bytecode import drop_stale_bytecode
 from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
 from pilot.shell.output import BoundedOutput
 from pilot.shell.process import Process, script
-from pilot.shell.sandbox.access import repository_and_record
+from pilot.shell.sandbox.access import Access, repository_and_record
 from pilot.shell.sandbox.folders import Folders, temporary_folder
 from pilot.shell.sandbox.git_guard import guarding_git
 from pilot.shell.sandbox.sandbox import Sandbox
 from pilot.shell.terminal import lent_terminal
+from pilot.shell.view import View
 
 TIMED_OUT = 124
 _NONE: Mapping[str, str] = MappingProxyType({})
@@ -72,15 +76,49 @@ class Running:
 
 class Shell:
     def __init__(self, root: Path, sandbox: Sandbox) -> None:
-        self.root = root.resolve()
+        self.project = root.resolve()
+        """The user's own folder."""
         self.sandbox = sandbox
-        self._folders = folders = Folders(self.root)
+        self.folders = folders = Folders(self.project)
+        self._view = View(self.project, self.project)
+        self._running: set[Process] = set()
+        self._is_closed = False
         self._access = sandbox.access.plus(readable=[folders.programs], writable=[folders.home, folders.scratch])
         self._search_path = search_path()
         folders.supply_python(os.pathsep.join(map(str, self._search_path)))
         folders.sweep_scratch()
         if sandbox.kind != "none":
             folders.link_into_home([*sandbox.access.readable, *sandbox.access.writable[1:], *sandbox.access.sockets])
+
+    @property
+    def root(self) -> Path:
+        """The folder that commands run in, as they see it."""
+        return self._view.root
+
+    @property
+    def folder(self) -> Path:
+        """The same folder as Pilot sees it."""
+        return self._view.folder
+
+    @property
+    def home(self) -> Path:
+        return Path.home() if self.sandbox.kind == "none" else self.folders.home
+
+    def relative(self, output: str) -> str:
+        """The output without the path of this folder, or of the project that lends it dependencies."""
+        return output.replace(f"{self.root}/", "").replace(f"{self.project}/", "")
+
+    def within(self, view: View) -> "Shell":
+        """A shell whose commands run in a copy, and cannot write to the project whatever was granted."""
+        shell = copy.copy(self)
+        shell._view, shell._running = view, set()
+        return shell
+
+    def close(self) -> None:
+        """Stops the commands that other threads are running, and refuses further ones."""
+        self._is_closed = True
+        for process in list(self._running):
+            process.ask_to_stop()
 
     def run(
         self,
@@ -149,25 +187,33 @@ class Shell:
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A fresh folder that Pilot and commands see at the same path."""
-        return temporary_folder(self._folders.scratch, f"{os.getpid()}-")
+        return temporary_folder(self.folders.scratch, f"{os.getpid()}-")
 
     def which(self, program: str) -> str | None:
-        return shutil.which(self.root / program if "/" in program else program, path=self._path())
+        places = [self.root / program] if "/" in program else [folder / program for folder in self._path()]
+        return next((str(place) for place in places if shutil.which(self._view.on_disk(place))), None)
 
-    def _path(self) -> str:
-        own = [folder for folder in (self.root / ".venv/bin", self.root / "node_modules/.bin") if folder.is_dir()]
-        return os.pathsep.join(map(str, [*own, *self._search_path, self._folders.programs]))
+    def _has(self, folder: str) -> bool:
+        return self._view.on_disk(self.root / folder).is_dir()
+
+    def _path(self) -> list[Path]:
+        own = [self.root / folder for folder in (".venv/bin", "node_modules/.bin") if self._has(folder)]
+        users = [
+            self.root / entry.relative_to(self.project) if entry.is_relative_to(self.project) else entry
+            for entry in self._search_path
+        ]
+        return [*own, *users, self.folders.programs]
 
     def _environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         for name, value in variables.items():
             if not name or "=" in name or "\0" in name + value:
                 raise Refused(f"The variable {name!r} cannot be set: a name holds no '=', and nothing holds a NUL.")
         environment = inherited(self.sandbox.grants.variables, self.sandbox.key_variable)
-        environment["HOME"] = str(Path.home() if self.sandbox.kind == "none" else self._folders.home)
-        environment["PATH"] = self._path()
-        if (self.root / ".venv/bin").is_dir():
+        environment["HOME"] = str(self.home)
+        environment["PATH"] = os.pathsep.join(map(str, self._path()))
+        if self._has(".venv/bin"):
             environment["VIRTUAL_ENV"] = str(self.root / ".venv")
-        return environment | without_provider_keys(variables, self.sandbox.key_variable)
+        return {**environment, **self._view.variables} | without_provider_keys(variables, self.sandbox.key_variable)
 
     @contextmanager
     def _spawn(
@@ -181,20 +227,45 @@ class Shell:
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
     ) -> Iterator[Process]:
+        if self._is_closed:
+            raise Refused("The command was not run, as its working copy has been given up.")
         cwd = Path(os.path.realpath(self.root / (cwd or "")))
         environment = self._environment(variables)
-        drop_stale_bytecode(cwd if cwd.is_relative_to(self._folders.scratch) else self.root)
+        drop_stale_bytecode(cwd if cwd.is_relative_to(self.folders.scratch) else self.folder)
         with ExitStack() as stack:
             # Not in the cache folder: a socket's path must be short.
             temporary = stack.enter_context(temporary_folder(None, "pilot-"))
             environment["TMPDIR"] = str(temporary)
-            access = self._access.plus(
-                readable=[*repository_and_record(self.root), *readable], writable=[temporary, *writable]
-            )
-            baseline = stack.enter_context(guarding_git(self.root, self.sandbox, self._folders.displaced, warnings))
+            access = self._reach().plus(readable=readable, writable=[temporary, *writable])
+            after_kill = [*script("cleanup.py"), str(temporary)]
+            # From a sandboxed copy the repository is out of reach, so whatever changes there is the user's doing.
+            if self.folder == self.project or self.sandbox.kind == "none":
+                guard = guarding_git(self.project, self.sandbox, self.folders.displaced, warnings)
+                after_kill.append(str(stack.enter_context(guard)))
             launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd))
-            after_kill = [*script("cleanup.py"), str(temporary), str(baseline)]
-            yield stack.enter_context(closing(Process(launch, streams, after_kill)))
+            process = stack.enter_context(closing(Process(launch, streams, after_kill, self._view.lock)))
+            self._running.add(process)
+            stack.callback(self._running.discard, process)
+            if self._is_closed:
+                process.ask_to_stop()
+            yield process
+
+    def _reach(self) -> Access:
+        project, view = self.project, self._view
+        shared = repository_and_record(project)
+        if view.folder == project:
+            return self._access.plus(readable=shared)
+        is_covered = view.root == project
+
+        def opens_project(path: Path) -> bool:
+            real = path.resolve()
+            return real.is_relative_to(project) or (project.is_relative_to(real) and not is_covered)
+
+        closed = [path for path in self._access.writable if opens_project(path)]
+        writable = [path for path in self._access.writable if path not in closed]
+        readable = [path for path in shared if path != project / RECORD_FOLDER]
+        access = replace(self._access, writable=tuple(writable), mounts=view.mounts)
+        return access.plus(readable=[*closed, *readable, *view.readable], writable=view.writable)
 
 
 def _argv(command: str | Sequence[str]) -> list[str]:

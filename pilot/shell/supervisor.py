@@ -31,6 +31,8 @@ class Keeper:
         self.ruleset: int | None = order["ruleset"]
         self.wrapped: bool = order["wrapped"]
         self.after_kill: list[str] = order["after_kill"]
+        if order["lock"] is not None:
+            os.set_inheritable(order["lock"], False)
         self.status: int | None = None
         self.command = 0
         self.signals, wake = os.pipe()

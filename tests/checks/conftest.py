@@ -7,6 +7,8 @@ import pytest
 
 from pilot.base.data import digest
 from pilot.checks.runner import Checker
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.files.file import File
 from pilot.schema.checks import Check, Stack, SuiteCheck
 from pilot.schema.settings import Settings
@@ -56,7 +58,7 @@ class Project:
         # Loading the plugins of this environment would take most of each run.
         variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(variables or {})}
         options |= {"timeout": timeout, "network": network, "variables": variables, "keep_image": self.keep_image}
-        return Checker(self.shell(network), stack or Stack(), **options)
+        return Checker(Copies(self.shell(network)), Source.of_folder(self.root), stack or Stack(), **options)
 
     def run(self, how, stack=None, only=(), **options):
         with self.checker(stack, **options) as checker:

@@ -2,6 +2,8 @@ import pytest
 
 from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.faults.tracebacks import frames
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.schema.checks import Stack
 from tests.checks.conftest import PYTEST, check_of, needs_node
 
@@ -27,8 +29,16 @@ TESTS = """
 
 def suspects_of(project, command, timeout=60):
     result = project.run(command, timeout=timeout)
-    known = {"read": project.read, "paths": project.paths(), "variables": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
-    return locate_fault(project.shell(), Stack(), check_of(command), result, timeout=timeout, **known)
+    known = {"variables": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
+    return locate_fault(
+        Copies(project.shell()),
+        Source.of_folder(project.root),
+        Stack(),
+        check_of(command),
+        result,
+        timeout=timeout,
+        **known,
+    )
 
 
 def test_coverage_finds_a_fault_that_no_traceback_names(project):

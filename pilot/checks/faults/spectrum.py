@@ -38,7 +38,7 @@ class Spectrum:
 
 def measure(env: CheckEnv, command: str, sources: Collection[str], failing: Collection[str]) -> Spectrum:
     """Run a pytest command once more, traced. The spectrum is empty for other runners."""
-    tests = _trace(env, command, sources, failing) if recognise(command, env.shell.root).name == "pytest" else []
+    tests = _trace(env, command, sources, failing) if recognise(command, env.shell.folder).name == "pytest" else []
     counts = {True: Counter[Line](), False: Counter[Line]()}
     for test in tests:
         counts[test.failed].update((path, number) for path, numbers in test.lines.items() for number in numbers)

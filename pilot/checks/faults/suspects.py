@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 
 from pilot.checks.environment import CheckEnv
@@ -10,9 +10,10 @@ from pilot.checks.faults.spectrum import Line, Spectrum, measure
 from pilot.checks.faults.tracebacks import frames
 from pilot.checks.stack_detection import is_test_file
 from pilot.codemap.symbols import Symbol, symbols_of
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.files.file import Reader
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck, Suspect
-from pilot.shell.runner import Shell
 
 MOST_SUSPECTS = 10
 _TRACEBACK_WEIGHT = 0.3
@@ -21,30 +22,30 @@ _NEARBY_LINES = 5
 
 
 def locate_fault(
-    shell: Shell,
+    copies: Copies,
+    source: Source,
     stack: Stack,
     check: Check,
     result: Result,
     *,
     timeout: float,
-    read: Reader,
-    paths: Collection[str],
     variables: Mapping[str, str] = {},
 ) -> list[Suspect]:
     """The likeliest first. A pytest check is run once more, to see which lines each test runs."""
     if result.status != "failed":
         return []
-    sources = {path for path in paths if not is_test_file(path)}
+    sources = {path for path in source.tree if not is_test_file(path)}
     failing = [test for test, status in result.tests.items() if status == "failed"]
-    around = _finder(read)
+    around = _finder(lambda path: source.read(source.tree[path]))
     clues: dict[Suspect, list[tuple[float, str]]] = defaultdict(list)
     for line, depth in sorted(frames(result.evidence, sources).items(), key=lambda frame: frame[1]):
         if around(line) not in clues:
             role = "leads to the error" if depth else "is nearest to the error"
             clues[around(line)].append((_TRACEBACK_WEIGHT / (depth + 1), f"line {line[1]} {role}"))
     if isinstance(check.how, ShellCheck | SuiteCheck):
-        with shell.scratch() as scratch:
-            spectrum = measure(CheckEnv(shell, stack, timeout, scratch, variables), check.how.command, sources, failing)
+        with copies.lease(source) as copy, copy.shell.scratch() as scratch:
+            env = CheckEnv(copy.shell, stack, timeout, scratch, variables)
+            spectrum = measure(env, check.how.command, sources, failing)
         covered: dict[Suspect, list[Line]] = defaultdict(list)
         for line in sorted(spectrum.failing):
             covered[around(line)].append(line)

@@ -23,12 +23,12 @@ _SOME_TESTS = re.compile(
 )
 
 
-def read_outcomes(name: Name, report: Path, output: str, root: Path) -> Outcomes | None:
+def read_outcomes(name: Name, report: Path, output: str, root: Path, folder: Path) -> Outcomes | None:
     """None where the runner does not tell."""
     try:
         match name:
             case "pytest":
-                return _junit(report, root)
+                return _junit(report, folder)
             case "unittest":
                 return _unittest(output)
             case "node":

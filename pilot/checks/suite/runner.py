@@ -25,8 +25,8 @@ _UNINFORMATIVE = re.compile(
 
 
 def run_suite(env: CheckEnv, check: ShellCheck | SuiteCheck, only: Sequence[str] = ()) -> Finding:
-    whole = recognise(check.command, env.shell.root)
-    framework = narrowed(whole, only, env.shell.root)
+    whole = recognise(check.command, env.shell.folder)
+    framework = narrowed(whole, only, env.shell.folder)
     outcome, tests = _run(env, framework)
     if framework != whole and not tests and not outcome.timed_out:
         framework = whole
@@ -61,7 +61,7 @@ def _run(env: CheckEnv, framework: Framework) -> tuple[Outcome, Outcomes | None]
         return env.shell.run(framework.command, timeout=env.timeout, variables=env.variables), None
     if outcome.timed_out:
         return outcome, None
-    return outcome, read_outcomes(framework.name, report, outcome.output, env.shell.root)
+    return outcome, read_outcomes(framework.name, report, outcome.output, env.shell.root, env.shell.folder)
 
 
 def _without_log_times(output: str) -> str:

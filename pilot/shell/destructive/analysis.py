@@ -72,6 +72,22 @@ def why_destructive(command: str, root: Path | None = None) -> str | None:
         return "It is nested too deeply to be checked."
 
 
+def programs_run(command: str) -> list[list[str]]:
+    """Each program that the text would start, with its arguments, and without wrappers such as `env` or `python -m`."""
+
+    def found_in(commands: list[Simple]) -> Iterator[list[str]]:
+        for each in commands:
+            if words := _unwrap(each.words):
+                yield words
+            for inner in (each.substitutions, each.subshell, *_inner_commands(words, each)):
+                yield from found_in(inner)
+
+    try:
+        return list(found_in(parse(command)))
+    except RecursionError:
+        return []
+
+
 def _reasons(commands: list[Simple], scope: _Scope) -> Iterator[str]:
     for command in commands:
         scope.found_processes |= bool(_programs(command.substitutions) & _PROCESS_FINDERS)

@@ -38,6 +38,17 @@ _CREDENTIALS = """
 
 
 @dataclass(frozen=True)
+class Mount:
+    """A folder that commands see at another path than its own. Only Bubblewrap can do that."""
+
+    source: Path
+    target: Path
+    writable: bool = False
+    layer: Path | None = None
+    """The folder that takes whatever is written, while the source stays as it is."""
+
+
+@dataclass(frozen=True)
 class Access:
     """Whatever is not listed is out of reach. Where paths nest, the deepest decides."""
 
@@ -46,6 +57,7 @@ class Access:
     sockets: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     network: bool = True
+    mounts: tuple[Mount, ...] = ()
 
     def plus(self, *, readable: Iterable[Path] = (), writable: Iterable[Path] = ()) -> "Access":
         return replace(self, readable=(*self.readable, *readable), writable=(*self.writable, *writable))

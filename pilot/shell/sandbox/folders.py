@@ -21,6 +21,7 @@ class Folders:
         self.home = self.base / "home"
         self.scratch = self.base / "scratch"
         self.programs = self.base / "bin"
+        self.copies = self.base / "copies"
         self.displaced = self.base / "displaced"
         try:
             self.base.mkdir(mode=0o700, parents=True, exist_ok=True)

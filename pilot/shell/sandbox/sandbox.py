@@ -40,13 +40,15 @@ class Sandbox:
                 raise PilotError(f"The full sandbox is required, but {reason}. {_remedy()}") from reason
             return cls("landlock" if landlock.version() else "none", *chosen, shortfall=str(reason))
 
-    def describe(self) -> str:
+    def describe(self, copy: str = "") -> str:
+        """`copy` says what holds in a working copy, where commands run in one."""
         if self.kind == "bubblewrap":
-            return self._describe_bubblewrap()
+            return self._describe_bubblewrap(copy)
         if self.kind == "landlock":
-            return self._describe_landlock()
+            return self._describe_landlock(copy)
         network = "the network is open" if self.access.network else "the network setting cannot be enforced"
-        return f"No sandbox, as {self.shortfall}: commands can read and write whatever you can; {network}."
+        facts = filter(None, ["commands can read and write whatever you can", copy, network])
+        return f"No sandbox, as {self.shortfall}: {'; '.join(facts)}."
 
     @contextmanager
     def launch(
@@ -66,18 +68,18 @@ class Sandbox:
         granted = any(git_folder.is_relative_to(path.resolve()) for path in self.access.writable)
         return self.kind == "none" or (self.kind == "landlock" and granted)
 
-    def _describe_bubblewrap(self) -> str:
+    def _describe_bubblewrap(self, copy: str) -> str:
         if not self.access.network:
             network = "the network is off"
         elif bubblewrap.bars_abstract_sockets(self.program):
             network = "the network is open"
         else:
             network = "the network is open, and so are abstract sockets such as X11's"
-        return f"Bubblewrap: {self._reach()}; .git and .pilot are read-only; {network}."
+        return f"Bubblewrap: {self._reach(copy)}; {copy or '.git and .pilot are read-only'}; {network}."
 
-    def _describe_landlock(self) -> str:
+    def _describe_landlock(self, copy: str) -> str:
         version = landlock.version()
-        gaps = [".git and .pilot stay writable (git's settings and hooks are checked after each command)"]
+        gaps = [copy or ".git and .pilot stay writable (git's settings and hooks are checked after each command)"]
         if version < landlock.TRUNCATION_SINCE:
             gaps.append("files elsewhere can be emptied")
         if version < landlock.SCOPES_SINCE:
@@ -90,11 +92,12 @@ class Sandbox:
             gaps.append("TCP connections are refused, loopback included, but other protocols cannot be cut")
         else:
             gaps.append("the network setting cannot be enforced")
-        return f"Landlock, as {self.shortfall}: {self._reach()}; {'; '.join(gaps)}."
+        return f"Landlock, as {self.shortfall}: {self._reach(copy)}; {'; '.join(gaps)}."
 
-    def _reach(self) -> str:
+    def _reach(self, copy: str) -> str:
         granted = self.grants.paths or self.grants.writable_paths or self.grants.sockets
-        reach = "commands write only to the project and their own folders, and cannot read your credentials"
+        place = "a copy of the project" if copy else "the project"
+        reach = f"commands write only to {place} and their own folders, and cannot read your credentials"
         return reach + (", apart from what you granted" if granted else "")
 
 

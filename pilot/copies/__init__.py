@@ -1,0 +1,1 @@
+"""Working copies: private folders in which commands run, so that nothing they write reaches the user's."""

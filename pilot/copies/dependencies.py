@@ -1,0 +1,69 @@
+"""Stand-ins for the project's dependencies, for a copy that lies at another path than the project.
+
+Packages are links to the user's. Whatever names the project's folder is rewritten to name the copy: scripts, editable
+installs and the links of a workspace.
+"""
+
+import base64
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pilot.copies.kinds import PACKAGE_CACHES, is_environment
+from pilot.copies.mirror import FOLDER, Link, Text, Want
+from pilot.copies.relocation import Relocation
+
+_OPENED_IN_ENVIRONMENT = re.compile(r"bin|lib(?:64)?(?:/[^/]+(?:/site-packages)?)?")
+_OPENED_IN_PACKAGES = re.compile(r"\.bin|@[^/]+")
+_OPENED_IN_VENDOR = re.compile(r"bin|composer")
+_LARGEST_REWRITTEN = 2**18
+_POETRY_FOLDERS = (".cache/pypoetry/virtualenvs", "Library/Caches/pypoetry/virtualenvs")
+
+
+def stand_in(origin: Path, path: str, inward: Relocation) -> Iterator[tuple[str, Want]]:
+    """What to place at `path` for the dependency folder `origin`."""
+    if is_environment(str(origin)):
+        opened = _OPENED_IN_ENVIRONMENT
+    else:
+        opened = _OPENED_IN_PACKAGES if origin.name == "node_modules" else _OPENED_IN_VENDOR
+    yield path, FOLDER
+    waiting = [""]
+    while waiting:
+        folder = waiting.pop()
+        with suppress(OSError), os.scandir(f"{origin}/{folder}") as listing:
+            for item in listing:
+                inner = folder + item.name
+                if item.name == "__pycache__" or inner in PACKAGE_CACHES:
+                    continue
+                if item.is_dir(follow_symlinks=False) and opened.fullmatch(inner):
+                    waiting.append(f"{inner}/")
+                    yield f"{path}/{inner}", FOLDER
+                else:
+                    with suppress(OSError):
+                        yield f"{path}/{inner}", _relocated(item, inward)
+
+
+def _relocated(item: os.DirEntry[str], inward: Relocation) -> Want:
+    if item.is_symlink():
+        return Link(inward.link(item.path, os.readlink(item.path)))
+    if item.is_file() and (status := item.stat()).st_size <= _LARGEST_REWRITTEN:
+        with open(item.path, "rb") as file:
+            content = file.read()
+        # A library finds the ones that it needs from where it lies.
+        if b"\0" not in content:
+            return Text(inward.text(content), status.st_mode & 0o777)
+    return Link(item.path)
+
+
+def poetry_environment(project: Path, home: Path) -> Path | None:
+    """Poetry names it after a hash of the project's path, so from a copy it would make another, empty one."""
+    if is_environment(f"{project}/.venv"):
+        return None
+    key = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
+    found = (each for folder in _POETRY_FOLDERS for each in (home.resolve() / folder).glob(f"*-{key}-py*"))
+    # Commands can write here, so a link may lead anywhere.
+    real = (each for each in found if is_environment(str(each)) and each.resolve() == each)
+    return max(real, key=os.path.getmtime, default=None)
