@@ -38,13 +38,12 @@ def suspects(state: State, context: Context) -> tuple[Suspect, ...]:
         context.journal.require_own_consent()
         session.frontend.busy("locating the fault")
         found = locate_fault(
-            session.shell,
+            session.copies,
+            context.checks.source(),
             state.stack,
             checks[failed.check],
             failed,
             timeout=context.checks.time_limit(state),
-            read=files.read,
-            paths=files.entries,
             variables=session.app_variables(state.stack.secrets),
         )
         files.attribute(lambda _: False)

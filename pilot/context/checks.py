@@ -11,6 +11,7 @@ from pilot.checks.stack_detection import is_manifest
 from pilot.context.commands import Commands
 from pilot.context.files import Files
 from pilot.context.journal import Journal
+from pilot.copies.source import Source
 from pilot.files.file import Change
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
 from pilot.schema.events import Note
@@ -89,8 +90,12 @@ class Checks:
             self._session.passes.clear()
             with self._journal.record.transaction():
                 history.set_fact(INSTALLED, "")
-            with self._checker(state, 3 * self._session.settings.command_timeout) as checker:
-                return checker.install()
+            with self._session.copies.lease(self.source(), installing=True) as copy:
+                result = self._checker(state, 3 * self._session.settings.command_timeout).install(copy)
+                worktree = self._session.project.worktree
+                if worktree.still_holds(changes := copy.changes()):
+                    worktree.write(changes)
+            return result
 
         result = self._measure(_INSTALL, stack.install, stack.install, install, again=True, makes=_is_lock_file)
         if result.status == "passed":
@@ -131,10 +136,14 @@ class Checks:
             journal.finish(effect, passes.get(key) or result)
         return Result.model_validate(effect.result)
 
+    def source(self) -> Source:
+        return self._session.source(self._files.tree)
+
     def _checker(self, state: State, timeout: float) -> Checker:
         session = self._session
         return Checker(
-            session.shell,
+            session.copies,
+            self.source(),
             state.stack,
             timeout=timeout,
             variables=session.app_variables(state.stack.secrets),

@@ -10,6 +10,8 @@ from pilot.base.errors import UsageError
 from pilot.base.paths import cache_folder
 from pilot.base.text import well_formed
 from pilot.codemap.index import CodeMap
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.files.disk import read_file
 from pilot.files.secrets.files import secret_values
 from pilot.files.secrets.redactor import Secrets, variables
@@ -77,6 +79,15 @@ class Session:
         if self.announces_sandbox:
             self.frontend.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
         return Shell(root, sandbox)
+
+    @cached_property
+    def copies(self) -> Copies:
+        return Copies(self.shell)
+
+    def source(self, tree: str) -> Source:
+        content, worktree = self.project.record.content, self.project.worktree
+        scan = worktree.last_scan
+        return Source(content.tree(tree), content.file, [*scan.left_out, *scan.secret], worktree.inherited_rules)
 
     @cached_property
     def code_map(self) -> CodeMap:

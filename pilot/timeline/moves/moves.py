@@ -171,7 +171,8 @@ def _update_dependencies(session: Session, step: Step) -> None:
         record.history.set_fact(INSTALLED, "")
     session.passes.clear()
     limit = 3 * session.settings.command_timeout
-    with Checker(session.shell, stack, timeout=limit, keep_image=record.content.put_blob) as checker:
+    source = session.source(step.tree)
+    with Checker(session.copies, source, stack, timeout=limit, keep_image=record.content.put_blob) as checker:
         result = checker.install()
     if result.status == "passed":
         with record.transaction():
