@@ -63,7 +63,7 @@ def chat_reply(state: State, context: Context) -> Next:
     agent = ToolContext(context, state, draft)
     words, exchange = _reply(agent, conversation)
     context.say(words)
-    changes = draft.lift()
+    changes = draft.changes
     state = agent.state.but(chat=chat.but(exchange=exchange, news=""))
     if not changes:
         context.files.close_task()

@@ -46,7 +46,7 @@ WRITING: tuple[Tool, ...] = (
 def develop(state: State, context: Context) -> Next:
     draft = Draft(context, context.files.loaded(state.work.proposal))
     state = implement(state, context, draft)
-    changes = draft.lift()
+    changes = draft.changes
     state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
     return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))
 

@@ -15,6 +15,7 @@ from typing import Any
 from pilot.base.errors import PilotError, Refused, UsageError
 from pilot.base.paths import RECORD_FOLDER
 from pilot.base.templates import stray_overrides
+from pilot.context import data_changes
 from pilot.context.budget import CAPS, OverBudget
 from pilot.context.inbox import Inbox
 from pilot.context.questions import post_answer
@@ -177,6 +178,11 @@ class Pilot:
     def switch(self, branch: str) -> Move | None:
         return self._move(SWITCH, branch, partial(to_branch, name=branch))
 
+    def accept(self, name: str) -> tuple[list[str], Path]:
+        """Apply what an agent's command did to ignored files. Names them, and the folder with their backups."""
+        with self._session() as session:
+            return data_changes.accept(session.project.root, name)
+
     # The app and commands, in the user's own folder.
 
     def start_app(self) -> int:
@@ -192,7 +198,7 @@ class Pilot:
             moves.finish_interrupted(session)
             record_present(session.project)
         with reading(self.root) as project:
-            session = Session(project, self._settings(), self.user.frontend, announces_sandbox=False)
+            session = Session(project, self._settings(), self.user.frontend)
             return launches.launch_command(session, command)
 
     @cached_property
@@ -251,10 +257,6 @@ class Pilot:
                 state = self._steps(session)
         finally:
             frontend.busy("")
-            with suppress(PilotError):
-                trees = history.latest_trees()
-                if trees.trial not in (None, trees.disk):
-                    frontend.show(Note(text="A draft is on trial in your files until you resume.", warning=True))
         self.is_resumable = bool(state.job.paused_at)
         if state.job.failure:
             raise PilotError(state.job.failure)

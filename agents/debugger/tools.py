@@ -53,13 +53,7 @@ def rerun(case: DebugContext, logging: tuple[Replacement, ...]) -> str:
     """Run the checks again. `logging` edits apply to this run only, and are always removed."""
     draft = Draft(case.context)
     draft.edit([each.edit() for each in logging])
-    try:
-        draft.lay()
-        results = verify(case.state, case.context, again=True)
-    except Refused:
-        draft.lift()
-        raise
-    draft.lift()
+    results = verify(case.state, case.context, on=draft, again=True)
     return render("partials/results", results=[each.but(evidence=clipped(each.evidence, 4000)) for each in results])
 
 

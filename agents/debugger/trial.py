@@ -40,7 +40,7 @@ def try_fix(state: State, context: Context) -> Next:
     if written is None:
         return Next("diagnose", case.state, "went back")
     fix = written
-    changes = case.draft.lift()
+    changes = case.draft.changes
     if changes or fix.outcome != "dropped":
         fix = _tested(case, fix.but(diff=clipped(unified(changes), _DIFF_CHARACTERS)), changes, fixes)
     context.memory.settle(fix)
@@ -90,14 +90,10 @@ def _tested(case: DebugContext, fix: Fix, changes: Sequence[Change], fixes: Sequ
     case.state, refused = refused_weakenings(case.state, context, changes)
     if refused:
         return fix.but(outcome="dropped", result=" ".join(refused.values()))
-    trial = Draft(context, changes)
     try:
-        trial.lay()
+        after = verify(case.state, context, on=Draft(context, changes))
     except Refused as clash:
-        trial.lift()
         return fix.but(outcome="dropped", result=str(clash), fingerprint="")
-    after = verify(case.state, context)
-    trial.lift()
     failed = failures(after)
     outcome = compare(before, after) if failures(before) else "worse" if failed else "cured"
     if not failed and weakenings(changes):

@@ -4,6 +4,7 @@ from pilot.base.data import digest, to_json
 from pilot.checks.runner import Checker
 from pilot.checks.stack_detection import is_manifest
 from pilot.context.session import Session
+from pilot.files.file import Change
 from pilot.schema.checks import Result, Stack
 from pilot.store.content import Tree
 
@@ -18,12 +19,17 @@ def note_current(session: Session, stack: Stack, tree: Tree) -> None:
     _note(session, _stamp(stack, tree))
 
 
-def install(session: Session, stack: Stack) -> Result:
+def install(session: Session, stack: Stack, tree: str) -> tuple[Result, list[Change]]:
+    """Into the project's own environment, from the manifests in `tree`. Also gives the lock files that it wrote."""
     session.passes.clear()
     _note(session, "")
+    source = session.source(tree)
     timeout, variables = 3 * session.settings.command_timeout, session.app_variables(stack.secrets)
-    with Checker(session.shell, stack, timeout=timeout, variables=variables, keep_image=digest) as checker:
-        return checker.install()
+    with session.copies.lease(source, installing=True) as copy:
+        result = Checker(
+            session.copies, source, stack, timeout=timeout, variables=variables, keep_image=digest
+        ).install(copy)
+        return result, [change for change in copy.changes() if is_manifest(change.path)]
 
 
 def _note(session: Session, stamp: str) -> None:

@@ -3,8 +3,9 @@
 Reads come from the last snapshot and never from the disk, so a resumed step sees what it saw the first time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice, takewhile
+from typing import Protocol
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
@@ -16,6 +17,18 @@ from pilot.files.paths import locate
 from pilot.schema.events import HandEdited
 from pilot.schema.state import Proposed
 from pilot.store.content import Tree
+
+
+class Version(Protocol):
+    """Files that commands and checks can run on: the user's as they are, or a draft over them."""
+
+    @property
+    def tree(self) -> str: ...
+
+    def catch_up_with_user(self) -> None: ...
+
+    def take(self, changes: Sequence[Change]) -> object:
+        """Keep what a command has changed."""
 
 
 class Files:
@@ -41,18 +54,11 @@ class Files:
         """In order, and again for each further edit."""
         return self._journal.trees.edited
 
-    @property
-    def on_trial(self) -> bool:
-        return self._journal.trees.trial is not None
-
     def read(self, path: str) -> File | None:
         return self._content.file(self.entries.get(path))
 
     def reader(self, tree: str) -> Reader:
         return self._worktree.reader(tree)
-
-    def before_trial(self) -> str:
-        return self._journal.trees.trial or self.tree
 
     def between(self, before: str, after: str) -> list[Change]:
         return self._content.changes(before, after)
@@ -67,9 +73,6 @@ class Files:
         earlier = takewhile(lambda step: step.edited, islice(record.history.line(self._journal.step), 1, None))
         edits = record.effects.hand_edits({step.id for step in earlier})[-most:]
         return [change for _, edit in edits for change in self.between(edit.before, edit.after)]
-
-    def trial_changes(self) -> list[Change]:
-        return self.between(self.before_trial(), self.tree)
 
     def fingerprint(self, changes: Sequence[Change]) -> str:
         return digest(to_json(self.stored(changes)))
@@ -103,47 +106,36 @@ class Files:
         self._journal.require_same_checkout()
         before, disk = self.tree, self._worktree.snapshot(near=self.tree)
         self._journal.trees, paths = self._worktree.with_hand_edits(self._journal.trees, disk)
-        return self._reported(paths, before)
-
-    def attribute(self, is_ours: Callable[[Change], bool]) -> list[str]:
-        """After a command: changes join Pilot's work only where `is_ours`, since the user may have been typing too.
-
-        Names the existing files that were changed otherwise.
-        """
-        before, disk = self.tree, self._worktree.snapshot(near=self.tree)
-        others = [change for change in self.between(self.tree, disk) if not is_ours(change)]
-        paths = self._worktree.edited_paths([change for change in others if change.before])
-        self._journal.trees = self._worktree.set_aside(self._journal.trees, disk, others, paths)
-        return self._reported(paths, before)
-
-    def adopt(self) -> list[Change]:
-        """Make what the user has edited since the last look a part of the task."""
-        before = self.tree
-        self._journal.once("read", "edits for the task", lambda: self.attribute(lambda _: True), list[str])
-        return self.between(before, self.tree)
-
-    def _reported(self, paths: list[str], before: str) -> list[str]:
         if paths:
             self._journal.emit(HandEdited(paths=tuple(paths), before=before, after=self.tree))
         return paths
+
+    def adopt(self) -> list[Change]:
+        """Make what the user has edited since the last look a part of the task."""
+        before, journal = self.tree, self._journal
+
+        def look() -> None:
+            journal.trees = journal.trees.but(disk=self._worktree.snapshot(near=before))
+
+        journal.once("trees", "edits for the task", look, None)
+        return self.between(before, self.tree)
 
     def apply(self, changes: Sequence[Change]) -> list[str]:
         """Write changes, merged with any hand edits. Where they clash, write nothing and name the paths."""
         if not changes:
             return []
-        return self._write(self.stored(changes), lambda: self._worktree.rebased(changes, self.tree))
+        return self._write(changes)
 
-    def begin_trial(self) -> None:
-        if not self.on_trial:
-            self._update("begin trial", trial=self.tree)
-
-    def lift_trial(self) -> list[Change]:
-        """Put the files back as they were before the trial, keeping hand edits, and return what it had changed."""
+    def catch_up_with_user(self) -> None:
         self.notice()
-        tried = self.trial_changes()
-        self._write("lift trial", lambda: ([change.reversed() for change in self.trial_changes()], []))
-        self._update("end trial", trial=None)
-        return tried
+
+    def take(self, changes: Sequence[Change]) -> None:
+        self.apply(changes)
+
+    def with_changes(self, changes: Sequence[Change]) -> str:
+        """The snapshot that these changes would lead to. Nothing is written to the folder."""
+        with self._journal.record.transaction():
+            return self._content.put_changed(self.tree, {change.path: change.after for change in changes})
 
     def withdraw(self) -> tuple[list[Change], list[str]]:
         """Take Pilot's pending work off the disk. Returns it, and the files left alone for holding hand edits too."""
@@ -155,27 +147,24 @@ class Files:
         return work, mixed
 
     def close_task(self) -> None:
-        self._update("close task", base=self.tree, edited=())
+        def close() -> None:
+            self._journal.trees = self._journal.trees.but(base=self.tree, edited=())
 
-    def _update(self, name: str, **trees: object) -> None:
-        def update() -> None:
-            self._journal.trees = self._journal.trees.but(**trees)
+        self._journal.once("trees", "close task", close, None)
 
-        self._journal.once("trees", name, update, None)
-
-    def _write(self, request: object, plan: Callable[[], tuple[list[Change], list[str]]]) -> list[str]:
+    def _write(self, wanted: Sequence[Change]) -> list[str]:
         journal = self._journal
-        effect = journal.begin("write", request)
+        effect = journal.begin("write", self.stored(wanted))
         if effect.finished:
             return list(effect.result)
         clashes: list[str] = []
         if effect.id is None:
             journal.require_same_checkout()
-            changes, clashes = plan()
+            changes, clashes = self._worktree.rebased(wanted, self.tree)
             # Edits to other files can wait for the next look at the whole project.
             if clashes or not changes or not self._worktree.still_holds(changes):
                 self.catch_up()
-                changes, clashes = plan()
+                changes, clashes = self._worktree.rebased(wanted, self.tree)
             if clashes:
                 changes = []
             if changes:

@@ -64,7 +64,7 @@ class Git:
                 repository.settle(made)
                 journal.finish(effect, {"commit": made})
             else:
-                journal.require_same_checkout(even_after_commands=True)
+                journal.require_same_checkout(own_commit_counts=True)
                 files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in entangled}
                 # A rewind takes exactly these changes out of git again.
                 journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))

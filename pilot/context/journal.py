@@ -23,7 +23,6 @@ from pilot.store.tables import Effect, EventRow, Step
 
 T = TypeVar("T")
 _CONSENTS = ("question", "permission", "grant")
-_MOVERS = ("command", "check", "commit")
 
 
 class Diverged(Exception):
@@ -181,11 +180,11 @@ class Journal:
             if self._is_ours(each)
         )
 
-    def require_same_checkout(self, *, even_after_commands: bool = False) -> None:
+    def require_same_checkout(self, *, own_commit_counts: bool = False) -> None:
         """Call this before writing, or taking changes for hand edits. A fresh run puts git's move on record first."""
         project = self.session.project
-        # A command that moves HEAD would do so again in every fresh run.
-        may_move = not even_after_commands and any(each.kind in _MOVERS for each in self._recorded)
+        # The step's own commit moves HEAD too.
+        may_move = not own_commit_counts and any(each.kind == "commit" for each in self._recorded)
         if project.git_is_elsewhere(self.step) or not (may_move or project.git_position().head == self.step.git_head):
             raise Diverged
 

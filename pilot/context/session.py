@@ -10,6 +10,8 @@ from pilot.base.paths import cache_folder
 from pilot.codemap.index import CodeMap
 from pilot.context.inbox import Inbox
 from pilot.context.redaction import Redactor, secrets_of
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.files.disk import read_file
 from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import variables
@@ -41,7 +43,6 @@ class Session:
     """Whether a question that the front end cannot answer waits for the inbox, and does not end the run."""
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
-    announces_sandbox: bool = True
     allowed: set[str] = field(default_factory=set)
     """Commands approved for this run only."""
     passes: dict[str, Result] = field(default_factory=dict)
@@ -73,11 +74,22 @@ class Session:
     def shell(self) -> Shell:
         root = self.project.root
         sandbox = Sandbox.choose(root, self.settings, load_grants(root))
-        if self.announces_sandbox:
-            self.frontend.show(Note(text=sandbox.describe(), warning=sandbox.kind != "bubblewrap"))
         shell = Shell(root, sandbox)
         shell.cancelled = self.inbox.stop
         return shell
+
+    @cached_property
+    def copies(self) -> Copies:
+        copies = Copies(self.shell)
+        self.frontend.show(Note(text=copies.describe(), warning=self.shell.sandbox.kind != "bubblewrap"))
+        return copies
+
+    def source(self, tree: str) -> Source:
+        content, worktree = self.project.record.content, self.project.worktree
+        scan = worktree.last_scan
+        return Source(
+            content.tree(tree), content.file, [*scan.left_out, *scan.unstored, *scan.secret], worktree.inherited_rules
+        )
 
     @cached_property
     def code_map(self) -> CodeMap:

@@ -58,7 +58,7 @@ def write_results(project: Project, job_id: int, folder: Path) -> None:
     """fix.patch holds the fix, or whatever progress was made."""
     record, history = project.record, project.record.history
     steps = [step for step in history.line(history.head) if step.job_id == job_id]
-    last = next((step for step in steps if step.tree != step.base_tree and not step.trial_tree), None)
+    last = next((step for step in steps if step.tree != step.base_tree), None)
     (folder / "fix.patch").write_bytes(patch(record.content.changes(last.base_tree, last.tree)) if last else b"")
     events = [json.loads(row.json) for step in reversed(steps) for row in record.effects.events(step.id)]
     state = record.content.state(steps[0].state)

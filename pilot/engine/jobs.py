@@ -106,17 +106,16 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
 
 
 def _put_back(session: Session, given_up: Job) -> None:
-    """Take a draft on trial, and work that nobody has approved, off the disk."""
+    """Take work that nobody has approved off the disk."""
     project = session.project
     content, history = project.record.content, project.record.history
     snapshot.abandon_open_step(project)
     head = history.head
-    untried = head.trial_tree or head.tree
     unapproved = {
-        each.path: each.before for each in content.changes(head.base_tree, untried) if each.path not in head.edited
+        each.path: each.before for each in content.changes(head.base_tree, head.tree) if each.path not in head.edited
     }
     with project.record.transaction():
-        tree = content.put_changed(untried, unapproved)
+        tree = content.put_changed(head.tree, unapproved)
         if changes := content.changes(head.tree, tree):
             snapshot.append(
                 project, INTERRUPTED, "Pilot", f"the {given_up.kind} is given up", Trees(disk=tree, base=tree)

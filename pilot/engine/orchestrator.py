@@ -71,10 +71,7 @@ def _perform(kind: StepKind, journal: Journal, context: Context) -> Transition:
             step=step.id, name=step.name, agent=kind.agent, doing=kind.doing, task=place, tasks=len(state.tasks)
         )
     )
-    state = context.git.guard(state)
-    if context.files.on_trial:
-        context.files.lift_trial()
-    return kind.run(state, context)
+    return kind.run(context.git.guard(state), context)
 
 
 def _close(journal: Journal, context: Context, outcome: Transition, following: str | None) -> None:

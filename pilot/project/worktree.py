@@ -99,8 +99,7 @@ class Worktree:
     def set_aside(self, trees: Trees, disk: str, changes: Sequence[Change], edited: Sequence[str] = ()) -> Trees:
         """Move on to `disk`, keeping `changes` out of Pilot's own work, so that they are neither committed nor undone.
 
-        An edit to the very lines that Pilot wrote cannot be told from them: it joins the task's work, and a trial
-        leaves that file as the user left it.
+        An edit to the very lines that Pilot wrote cannot be told from them: it joins the task's work.
         """
         with self._record.transaction():
             base = self._carry(trees.base, changes, theirs_wins=False)

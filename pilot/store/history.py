@@ -36,13 +36,13 @@ _APART = text(
 
 
 class Trees(Data):
-    """The project's files, seen three ways. Hand edits are carried into all three."""
+    """The project's files, with and without Pilot's work. Hand edits are carried into both."""
 
     disk: str
     base: str
     """Without Pilot's uncommitted work."""
     trial: str | None = None
-    """Without the draft that is on trial, while there is one."""
+    """Only in steps of format 0001: without a draft that was laid on the disk to be tried."""
     edited: tuple[str, ...] = ()
     """What the user has changed by hand since the last commit."""
 

@@ -69,6 +69,23 @@ def _take_over_commit(project: Project, step: Step, commit: str, effect: Effect)
 
 def record_present(project: Project, frontend: Frontend | None = None) -> Step:
     """Make the head step describe the disk, and return it."""
+    head = _record_changes(project, frontend)
+    if head.trial_tree is None:
+        return head
+    # A record of format 0001 may have been left with an agent's draft lying in the user's folder.
+    with project.record.transaction():
+        step = append(
+            project,
+            INTERRUPTED,
+            "Pilot",
+            "a draft is taken off the files",
+            Trees.of(head).but(disk=head.trial_tree, trial=None),
+        )
+        project.worktree.finish_writing(project.record.content.changes(head.tree, head.trial_tree))
+    return step
+
+
+def _record_changes(project: Project, frontend: Frontend | None) -> Step:
     history, worktree = project.record.history, project.worktree
     known = history.latest_trees()
     disk = worktree.snapshot(near=known.disk)

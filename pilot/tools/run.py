@@ -17,18 +17,21 @@ def run_command(agent: ToolContext, command: str) -> str:
     """Run a shell command on your draft, in the project's folder. It gets no input and must end by itself."""
     if not command.strip() or "\0" in command:
         raise Refused("Give a command to run.")
-    agent.draft.lay()
-    outcome = agent.context.commands.run(command, agent.state.stack)
-    ending = "Stopped at the time limit." if outcome.timed_out else f"Exit status {outcome.status}."
-    edited = f"The user changed the command to: {outcome.command}\n" if outcome.command != command else ""
-    return f"{edited}{ending}\n{clipped(outcome.output, _OUTPUT_CHARACTERS)}".strip()
+    draft, files = agent.draft, agent.context.files
+    draft.catch_up_with_user()
+    ran = agent.context.commands.run(command, agent.state.stack, draft.tree)
+    lines = [f"The user changed the command to: {ran.command}"] if ran.command != command else []
+    lines += ["Stopped at the time limit." if ran.timed_out else f"Exit status {ran.status}."]
+    lines += [clipped(ran.output, _OUTPUT_CHARACTERS), *draft.take(files.loaded(ran.changes))]
+    if ran.data:
+        lines.append(f"Changes to ignored files and data last for one command only: {', '.join(ran.data[:10])}.")
+    return "\n".join(filter(None, lines)).strip()
 
 
 @tool
 def run_checks(agent: ToolContext) -> str:
     """Install dependencies if they changed, then run the tests and the acceptance examples on your draft."""
-    agent.draft.lay()
-    return render("partials/results", results=verify(agent.state, agent.context))
+    return render("partials/results", results=verify(agent.state, agent.context, on=agent.draft))
 
 
 @tool

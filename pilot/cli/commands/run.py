@@ -98,3 +98,24 @@ def doctor(call: Invocation) -> int:
     from pilot.cli.findings import check_up
 
     return check_up(call)
+
+
+@command()
+def accept(
+    call: Invocation, name: Annotated[str | None, typer.Argument(metavar="ID", show_default=False)] = None
+) -> None:
+    """Apply what an agent's command did to ignored files or data, with a backup. Alone, it lists what waits."""
+    from pilot.cli.console import columns
+    from pilot.context.data_changes import waiting
+
+    if name is None:
+        listed = {key: [each.path for each in kept.changes] for key, kept in waiting(call.root).items()}
+        rows = [(key, ", ".join(paths)) for key, paths in listed.items()]
+        offers = [{"id": key, "paths": paths} for key, paths in listed.items()]
+        call.report(
+            {"type": "set_aside", "changes": offers}, lambda: columns(rows, "cyan", "") if rows else "Nothing waits."
+        )
+        return
+    paths, backup = call.open().accept(name)
+    words = f"Applied to {', '.join(paths)}. What they replaced is in {backup.relative_to(call.root)}."
+    call.report({"type": "accepted", "paths": paths, "backup": str(backup)}, lambda: words)

@@ -161,7 +161,7 @@ def _update_dependencies(session: Session, step: Step) -> None:
     if not session.allows(stack.install):
         session.frontend.show(Note(text=f"Dependencies may differ here. Bring them up to date with: {stack.install}"))
         return
-    result = dependencies.install(session, stack)
+    result, _ = dependencies.install(session, stack, step.tree)
     if result.status == "passed":
         dependencies.note_current(session, stack, tree)
     session.frontend.show(Checked(result=result.but(evidence=session.redact(result.evidence))))
