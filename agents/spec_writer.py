@@ -79,8 +79,7 @@ def _project(state: State, context: Context) -> object:
 
 @unless_small(SMALL.spec)
 def _written(state: State, context: Context) -> SpecChange:
-    taken = [each.id for each in state.spec.requirements] + [each for task in state.tasks for each in task.requirements]
-    first = max((int(each[1:]) for each in taken), default=0) + 1
+    first = int(state.next_requirement_id[1:])
     asking = prompt("spec_writer/spec", state, project=_project(state, context), first_id=f"R{first}")
     written = context.converse(asking).decide(Written, lambda written: _vet(written, state, first))
     words = "\n".join([state.description, state.job.text, state.wish, *state.amendments])

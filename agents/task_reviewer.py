@@ -25,16 +25,10 @@ from pilot.schema.state import Dispute, Objection, State
 from .own_files import write_own_files
 from .prompt_parts import evidence, in_portions, is_worth_reading, portion_size, prompt, weight
 from .small.strategy import SMALL, unless_small
+from .verdicts import Assessment
 
 _MOST_SCREENSHOTS = 3
 _SURROUNDINGS = 3000
-
-
-class Assessment(Data):
-    """Whether the change does its task."""
-
-    assessment: str
-    objections: tuple[str, ...]
 
 
 class CheckRuling(Data):
@@ -48,7 +42,8 @@ class CheckRuling(Data):
 
 def review_task(state: State, context: Context) -> Next:
     changes = [each for each in context.files.pending() if each.path != SPEC and is_worth_reading(each)]
-    assessment, objections = _assessed(state, context, changes)
+    found = _assessed(state, context, changes)
+    objections = found.objections
     work, title = state.work, counted(len(objections), "objection")
     if objections and work.task_rounds < context.settings.review_rounds:
         context.say("\n".join(f"- {text}" for text in objections))
@@ -56,15 +51,15 @@ def review_task(state: State, context: Context) -> Next:
     standing = [each for each in work.objections if each.by != context.agent]
     state = state.working(
         reviewed=True,
-        assessment=assessment,
+        assessment=found.assessment,
+        is_undone=bool(objections) and not found.does_task,
         objections=(*standing, *(Objection(by=context.agent, text=text) for text in objections)),
     )
     return Next("approve_task", state, title)
 
 
 @unless_small(SMALL.assessment)
-def _assessed(state: State, context: Context, changes: Sequence[Change]) -> tuple[str, list[str]]:
-    """An assessment, and the objections."""
+def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Assessment:
     limit = portion_size(context)
     portions = in_portions(unified(changes).splitlines(keepends=True), weight, limit) or [[]]
     paths = [change.path for change in changes][:200]
@@ -72,7 +67,11 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> tupl
     conversations = [context.converse(asking) for asking in asked]
     Conversation.open_together(conversations, Assessment)
     found = [conversation.decide(Assessment) for conversation in conversations]
-    return " ".join(each.assessment for each in found), [text for each in found for text in each.objections]
+    return Assessment(
+        assessment=" ".join(each.assessment for each in found),
+        objections=tuple(text for each in found for text in each.objections),
+        does_task=all(each.does_task or not each.objections for each in found),
+    )
 
 
 def _asking(state: State, context: Context, diff: str, paths: Sequence[str], part: tuple[int, int]) -> Prompt:

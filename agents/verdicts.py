@@ -1,5 +1,6 @@
-"""A verdict on a hunk, whoever gives it. `pilot why` finds a line's reason through these."""
+"""Verdicts on hunks and on tasks, whoever gives them. `pilot why` finds a line's reason through these."""
 
+from pilot.base.data import Data
 from pilot.base.text import clipped
 from pilot.files.hunks import Hunk
 from pilot.schema.state import Verdict
@@ -8,3 +9,11 @@ from pilot.schema.state import Verdict
 def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:
     fields = {"path": hunk.path, "header": hunk.header, "text": clipped(hunk.text, 20_000)}
     return Verdict.model_validate({**fields, "verdict": verdict, "reason": reason, "by": by})
+
+
+class Assessment(Data):
+    """Whether the change does its task."""
+
+    assessment: str
+    objections: tuple[str, ...]
+    does_task: bool = False

@@ -27,6 +27,7 @@ from .cycle import investigate
 from .diagnosis import out_of_ideas
 
 _DIFF_CHARACTERS = 20_000
+_UNFAILING = {"cured": "The checks pass.", "unconfirmed": "No check showed the fault, so none shows that it is gone."}
 
 
 def try_fix(state: State, context: Context) -> Next:
@@ -53,7 +54,7 @@ def try_fix(state: State, context: Context) -> Next:
         FixTried(number=debugging.tried + 1, title=fix.title, outcome=fix.outcome, result=fix.result, diff=fix.diff)
     )
     title = f"{fix.title}: {fix.outcome}"
-    if fix.outcome not in ("cured", "better"):
+    if fix.outcome not in ("cured", "unconfirmed", "better"):
         return Next("diagnose", case.state, title)
     if fix.kind == "fix":
         others = tuple(each.title for each in fixes if each.outcome == "untried" and each.id != fix.id)
@@ -95,18 +96,16 @@ def _tested(case: DebugContext, fix: Fix, changes: Sequence[Change], fixes: Sequ
     except Refused as clash:
         return fix.but(outcome="dropped", result=str(clash), fingerprint="")
     failed = failures(after)
-    outcome = compare(before, after) if failures(before) else "worse" if failed else "cured"
+    outcome: str = compare(before, after) if failures(before) else "worse" if failed else "cured"
     if not failed and weakenings(changes):
         # The user has agreed to it, or the tests are a model's, and the Task Reviewer is told.
         outcome = "cured"
-    if (
-        case.state.work.report in case.state.work.asked
-        and outcome == "cured"
-        and not _passing(after) - _passing(before)
-    ):
+    if outcome == "cured" and not failures(before) and not _passing(after) - _passing(before):
+        outcome = "unconfirmed"
+    if outcome == "unconfirmed" and case.state.work.report in case.state.work.asked:
         doubt = f"No test shows that this is mended, so try it yourself: {one_line(case.state.work.report)}"
         case.state = case.state.with_remark(doubt)
-    unfailing = "The checks pass." if outcome == "cured" else "Tests no longer run, which mends nothing."
+    unfailing = _UNFAILING.get(outcome, "Tests no longer run, which mends nothing.")
     result = "; ".join(f"{each.title}: {each.summary}" for each in failed) or unfailing
     return fix.but(outcome=outcome, result=clipped(result, 600), signature=signature(after))
 

@@ -50,7 +50,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
         outcome: Next | GoBack | None = None
         match reply.choice:
             case "approve":
-                outcome = _approved(state.working(approved=fingerprint), context)
+                outcome = _approved(state.working(approved=fingerprint), context, by_person=reply.by == "human")
             case "diff":
                 context.emit(Diff(text=unified(_to_read(state, context)), paged=True))
             case "hunks":
@@ -121,15 +121,18 @@ def _review(state: State, context: Context) -> TaskReview:
     )
 
 
-def _approved(state: State, context: Context) -> Next:
+def _approved(state: State, context: Context, *, by_person: bool) -> Next:
     idle = _is_idle(state, context)
     gap = "This task changed nothing." if idle else unproven(state, state.work.results) if state.is_last_task else ""
+    is_disputed = not gap and state.work.is_undone and not by_person
+    if is_disputed:
+        gap = f"The Task Reviewer holds that this task is not done: {state.work.objections[-1].text}"
     if not gap:
         return Next("commit", state, "approved")
     question = choose(
         f"{gap} Without your waiver, the build is not done.",
         takes_text=False,
-        retry="Have the Developer try again" if idle else "Have the Developer add tests",
+        retry="Have the Developer try again" if idle or is_disputed else "Have the Developer add tests",
         waive="Waive it, and commit",
         stop="Stop for now",
     )

@@ -34,7 +34,7 @@ def specify_literally(state: State, context: Context) -> SpecChange:
         said += [answer] if examples else []
     known = [each.text for each in state.spec.requirements]
     sentences = list(dict.fromkeys(sentence for words in said for sentence in sentences_in(words)))
-    first = max((int(each.id[1:]) for each in state.spec.requirements), default=0) + 1
+    first = int(state.next_requirement_id[1:])
     new = [each for each in sentences if each not in known] or ([] if state.amendments else [state.wish])
     requirements = tuple(Requirement(id=f"R{n}", text=text, source=text) for n, text in enumerate(new, first))
     examples = [each for each in examples if each not in [check.how for check in state.live_checks]]

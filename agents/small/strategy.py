@@ -14,7 +14,7 @@ from pilot.schema.state import Fix, State, Unclear, UserRequest, Verdict
 from pilot.tools.tool import ToolContext
 
 from ..errors import OutOfIdeas
-from ..verdicts import verdict_on
+from ..verdicts import Assessment, verdict_on
 from .plan import one_file_plan
 from .review import opinion
 from .samples import contradiction, first_sample, sample
@@ -57,9 +57,9 @@ class SmallStrategy:
     def hunk_verdicts(self, state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
         return {hunk: verdict_on(hunk, "apply", opinion(state, context, hunk.text), context.agent) for hunk in hunks}
 
-    def assessment(self, state: State, context: Context, changes: Sequence[Change]) -> tuple[str, list[str]]:
+    def assessment(self, state: State, context: Context, changes: Sequence[Change]) -> Assessment:
         code = [change for change in changes if change.path not in ("README.md", ".gitignore")]
-        return opinion(state, context, unified(code)), []
+        return Assessment(assessment=opinion(state, context, unified(code)), objections=())
 
     def rework_rounds(self, context: Context) -> int:
         return 0

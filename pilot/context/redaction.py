@@ -8,8 +8,8 @@ from typing import Any
 from pilot.base.data import to_json
 from pilot.base.text import well_formed
 from pilot.files.scan import Scan, Scanner
+from pilot.files.secret_places import secret_files
 from pilot.files.secrets.files import secret_values
-from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Message, Request
 from pilot.llm.providers.keys import known_keys

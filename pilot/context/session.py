@@ -13,7 +13,7 @@ from pilot.context.redaction import Redactor, secrets_of
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
 from pilot.files.disk import read_file
-from pilot.files.secrets.places import secret_files
+from pilot.files.secret_places import secret_files
 from pilot.files.secrets.redactor import variables
 from pilot.llm.model import Model
 from pilot.llm.providers.registry import open_model

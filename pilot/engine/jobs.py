@@ -152,6 +152,7 @@ def _allow_own_tests(session: Session, state: State) -> None:
 def _carried_over(session: Session, job: Job) -> State:
     record = session.project.record
     state = record.present_state
+    next_ids = state.next_check_id, state.next_requirement_id
     done = {task.id for task in state.tasks if task.status == "done"}
     unbuilt = {each for task in state.tasks for each in task.requirements}
     unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
@@ -162,6 +163,7 @@ def _carried_over(session: Session, job: Job) -> State:
         spec, state = Spec(), state.but(decisions=(), answers=())
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
     kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
+    kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]
     return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, chat=chat, **kept)

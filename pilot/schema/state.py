@@ -1,5 +1,6 @@
 """The state of a build: all that one step hands to the next. Field names are a stored format."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pilot.base.data import Data, Entry
@@ -185,7 +186,7 @@ class Fix(Data):
     title: str
     plan: str = ""
     hypothesis: str = ""
-    outcome: Literal["untried", "cured", "better", "same", "worse", "duplicate", "dropped"] = "untried"
+    outcome: Literal["untried", "cured", "unconfirmed", "better", "same", "worse", "duplicate", "dropped"] = "untried"
     tried_in: int | None = None
     result: str = ""
     diff: str = ""
@@ -248,6 +249,8 @@ class Work(Data):
     """Changes that made model-written tests weaker, for the Task Reviewer to judge."""
     reviewed: bool = False
     assessment: str = ""
+    is_undone: bool = False
+    """Whether the Task Reviewer still holds that the task has not been done."""
     approved: str = ""
     """The fingerprint of the changes that the human approved."""
     objections: tuple[Objection, ...] = ()
@@ -300,6 +303,8 @@ class State(Data):
     """The project's tests before this job touched anything."""
     passed: tuple[str, ...] = ()
     """Checks that passed at the last commit."""
+    retired: tuple[str, ...] = ()
+    """The highest ids that earlier jobs gave to a check and a requirement. None is ever used again."""
     remarks: tuple[str, ...] = ()
     """Objections overruled and checks withdrawn or waived: the final summary names them."""
 
@@ -329,7 +334,20 @@ class State(Data):
 
     @property
     def next_check_id(self) -> str:
-        return f"C{max((int(check.id[1:]) for check in self.checks), default=0) + 1}"
+        return f"C{self._highest('C', self.checks) + 1}"
+
+    @property
+    def next_requirement_id(self) -> str:
+        return f"R{self._highest('R', self.spec.requirements) + 1}"
+
+    def _highest(self, letter: str, present: Sequence[Check | Requirement]) -> int:
+        ids = (
+            *self.retired,
+            *self.passed,
+            *(each for task in self.tasks for each in task.requirements),
+            *(each.id for each in present),
+        )
+        return max((int(each[1:]) for each in ids if each.startswith(letter)), default=0)
 
     def with_spec_change(self) -> "State":
         change = self.spec_change

@@ -8,7 +8,7 @@ import pytest
 from pilot.files.file import File
 from pilot.files.ignore import Ignore, inherited_rules
 from pilot.files.scan import Scanner
-from pilot.files.secrets.places import secret_files
+from pilot.files.secret_places import secret_files
 
 SAVED = [
     *(("privé", each) for each in ("utf-8", "utf-8-sig", "cp1252", "cp850", "mac-roman", "utf-16", "utf-32")),

@@ -1,6 +1,7 @@
 """The strict scripted model: a Chat Completions server on loopback that gives only the replies it was handed."""
 
 import json
+import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @dataclass
 class Reply:
-    """`role` must stand in the first sentence of the system prompt. `meanwhile` runs while the model "thinks"."""
+    """`role` must stand in the sentence that names the role. `meanwhile` runs while the model "thinks"."""
 
     role: str
     text: str = ""
@@ -44,7 +45,7 @@ class ScriptedModel:
     def reply_to(self, request):
         with self._lock:
             self.requests.append(request)
-            opening = request["messages"][0]["content"].partition(".")[0]
+            opening = self.role_of(request)
             if not self.replies or self.replies[0].role not in opening:
                 wanted = self.replies[0].role if self.replies else "no more requests"
                 self.faults.append(f"expected {wanted}, got “{opening}”: {request['messages'][-1]['content'][-300:]}")
@@ -53,8 +54,17 @@ class ScriptedModel:
 
     def prompts(self, role=""):
         """The text of each request that went to this role."""
-        sent = [each["messages"] for each in self.requests if role in each["messages"][0]["content"].partition(".")[0]]
-        return ["\n".join(_text(message.get("content") or "") for message in messages) for messages in sent]
+        return [self.text_of(each) for each in self.requests if role in self.role_of(each)]
+
+    @staticmethod
+    def text_of(request):
+        return "\n".join(_text(message.get("content") or "") for message in request["messages"])
+
+    @staticmethod
+    def role_of(request):
+        """Roles that share their beginning are named after it; the others in the system prompt."""
+        named = re.search(r"^# Your role\n(.*)", ScriptedModel.text_of(request), re.MULTILINE)
+        return (named[1] if named else _text(request["messages"][0]["content"])).partition(".")[0]
 
     def close(self):
         self._server.shutdown()
