@@ -12,7 +12,7 @@ from pilot.base.errors import PilotError, Stopped, UsageError
 from pilot.context.consent import seal
 from pilot.project.project import Project
 from pilot.schema.questions import Answer
-from pilot.store.tables import Effect, Letter
+from pilot.store.tables import Effect, Letter, Step
 
 _GLANCE_SECONDS = 0.05
 
@@ -23,15 +23,25 @@ class Inbox:
         self.stop = threading.Event()
         self.news = threading.Event()
         """Set when an answer or a stop arrives, either of which ends the wait at a question."""
+        self._resumed: Step | None = None
+        """The step that was unfinished when this run began."""
 
-    def post_answer(self, question: Effect, answer: Answer) -> None:
-        """The first answer wins."""
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """A transaction in which nobody else can answer."""
         with self._record.transaction():
             self._letters.hold()
-            waiting = self._record.history.pending_question()
-            if waiting is not question or self.has_answer_for({question.step_id}):
-                raise UsageError("That question has just been answered. `pilot status` shows what is asked now.")
-            self.post("answer", {"question": _key(question), "answer": answer.model_dump(mode="json")}, question.id)
+            yield
+
+    def post_answer(self, question: Effect, answer: Answer) -> None:
+        """The first answer wins. It may be repeated, unless it is a secret, which no letter holds."""
+        body = {"question": _key(question), "answer": answer.model_dump(mode="json")}
+        with self.held():
+            earlier = self._answers({question.step_id})
+            if not earlier:
+                self.post("answer", body, question.id)
+            elif earlier[0].body != body or question.request.get("kind") == "secret":
+                raise UsageError("That question has just been answered. If no build is running: pilot resume")
 
     def post(self, kind: str, body: object, effect_id: int | None = None) -> None:
         with self._record.transaction():
@@ -43,8 +53,11 @@ class Inbox:
         """For as long as steps run. A stop that was sent to an earlier run does not count."""
         with self._record.transaction():
             self._letters.close_stops("dropped")
-        ended = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(ended,), daemon=True)
+            # Older letters are no news: a question looks for them before it is asked.
+            newest = max((number for number, _ in self._letters.peek(after=0)), default=0)
+        history, ended = self._record.history, threading.Event()
+        self._resumed = None if history.is_empty else history.unfinished
+        watcher = threading.Thread(target=self._watch, args=(ended, newest), daemon=True)
         watcher.start()
         try:
             yield
@@ -56,8 +69,7 @@ class Inbox:
             ended.set()
             watcher.join()
 
-    def _watch(self, ended: threading.Event) -> None:
-        seen = 0
+    def _watch(self, ended: threading.Event, seen: int) -> None:
         while not ended.wait(_GLANCE_SECONDS):
             # If the record cannot be read, the build itself will say so.
             with suppress(PilotError):
@@ -75,8 +87,7 @@ class Inbox:
         return bool(self._answers(runs))
 
     def take_answer(self, question: Effect, runs: Collection[int]) -> Answer | None:
-        """Call this in the transaction that stores the answer. Letters for what `runs` asked earlier are dropped."""
-        self._letters.hold()
+        """Call this while the inbox is held. Letters for what `runs` asked earlier are dropped."""
         answer = None
         for letter in self._answers(runs):
             fits = answer is None and letter.body["question"] == _key(question)
@@ -85,9 +96,16 @@ class Inbox:
         return answer
 
     def messages(self) -> list[Letter]:
-        return [letter for letter in self._letters.messages() if letter.seal == self._seal(letter)]
+        """A job done on the side leaves alone what was said to the build that it interrupts."""
+        letters = [letter for letter in self._letters.messages() if letter.seal == self._seal(letter)]
+        if letters and (job := self._record.present_state.job).interrupts is not None:
+            return [letter for letter in letters if letter.at >= self._record.history.job(job.id).at]
+        return letters
 
     def _answers(self, runs: Collection[int]) -> list[Letter]:
+        # A resumed job may take other steps before it asks again, say because git has moved.
+        if self._resumed and self._resumed.job_id == self._record.history.head.job_id:
+            runs = {*runs, self._resumed.id}
         waiting = (letter for letter, question in self._letters.answers() if question.step_id in runs)
         return [letter for letter in waiting if letter.seal == self._seal(letter)]
 

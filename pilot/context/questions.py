@@ -19,6 +19,7 @@ from pilot.store.tables import Effect
 
 _OWNER_ONLY = 0o600
 _SECRET_NAME = re.compile(r"The app needs (\w+)\.")
+_NOTHING_ASKED = "No question is waiting, so there is nothing to answer. Go on with a plain `pilot resume`."
 _NOTICES = (HAND_EDIT, GIT_CHANGE, INTERRUPTED, SWITCH)
 
 
@@ -48,7 +49,7 @@ def _settle(journal: Journal, effect: Effect, stored: Callable[[Answer], Answer]
         inbox.raise_if_stopped()
         was_posted = inbox.has_answer_for(journal.runs)
         given = None if was_posted else session.answer(question, routine=routine)
-        with journal.record.transaction():
+        with inbox.held():
             posted = inbox.take_answer(effect, journal.runs)
             answer = posted or given
             if answer and answer.choice != "stop":
@@ -82,19 +83,23 @@ def ask_secret(journal: Journal, name: str, why: str) -> bool:
 
 def post_answer(project: Project, redactor: Redactor, typed: str, question_id: str | None) -> Question:
     """Answer the waiting question, whether or not a build is running."""
-    effect = project.record.history.pending_question()
-    if effect is None:
-        raise UsageError("No question is waiting, so there is nothing to answer. Go on with a plain `pilot resume`.")
-    question = Question.model_validate(effect.request)
-    if question_id not in (None, question.id):
-        raise UsageError(
-            f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
-        )
-    answer = question.read(typed)
-    if question.kind == "secret" and (name := _SECRET_NAME.match(question.text)):
-        store_secret(project, name[1], answer.text)
-        answer = Answer()
-    Inbox(project).post_answer(effect, answer.but(text=redactor.text(answer.text)))
+    inbox = Inbox(project)
+    with inbox.held():
+        effect = project.record.history.pending_question()
+        if effect is None:
+            raise UsageError(_NOTHING_ASKED)
+        question = Question.model_validate(effect.request)
+        if question_id not in (None, question.id):
+            raise UsageError(
+                f"That answer is for {question_id}, but the waiting question is {question.id}: {question.text}"
+            )
+        answer = question.read(typed)
+        if question.kind == "secret" and (name := _SECRET_NAME.match(question.text)):
+            # The letter comes first, since it may be refused. The build sees it only once the file is written.
+            inbox.post_answer(effect, Answer())
+            store_secret(project, name[1], answer.text)
+        else:
+            inbox.post_answer(effect, answer.but(text=redactor.text(answer.text)))
     return question
 
 

@@ -1,13 +1,15 @@
 """Another process answers a running build, says something to it, and stops it."""
 
 import json
+import sqlite3
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from pilot.schema.questions import Answer, Question
 from tests.history.crashing import kill_at
 from tests.support import calculator as calc
 from tests.support import replies as say
@@ -138,3 +140,54 @@ def test_a_message_is_heard_once_though_its_step_is_killed_and_run_afresh(pilot,
     pilot("resume", "--yes")
     assert pilot.query("SELECT name FROM steps WHERE status = 'abandoned'") == [("develop",)]
     assert [prompt.count(WISH) for prompt in model.prompts("Developer")] == [0, 1]
+
+
+def test_a_second_secret_is_refused_and_leaves_the_first_in_its_file(pilot, model):
+    model.say(calc.one_task_planned(secrets=["API_KEY"]))
+    pilot.new(status=3)
+    pilot.answer("approve", "approve")
+    pilot("answer", "first-first-first")
+    pilot("answer", "second-second", status=2)
+    assert pilot.read(".env") == "API_KEY=first-first-first\n"
+
+
+def test_an_answer_that_is_kept_may_be_repeated_and_another_is_told_the_way_on(pilot, model):
+    model.say(calc.one_task_planned())
+    pilot.new(status=3)
+    pilot("answer", "approve")
+    assert "pilot resume" in pilot("resume", "--answer", "change", status=2).err
+    assert pilot.answer("approve").question["text"].startswith("Build it this way")
+
+
+def test_nobody_else_can_answer_between_the_reading_of_a_question_and_the_letter(pilot, model, monkeypatch):
+    def read_while_the_build_takes_an_answer(question, typed):
+        build = sqlite3.connect(pilot.root / ".pilot" / "pilot.db", timeout=0)
+        with closing(build), pytest.raises(sqlite3.OperationalError, match="locked"):
+            build.execute("UPDATE effects SET finished = 1")
+        return Answer(choices=(typed,))
+
+    model.say(calc.one_task_planned()[:2])
+    pilot.new(status=3)
+    monkeypatch.setattr(Question, "read", read_while_the_build_takes_an_answer)
+    pilot("answer", "approve")
+
+
+def test_a_chat_on_the_side_leaves_the_builds_message_to_the_build(pilot, model):
+    model.say(calc.one_task_planned())
+    pilot.new(status=3)
+    pilot.answer("approve")
+    pilot("say", WISH)
+    assert pilot("chat", status=3).question["text"] == "you>"
+    pilot.answer("/exit", status=0)
+    assert pilot.query("SELECT status FROM inbox WHERE kind = 'message'") == [("waiting",)]
+
+
+def test_an_answer_is_not_lost_when_a_commit_has_the_checks_run_again_first(pilot, model):
+    model.say(calc.one_task())
+    pilot.new(status=3)
+    pilot.answer("approve", "approve")
+    pilot.put({"notes.txt": "Mine\n"})
+    pilot.git("add", "notes.txt")
+    pilot.git("commit", "-qm", "Theirs")
+    assert "check" in pilot.answer("approve", status=0).steps
+    assert pilot.subjects() == ["Theirs", "Add numbers"]
