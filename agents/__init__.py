@@ -13,6 +13,7 @@ from .routine import agenda, checks, endings
 
 # Where `agenda.onward` may lead.
 ONWARD = "start_task finish approve_task stuck chat_turn answer_question check clarify interview develop"
+ADMITS = (Trait.ROUTINE, Trait.ADMITS)
 DRAFTS = (Trait.ROUTINE, Trait.DRAFTS)
 
 STEPS = {
@@ -24,9 +25,7 @@ STEPS = {
     "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan, f"write_spec approve_plan {ONWARD}"),
     "start_task": StepKind("Pilot", "starting a task", agenda.start_task, "develop interview", (Trait.STARTS_UNIT,)),
     "develop": StepKind("Developer", "writing code", developer.develop, "review_hunks check", DRAFTS),
-    "review_hunks": StepKind(
-        "Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks, "check develop", (Trait.ROUTINE, Trait.ADMITS)
-    ),
+    "review_hunks": StepKind("Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks, "check develop", ADMITS),
     "check": StepKind(
         "Pilot", "running the checks", checks.check, "review_task approve_task diagnose stuck judge_check chat_review"
     ),

@@ -4,7 +4,7 @@ A job returns when it is done. It raises Waiting at a question that nobody answe
 PilotError when it fails. In each case `resume` goes on.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -36,6 +36,7 @@ from pilot.schema.settings import Settings
 from pilot.schema.state import Job, State
 from pilot.schema.steps import REWIND, SWITCH, UNDO
 from pilot.shell.runner import Outcome
+from pilot.shell.sandbox.grants import Grants
 from pilot.store.lock import Busy, lock_holder
 from pilot.store.tables import Move
 from pilot.timeline.moves import moves
@@ -194,6 +195,9 @@ class Pilot:
         with reading(self.root) as project:
             session = Session(project, self._settings(), self.user.frontend, announces_sandbox=False)
             return launches.launch_command(session, command)
+
+    def grant(self, named: Mapping[str, Sequence[str | Path]], *, revoke: bool = False) -> Grants:
+        return launches.change_grants(self.root, named, revoke=revoke)
 
     @cached_property
     def _flow(self) -> Flow:

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderableType, RenderHook, RenderResult
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, Group, RenderableType, RenderHook, RenderResult
+from rich.padding import Padding
+from rich.rule import Rule
 from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from pilot.base.text import counted
+from pilot.base.text import counted, money
 from pilot.cli.output import safe
 
 if TYPE_CHECKING:
@@ -55,14 +57,18 @@ def columns(rows: Iterable[Iterable[RenderableType]], *styles: str) -> Table:
     return table
 
 
+def indented(inner: RenderableType) -> RenderableType:
+    return Padding(inner, (0, 0, 0, 2), expand=False)
+
+
+def heading(title: str) -> RenderableType:
+    return Group(Text(), Rule(Text(title, "bold"), align="left", style="dim"))
+
+
 def coloured_diff(diff: str) -> Text:
     lines = diff.rstrip("\n").split("\n")
     styles = (next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "") for line in lines)
     return Text("\n").join(Text(line, style) for line, style in zip(lines, styles, strict=True))
-
-
-def money(dollars: float) -> str:
-    return f"${dollars:.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
 
 
 def spending(spent: "Spending") -> str:

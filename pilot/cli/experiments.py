@@ -9,15 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from pilot.base.errors import UsageError
-from pilot.base.text import counted
-from pilot.cli.console import columns, money, spending
+from pilot.base.text import counted, money
+from pilot.cli.console import columns, spending
 from pilot.cli.invocation import Invocation
 from pilot.cli.user_text import read_document
 from pilot.lab import experiment as lab
 from pilot.lab.runner import LabRunner
 from pilot.lab.subjects import parse_json, plain_message, read_messages
 from pilot.llm.messages import Message, Request
-from pilot.schema.events import Spending
 
 _NARROWEST_REPLY = 48
 
@@ -111,14 +110,14 @@ def _drawn(experiment: lab.Experiment, width: int) -> Iterator[RenderableType]:
             f"{score.valid} of {score.judged}" if score.judged else "–",
             f"{spent.tokens:,}",
             f"{spent.seconds / spent.calls:.1f} s" if spent.calls else "–",
-            _cost(spent),
+            "unknown" if spent.unpriced_calls else money(spent.cost),
         )
     yield scores
     yield Text(f"Spent: {spending(experiment.spent)}", "dim")
 
 
 def _panel(group: lab.Group) -> Panel:
-    first = group.first
+    first = group.runs[0]
     verdict = "no reply" if first.reply is None else {True: "valid", False: "invalid", None: ""}[first.valid]
     title = ", ".join(filter(None, [counted(len(group.runs), "run"), verdict, "as recorded" * group.as_recorded]))
     body = [Text(first.error or first.problem, "red")] if first.error or first.problem else []
@@ -129,7 +128,3 @@ def _panel(group: lab.Group) -> Panel:
     body.append(Text(", ".join(f"{models.count(model)} × {model}" for model in dict.fromkeys(models)), "dim"))
     colour = "green" if first.valid else "red" if first.error or first.problem else "dim"
     return Panel(Group(*body), title=Text(title), title_align="left", border_style=colour)
-
-
-def _cost(spent: Spending) -> str:
-    return "unknown" if spent.unpriced_calls else money(spent.cost)

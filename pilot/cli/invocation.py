@@ -3,11 +3,11 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from pilot.base.errors import UsageError
 from pilot.cli.output import print_json
@@ -47,6 +47,13 @@ class Invocation:
         return project_root(self.start)
 
     @cached_property
+    def place(self) -> Path:
+        """The project, or else the folder that would become one."""
+        from pilot.project.folders import project_or_folder
+
+        return project_or_folder(self.start)
+
+    @cached_property
     def console(self) -> "Console":
         from pilot.cli.console import open_console
 
@@ -67,12 +74,10 @@ class Invocation:
 
         return load_settings(root, self.flags)
 
-    @contextmanager
-    def reading(self) -> Iterator["Project"]:
+    def reading(self) -> AbstractContextManager["Project"]:
         from pilot.project.project import reading
 
-        with reading(self.root) as project:
-            yield project
+        return reading(self.root)
 
     @contextmanager
     def record(self, exported: Path | None) -> Iterator["Record"]:
@@ -109,9 +114,6 @@ class Invocation:
         """The command that resumes the build, if there is one to resume."""
         return self.pilot("resume", self._opened.root) if self._opened and self._opened.is_resumable else ""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if "frontend" in vars(self):
             self.frontend.busy("")

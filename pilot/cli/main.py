@@ -2,14 +2,33 @@
 
 import signal
 import sys
+from pathlib import Path
 
 import typer
 
-from pilot.cli.commands import build, chat, history, inbox, inspect, look, replay, run, trace
+from pilot.base.paths import record_file
+from pilot.cli.commands import build, history, inbox, inspect, look, replay, run, trace
 from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["build", "chat", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
+__all__ = ["build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
+
+_BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.
+
+  pilot new "A tool that ..."   build a new app
+  pilot init                    work on the code in this folder
+  pilot fix                     debug this folder until its tests pass
+  pilot replay --demo           watch a recorded build; it needs no model
+  pilot doctor                  check git, the sandbox and the model
+"""
+_GO_ON = """This is a Pilot project.
+
+  pilot status          where it stands
+  pilot resume          go on from where it stopped
+  pilot change "..."    add to it, or change it
+  pilot run             start the app
+  pilot log             its history; `pilot undo` takes back the last task
+"""
 
 
 @app.callback(invoke_without_command=True)
@@ -21,9 +40,9 @@ def pilot(context: typer.Context, version: bool = typer.Option(False, "--version
         print(f"pilot {installed_version('pilot-builder')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from pilot.cli.welcome import welcome
-
-        welcome()
+        here = Path.cwd()
+        print(_GO_ON if any(record_file(folder).is_file() for folder in (here, *here.parents)) else _BEGIN)
+        print("`pilot --help` lists every command.")
 
 
 def main() -> None:

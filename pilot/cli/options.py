@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,7 +73,7 @@ def command(name: str = "", *, asks: bool = False, models: bool = False) -> Call
 
 def _guarded(function: Command, call: Invocation, values: dict[str, Any]) -> int:
     try:
-        with call:
+        with closing(call):
             return function(call, **values) or 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,8 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from pilot.cli.console import coloured_diff, money
+from pilot.base.text import money
+from pilot.cli.console import coloured_diff
 from pilot.cli.output import safe
 from pilot.cli.screens.events import question_screen, screen
 from pilot.schema.checks import Result

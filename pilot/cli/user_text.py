@@ -3,7 +3,6 @@
 import sys
 
 from pilot.base.errors import UsageError
-from pilot.files.text import MAX_DOCUMENT_BYTES, decode_document
 
 
 def read_words(text: str | None, file: str | None, what: str) -> str:
@@ -12,13 +11,14 @@ def read_words(text: str | None, file: str | None, what: str) -> str:
     words = read_document(file) if file is not None else text or ""
     if not any(character.isalnum() for character in words):
         source = f"{file} holds no {what}" if file not in (None, "-") else f"The {what} is empty"
-        raise UsageError(
-            f"{source}. Say what you want, in quotes{' or with --from FILE' * (what in ('description', 'request'))}."
-        )
+        other_way = " or with --from FILE" if what in ("description", "request") else ""
+        raise UsageError(f"{source}. Say what you want, in quotes{other_way}.")
     return words.strip()
 
 
 def read_document(file: str) -> str:
+    from pilot.files.text import MAX_DOCUMENT_BYTES, decode_document
+
     try:
         with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as stream:
             return decode_document(stream.read(MAX_DOCUMENT_BYTES + 1), "Standard input" if file == "-" else file)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pilot.codemap.definitions import definitions
 from pilot.codemap.generated import is_generated
 from pilot.codemap.imports import references_in
-from pilot.codemap.source import Source, suffix_of
+from pilot.codemap.source import Source
 from pilot.codemap.words import terms_of
 
 BINARY = -1
@@ -39,11 +39,6 @@ class Digest(NamedTuple):
 
 def code_of(term: str) -> int:
     return zlib.crc32(term.encode("utf-8", "surrogatepass"))
-
-
-def key_of(path: str, content_hash: str) -> str:
-    """The same content reads differently in another language."""
-    return content_hash + suffix_of(path)
 
 
 def digest_of(path: str, text: str | None) -> Digest:

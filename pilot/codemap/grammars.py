@@ -60,9 +60,7 @@ _SCRIPT: dict[Topic, str] = {
     """,
     "strings": "[(string) (template_string)] @string",
 }
-_JAVASCRIPT: dict[Topic, str] = {
-    "definitions": f"(field_definition property: (_) @name value: {_FUNCTION}) @method",
-}
+_JAVASCRIPT: dict[Topic, str] = {"definitions": f"(field_definition property: (_) @name value: {_FUNCTION}) @method"}
 _TYPESCRIPT: dict[Topic, str] = {
     "definitions": f"""
         (public_field_definition name: (_) @name value: {_FUNCTION}) @method

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pilot.codemap.cache import DigestCache
-from pilot.codemap.digests import BINARY, GENERATED, Digest, digest_of, key_of
+from pilot.codemap.digests import BINARY, GENERATED, Digest, digest_of
 from pilot.codemap.generated import is_generated
 from pilot.codemap.overview import describe
 from pilot.codemap.ranking import rank_files
+from pilot.codemap.source import suffix_of
 
 TextOf: TypeAlias = Callable[[str], str | None]
 """Gives the text at a path, or None for a binary file."""
@@ -33,6 +34,7 @@ class CodeMap:
         return describe(paths, lambda path: text_of(path) if digests[path].length > 0 else None, characters)
 
     def _digests(self, files: Mapping[str, str], text_of: TextOf) -> dict[str, Digest]:
-        keys = {path: key_of(path, files[path]) for path in sorted(files) if not is_generated(path)}
+        # The same content reads differently in another language.
+        keys = {path: files[path] + suffix_of(path) for path in sorted(files) if not is_generated(path)}
         digests = self._cache.get(keys, lambda path: digest_of(path, text_of(path)))
         return {path: digest for path, digest in digests.items() if digest.length != GENERATED}

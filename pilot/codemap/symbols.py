@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from pilot.base.errors import Refused
 from pilot.codemap.bodies import replace_body
@@ -26,18 +25,14 @@ class Symbol:
     first_line: int
     """Counted from one, decorators included."""
     last_line: int
-    depth: int = 0
+    depth: int
     """How many definitions enclose this one."""
-
-
-class _Located(NamedTuple):
-    symbol: Symbol
     definition: Definition
 
 
 def symbols_of(path: str, text: str) -> list[Symbol]:
     """Everything the file defines, in order of appearance."""
-    return [located.symbol for located in _locate(Source(path, text))]
+    return _symbols(Source(path, text))
 
 
 def outline(path: str, text: str) -> str:
@@ -55,7 +50,7 @@ def line_range(first: int, last: int) -> str:
 
 def find_symbol(path: str, text: str, name: str) -> list[Symbol]:
     """The definitions that go by a plain name, a qualified one or a test runner's id, exact matches first."""
-    return [located.symbol for located in _named(_locate(Source(path, text)), name)]
+    return _named(symbols_of(path, text), name)
 
 
 def calls_of(path: str, text: str, name: str) -> list[int]:
@@ -75,7 +70,8 @@ def calls_of(path: str, text: str, name: str) -> list[int]:
 def with_body(path: str, text: str, name: str, body: str) -> str:
     """The text with this function's whole body, docstring included, replaced and indented to fit."""
     source = Source(path, text)
-    symbol, definition = _only_function(path, _locate(source), name)
+    symbol = _only_function(path, _symbols(source), name)
+    definition = symbol.definition
     if not body.strip():
         raise Refused(f"The new body of {name} is empty. Give the statements that go inside it.")
     if definition.body is None:
@@ -87,28 +83,29 @@ def with_body(path: str, text: str, name: str, body: str) -> str:
     return replace_body(source, definition.start, definition.body, body)
 
 
-def _locate(source: Source) -> list[_Located]:
-    located: list[_Located] = []
-    enclosing: list[_Located] = []
+def _symbols(source: Source) -> list[Symbol]:
+    symbols: list[Symbol] = []
+    enclosing: list[Symbol] = []
     for definition in definitions(source):
         while enclosing and enclosing[-1].definition.end <= definition.start:
             enclosing.pop()
         qualified, kind = definition.name, definition.kind
         if enclosing:
-            parent = enclosing[-1].symbol
+            parent = enclosing[-1]
             qualified = f"{parent.qualified_name}{' > ' if kind in _TITLED else '.'}{qualified}"
             kind = "method" if kind == "function" and parent.kind in ("class", "type") else kind
         lines = source.line_at(definition.start), source.line_at(definition.end - 1)
-        symbol = Symbol(definition.name, qualified, kind, definition.signature, *lines, len(enclosing))
-        located.append(_Located(symbol, definition))
-        enclosing.append(located[-1])
-    return located
+        symbols.append(
+            Symbol(definition.name, qualified, kind, definition.signature, *lines, len(enclosing), definition)
+        )
+        enclosing.append(symbols[-1])
+    return symbols
 
 
-def _named(located: list[_Located], name: str) -> list[_Located]:
+def _named(symbols: list[Symbol], name: str) -> list[Symbol]:
     for spelling in _spellings(name):
-        exact = [each for each in located if _spaced(each.symbol.qualified_name) == spelling]
-        inner = [each for each in located if each not in exact and _ends_in(each.symbol, spelling)]
+        exact = [each for each in symbols if _spaced(each.qualified_name) == spelling]
+        inner = [each for each in symbols if each not in exact and _ends_in(each, spelling)]
         if exact or inner:
             return exact + inner
     return []
@@ -138,17 +135,17 @@ def _ends_in(symbol: Symbol, spelling: str) -> bool:
     return len(spelling) >= len(_spaced(symbol.name)) and _spaced(symbol.qualified_name).endswith(f" {spelling}")
 
 
-def _only_function(path: str, located: list[_Located], name: str) -> _Located:
-    functions = [each for each in located if each.symbol.kind in _RUNNABLE]
+def _only_function(path: str, symbols: list[Symbol], name: str) -> Symbol:
+    functions = [each for each in symbols if each.kind in _RUNNABLE]
     found = _named(functions, name)
     # A top-level function has no longer name to tell it from a method; an overload's signature has no body.
-    found = [each for each in found if each.symbol.qualified_name == name] or found
+    found = [each for each in found if each.qualified_name == name] or found
     found = [each for each in found if each.definition.body] or found
     if not found:
-        known = ", ".join(each.symbol.qualified_name for each in functions[:_NAMES_IN_A_REFUSAL]) or "none"
+        known = ", ".join(each.qualified_name for each in functions[:_NAMES_IN_A_REFUSAL]) or "none"
         raise Refused(f"{path} has no function named {name}. Its functions: {known}.")
     if len(found) > 1:
-        places = ", ".join(f"{symbol.qualified_name} (line {symbol.first_line})" for symbol, _ in found)
+        places = ", ".join(f"{symbol.qualified_name} (line {symbol.first_line})" for symbol in found)
         raise Refused(f"{name} is ambiguous in {path}: {places}. Give a qualified name, or edit the file instead.")
     return found[0]
 
@@ -179,7 +176,7 @@ def _parsed_calls(source: Source, name: str) -> list[tuple[int, str]]:
 
 
 def _plain_calls(source: Source, name: str) -> list[tuple[int, str]]:
-    defined = {symbol.first_line for symbol, _ in _locate(source) if symbol.name == name}
+    defined = {symbol.first_line for symbol in _symbols(source) if symbol.name == name}
     code = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), source.text).replace("::", ".")
     call = re.compile(rf"(?<!\w)((?:\w+\.)*{re.escape(name)})!?\s*\(")
     lines = enumerate(code.split("\n"), 1)

@@ -97,17 +97,10 @@ class Attempt(Observer):
     def _store(self, reply: Reply | None, usage: Usage, error: str = "") -> Call:
         step, record, name = self._journal.step, self._journal.record, self._model.name
         began, self._started = self._started, time.monotonic()
+        cost, seconds = cost_of(name, usage), self._started - began
         with record.transaction():
             return record.calls.add(
-                step,
-                step.agent,
-                name,
-                self._request,
-                reply=reply,
-                usage=usage,
-                cost=cost_of(name, usage),
-                seconds=self._started - began,
-                error=error,
+                step, step.agent, name, self._request, reply=reply, usage=usage, cost=cost, seconds=seconds, error=error
             )
 
 

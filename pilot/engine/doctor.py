@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pilot.base.errors import PilotError
+from pilot.base.text import one_line
 from pilot.checks.browser.chromium import Chromium, find_browser
 from pilot.checks.environment import Unrunnable
 from pilot.git.program import GitProgram
@@ -20,8 +21,6 @@ from pilot.shell.runner import Shell
 from pilot.shell.sandbox.folders import Folders, temporary_folder
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
-
-__all__ = ["Finding", "examine"]
 
 
 def examine(root: Path, settings: Settings, observer: Observer) -> Iterator[Finding]:
@@ -42,8 +41,8 @@ def _guarded(subject: str, check: Callable[[], Finding]) -> Finding:
 def _git(root: Path) -> Finding:
     result = GitProgram(root).attempt("--version")
     if result.status:
-        return Finding("git", False, f"It does not run ({_one_line(result.stderr)}).", "Install git again.")
-    return Finding("git", True, f"{_one_line(result.stdout.decode(errors='replace'))}.")
+        return Finding("git", False, f"It does not run ({one_line(result.stderr, 400)}).", "Install git again.")
+    return Finding("git", True, f"{one_line(result.stdout.decode(errors='replace'))}.")
 
 
 def _sandbox(root: Path, settings: Settings) -> Finding:
@@ -57,7 +56,7 @@ def _sandbox(root: Path, settings: Settings) -> Finding:
         finally:
             remove_tree(str(leftovers))
     if not outcome.ok:
-        cause = _one_line(outcome.output) or f"exit status {outcome.status}"
+        cause = one_line(outcome.output, 400) or f"exit status {outcome.status}"
         remedy = 'Check the paths that you granted to this project, or set sandbox to "off".'
         return Finding("sandbox", False, f"A command cannot run in it ({cause}).", remedy)
     if sandbox.kind == "bubblewrap":
@@ -116,7 +115,3 @@ def _no_model() -> Finding:
         download += f", after running: {embedded.install_command()}"
     remedy = f"Set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, or {download}"
     return Finding("model", False, "None is named, no key is set, and no running Ollama has one.", remedy)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -1,5 +1,6 @@
-"""Starts the app, or one command, in the user's own folder."""
+"""Starts the app, or one command, in the user's own folder, and keeps what they may reach."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pilot.base.errors import PilotError, UsageError
@@ -7,9 +8,11 @@ from pilot.context.app import start_app
 from pilot.context.commands import grant_commands, run_as_agent
 from pilot.context.session import Session
 from pilot.engine.user import User
+from pilot.llm.providers.registry import KEY_VARIABLES
 from pilot.schema.questions import choose
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.runner import Outcome
+from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 
 
 def launch_app(user: User, session: Session) -> int:
@@ -47,3 +50,20 @@ def launch_command(session: Session, command: str) -> Outcome:
     warnings += [sandbox.describe()] if sandbox.kind != "bubblewrap" else []
     warnings += [f"Stopped after {session.settings.command_timeout:g} s."] if outcome.timed_out else []
     return Outcome(**session.redactor.data({**dict(outcome), "warnings": warnings}))
+
+
+def change_grants(root: Path, named: Mapping[str, Sequence[str | Path]], *, revoke: bool) -> Grants:
+    """`named` has the fields of `Grants` as its keys."""
+    if keys := KEY_VARIABLES.intersection(named.get("variables", ())):
+        raise UsageError(f"{min(keys)} is a provider's key, which no command gets. Give the app its own in .env.")
+    held = dict(load_grants(root))
+    for kind, values in named.items():
+        given = [each.expanduser().resolve() if isinstance(each, Path) else each for each in values]
+        if not revoke and (missing := [each for each in given if isinstance(each, Path) and not each.exists()]):
+            raise UsageError(f"{missing[0]} does not exist, so it cannot be granted.")
+        names = list(map(str, given))
+        held[kind] = [each for each in dict.fromkeys([*held[kind], *names]) if not (revoke and each in names)]
+    grants = Grants(**held)
+    if any(named.values()):
+        save_grants(root, grants)
+    return grants

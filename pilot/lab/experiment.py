@@ -42,10 +42,6 @@ class Group:
     runs: list[Run]
     as_recorded: bool
 
-    @property
-    def first(self) -> Run:
-        return self.runs[0]
-
 
 @dataclass(frozen=True)
 class Score:
@@ -84,7 +80,7 @@ class Experiment(Subject):
             equal.setdefault((self._gist(run.reply), run.error, run.problem), []).append(run)
         recorded = self._gist(self.recorded)
         groups = [Group(runs, bool(gist) and gist == recorded) for (gist, _, _), runs in equal.items()]
-        return sorted(groups, key=lambda group: (group.first.reply is None, -len(group.runs)))
+        return sorted(groups, key=lambda group: (group.runs[0].reply is None, -len(group.runs)))
 
     def scores(self) -> list[Score]:
         return [self._score(model, [run for run in self.runs if run.model == model]) for model in self.models]
@@ -92,14 +88,8 @@ class Experiment(Subject):
     def _score(self, model: str, runs: list[Run]) -> Score:
         gists = [self._gist(run.reply) for run in runs if run.reply]
         verdicts = [run.valid for run in runs if run.valid is not None]
-        return Score(
-            model,
-            len(gists),
-            len(set(gists)),
-            sum(verdicts),
-            len(verdicts),
-            Spending.total([run.spent for run in runs]),
-        )
+        spent = Spending.total([run.spent for run in runs])
+        return Score(model, len(gists), len(set(gists)), sum(verdicts), len(verdicts), spent)
 
     def _gist(self, reply: Message | None) -> str:
         """A reply without what never matters: the layout of JSON, the order of its keys, and the ids of calls."""

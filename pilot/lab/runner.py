@@ -38,10 +38,6 @@ class LabRunner:
         self._models: dict[str, Model] = {}
         self._started: dict[int, Batch] = {}
 
-    def usual_model(self, agent: str) -> str | None:
-        """What this agent would be given in a build."""
-        return self.settings.model_for(agent)
-
     def start(self, subject: Subject, names: Sequence[str], times: int) -> "Batch":
         if not 1 <= times <= MOST_TIMES:
             raise UsageError(f"The lab runs a conversation from 1 to {MOST_TIMES} times, not {times}.")
@@ -71,7 +67,7 @@ class LabRunner:
         return {batch.experiment.id: (len(batch.experiment.runs), batch.notice) for batch in batches}
 
     def found_model(self, agent: str) -> str:
-        if found := self.usual_model(agent) or detect(self.settings):
+        if found := self.settings.model_for(agent) or detect(self.settings):
             return found
         raise UsageError("No model was found. Name one as PROVIDER:NAME, or set ANTHROPIC_API_KEY or OPENAI_API_KEY.")
 

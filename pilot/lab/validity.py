@@ -13,11 +13,7 @@ from pilot.base.text import one_line
 from pilot.llm.jsontext import find_json
 from pilot.llm.messages import Reply, Request, Schema
 
-_UNFINISHED = {
-    "length": "It met the token limit.",
-    "cut": "It broke off.",
-    "refused": "The model declined.",
-}
+_UNFINISHED = {"length": "It met the token limit.", "cut": "It broke off.", "refused": "The model declined."}
 
 
 def check_schemas(request: Request) -> None:

@@ -18,6 +18,9 @@ class Effects:
     def of_step(self, step_id: int) -> Sequence[Effect]:
         return self._session.scalars(select(Effect).filter_by(step_id=step_id).order_by(Effect.position)).all()
 
+    def open_question(self, step_id: int) -> Effect | None:
+        return next((each for each in self.of_step(step_id) if each.kind == "question" and not each.finished), None)
+
     def finished(self, kind: str, job_id: int | None = None, **where: object) -> Sequence[Effect]:
         found = select(Effect).filter_by(kind=kind, finished=True, **where).order_by(Effect.step_id, Effect.position)
         return self._session.scalars(found.join(Step).where(Step.job_id == job_id) if job_id else found).all()

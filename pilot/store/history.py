@@ -146,8 +146,7 @@ class History:
         return self._session.scalar(select(Move).filter_by(**where).order_by(Move.id.desc()).limit(1))
 
     def pending_question(self) -> Effect | None:
-        effects = self._effects.of_step(self.branch.open_id) if self.branch.open_id else []
-        return next((effect for effect in effects if effect.kind == "question" and not effect.finished), None)
+        return self._effects.open_question(self.branch.open_id) if self.branch.open_id else None
 
     def latest_trees(self) -> Trees:
         """The files as Pilot last knew them."""

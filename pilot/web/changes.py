@@ -37,38 +37,34 @@ class ShownHunk:
     """Whether its lines are in this step's files."""
 
 
-@dataclass(frozen=True)
 class Changes:
-    kind: str
-    files: dict[str, list[ShownHunk]]
-    more_files: int
+    def __init__(self, record: Record, step: Step, following: Step | None) -> None:
+        self.files: dict[str, list[ShownHunk]] = {}
+        self._room = _MOST_LINES
+        self.kind, changes = own_change(record, step)
+        is_proposal = self.kind == "proposed"
+        # A proposal is judged in the step that follows it.
+        judge = following if is_proposal else step
+        given = verdicts_of(record, judge) if judge else []
+        verdicts = {(each.path, each.text): each for each in given}
+        for change in changes[:_MOST_FILES]:
+            for hunk in hunks_of(change):
+                text = hunk.text
+                verdict = verdicts.get((change.path, clipped(text, _VERDICT_CHARACTERS)))
+                self._add(change.path, hunk.header, text, verdict, written=not is_proposal and change.after is not None)
+        shown = {hunk.verdict for hunks in self.files.values() for hunk in hunks}
+        beyond = {change.path for change in changes[_MOST_FILES:]}
+        self.more_files = len(beyond)
+        for each in given:
+            if not is_proposal and each not in shown and each.path not in beyond:
+                self._add(each.path, each.header, each.text, each, written=False)
 
-
-def changes_of(record: Record, step: Step, following: Step | None) -> Changes:
-    kind, changes = own_change(record, step)
-    # A proposal is judged in the step that follows it.
-    judge = following if kind == "proposed" else step
-    given = verdicts_of(record, judge) if judge else []
-    verdicts = {(each.path, each.text): each for each in given}
-    hunks: list[tuple[str, str, str, Verdict | None, bool]] = []
-    for change in changes[:_MOST_FILES]:
-        for hunk in hunks_of(change):
-            text = hunk.text
-            verdict = verdicts.get((change.path, clipped(text, _VERDICT_CHARACTERS)))
-            hunks.append((change.path, hunk.header, text, verdict, kind != "proposed" and change.after is not None))
-    shown = {verdict for _, _, _, verdict, _ in hunks}
-    beyond = {change.path for change in changes[_MOST_FILES:]}
-    unwritten = [each for each in given if kind != "proposed" and each not in shown and each.path not in beyond]
-    hunks += [(each.path, each.header, each.text, each, False) for each in unwritten]
-
-    files: dict[str, list[ShownHunk]] = {}
-    room = _MOST_LINES
-    for path, header, text, verdict, written in hunks:
+    def _add(self, path: str, header: str, text: str, verdict: Verdict | None, *, written: bool) -> None:
         lines = list(_numbered(header, text))
-        fitting = lines[: max(room, _LEAST_LINES)]
-        room -= len(fitting)
-        files.setdefault(path, []).append(ShownHunk(header, fitting, len(lines) - len(fitting), verdict, written))
-    return Changes(kind, files, len(beyond))
+        fitting = lines[: max(self._room, _LEAST_LINES)]
+        self._room -= len(fitting)
+        shown = ShownHunk(header, fitting, len(lines) - len(fitting), verdict, written)
+        self.files.setdefault(path, []).append(shown)
 
 
 def _numbered(header: str, text: str) -> Iterator[Line]:

@@ -21,16 +21,13 @@ class Costs:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._agents = record.calls.spent_by("agent")
-        self.total = Spending.total(self._agents.values())
+        self.total = record.calls.spent()
         self.in_dollars = self.total.cost > 0
         """Otherwise the bars show tokens."""
 
-    def by_agent(self) -> list[Bar]:
-        return sorted(self._bars(self._agents, str), key=lambda bar: -bar.percent)
-
-    def by_model(self) -> list[Bar]:
-        return sorted(self._bars(self._record.calls.spent_by("model"), str), key=lambda bar: -bar.percent)
+    def by(self, column: str) -> list[Bar]:
+        """Of each agent or model, the longest first."""
+        return sorted(self._bars(self._record.calls.spent_by(column), str), key=lambda bar: -bar.percent)
 
     def by_task(self, latest: int | None = None) -> list[Bar]:
         started = (each for each in self._record.history.markers() if each.kind == "task")

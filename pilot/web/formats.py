@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 from urllib.parse import quote
 
-from pilot.base.text import clipped, counted, one_line
+from pilot.base.text import clipped, counted, money, one_line
 from pilot.checks.descriptions import describe
 from pilot.files.text import escape_odd_bytes
 from pilot.lab.subjects import plain_message
 from pilot.llm.messages import Image
 from pilot.schema.events import Spending
+from pilot.timeline.views.conversations import arguments, json_object
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -23,10 +24,6 @@ def visible(value: object) -> object:
     if type(value) is not str:
         return value
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], escape_odd_bytes(value))
-
-
-def money(dollars: float) -> str:
-    return f"${dollars:,.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
 
 
 def price(spent: Spending) -> str:
@@ -41,19 +38,8 @@ def moment(at: datetime) -> str:
 
 def indented(text: str) -> str:
     """JSON laid out for reading. Anything else stays as it is."""
-    value = _json_object(text)
+    value = json_object(text)
     return text if value is None else json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def arguments(text: str) -> list[tuple[str, str]]:
-    """A tool's arguments one by one, so that code in them reads as code."""
-    value = _json_object(text)
-    if value is None:
-        return [("", text)]
-    return [
-        (name, item if isinstance(item, str) else json.dumps(item, indent=2, ensure_ascii=False))
-        for name, item in value.items()
-    ]
 
 
 def pieces(text: str, query: str) -> list[str]:
@@ -65,16 +51,8 @@ def image_source(image: Image) -> str:
     return f"data:{image.media_type if image.media_type in _IMAGE_TYPES else 'image/png'};base64,{image.base64}"
 
 
-def _json_object(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
 FILTERS: dict[str, Callable[..., object]] = {
-    "arguments": arguments,
+    "arguments": partial(arguments, indent=2),
     "clipped": clipped,
     "counted": counted,
     "described": describe,

@@ -27,21 +27,25 @@ class Place:
 class Row:
     step: Step
     place: Place
-    standing: str
+    status: str
     """Where it is no ordinary finished step: "under way", "waiting for you", "abandoned" or "dead end"."""
     markers: list[MarkerRow]
     branches: list[str]
     spent: Spending | None
 
 
-@dataclass(frozen=True)
 class Graph:
-    rows: list[Row]
-    lanes: int
-    steps: int
-    newer: int | None
-    older: int | None
-    """The steps at the top of the neighbouring pages."""
+    def __init__(self, record: Record, top: int | None) -> None:
+        tree = parents(record)
+        order = list(tree)
+        start = next((index for index, step in enumerate(order) if top is None or step <= top), len(order) - 1)
+        places = list(islice(_laid_out(tree, ancestry(tree, tip(record).id), order[start]), PAGE))
+        self.rows = _rows(record, places)
+        self.lanes = 1 + max(max(place.lane, *place.joining, *place.passing, 0) for place in places)
+        self.steps = len(order)
+        # The steps at the top of the neighbouring pages.
+        self.newer = order[max(start - PAGE, 0)] if start else None
+        self.older = order[start + PAGE] if start + PAGE < len(order) else None
 
 
 def parents(record: Record) -> dict[int, int | None]:
@@ -63,30 +67,15 @@ def tip(record: Record) -> Step:
     return unfinished if unfinished and unfinished.status == "open" else record.history.head
 
 
-def graph(record: Record, top: int | None) -> Graph:
-    tree = parents(record)
-    order = list(tree)
-    start = next((index for index, step in enumerate(order) if top is None or step <= top), len(order) - 1)
-    places = list(islice(_laid_out(tree, ancestry(tree, tip(record).id), order[start]), PAGE))
-    return Graph(
-        rows=_rows(record, places),
-        lanes=1 + max(max(place.lane, *place.joining, *place.passing, 0) for place in places),
-        steps=len(order),
-        newer=order[max(start - PAGE, 0)] if start else None,
-        older=order[start + PAGE] if start + PAGE < len(order) else None,
-    )
-
-
-def standings(record: Record, steps: Sequence[Step]) -> dict[int, str]:
+def statuses(record: Record, steps: Sequence[Step]) -> dict[int, str]:
     dead = record.fixes.dead_ends([step.id for step in steps])
 
-    def standing(step: Step) -> str:
+    def status(step: Step) -> str:
         if step.status == "open":
-            asks = any(each.kind == "question" and not each.finished for each in record.effects.of_step(step.id))
-            return "waiting for you" if asks else "under way"
+            return "waiting for you" if record.effects.open_question(step.id) else "under way"
         return "abandoned" if step.status == "abandoned" else "dead end" * (step.id in dead)
 
-    return {step.id: standing(step) for step in steps}
+    return {step.id: status(step) for step in steps}
 
 
 def _laid_out(tree: dict[int, int | None], current: set[int], top: int) -> Iterator[Place]:
@@ -118,8 +107,8 @@ def _rows(record: Record, places: list[Place]) -> list[Row]:
         markers[marker.step_id].append(marker)
     for branch in record.history.branches():
         branches[branch.step_id].append(branch.name)
-    standing, spent = standings(record, steps), record.calls.spent_by("step_id", low, high)
+    status, spent = statuses(record, steps), record.calls.spent_by("step_id", low, high)
     return [
-        Row(step, place, standing[step.id], markers[step.id], branches[step.id], spent.get(step.id))
+        Row(step, place, status[step.id], markers[step.id], branches[step.id], spent.get(step.id))
         for step, place in zip(steps, places, strict=True)
     ]

@@ -36,7 +36,8 @@ def new_experiment(request: Request) -> Response:
     if call := number_in(request, "call"):
         with site.reading() as record:
             subject = stored_call(record, call)
-    return _page(request, subject, experiment=None, models=site.lab.usual_model(subject.agent) or "", times=3)
+    model = site.lab.settings.model_for(subject.agent) or ""
+    return _page(request, subject, experiment=None, models=model, times=3)
 
 
 def saved_experiment(request: Request) -> Response:

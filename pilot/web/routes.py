@@ -1,5 +1,8 @@
 """The pages over the record."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -13,12 +16,12 @@ from pilot.files.text import readable, split_lines, without_end
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.targets import resolve
-from pilot.timeline.views.why import explain
+from pilot.timeline.views.why import explain, recorded_file
 from pilot.web.costs import Costs
-from pilot.web.graph import graph, tip
+from pilot.web.graph import Graph, tip
 from pilot.web.search import LONGEST_QUERY, search
 from pilot.web.site import Site
-from pilot.web.step import step_page
+from pilot.web.step import StepPage
 
 _IN_SIDEBAR = 8
 _MARKERS_A_PAGE = 100
@@ -45,17 +48,21 @@ def number_in(request: Request, name: str) -> int | None:
     return int(text) if text else None
 
 
-def history(request: Request) -> Response:
+@contextmanager
+def _live(request: Request, template: str) -> Iterator[tuple[Record, Callable[..., Response]]]:
+    """For a page that follows the build: the record, and what renders the page."""
     site = site_of(request)
     pulse = site.pulse()
     with site.reading() as record:
-        costs, now = Costs(record), tip(record)
-        return site.page(
-            request,
-            "history",
-            pulse=pulse,
-            graph=graph(record, number_in(request, "from")),
-            state=record.content.state(now.state),
+        yield record, partial(site.page, request, template, pulse=pulse)
+
+
+def history(request: Request) -> Response:
+    with _live(request, "history") as (record, render):
+        costs = Costs(record)
+        return render(
+            graph=Graph(record, number_in(request, "from")),
+            state=record.content.state(tip(record).state),
             current=record.history.branch.name,
             branches=record.history.branches()[::-1],
             markers=record.history.newest_markers(_IN_SIDEBAR),
@@ -65,27 +72,20 @@ def history(request: Request) -> Response:
 
 
 def decisions(request: Request) -> Response:
-    site, page = site_of(request), number_in(request, "page") or 1
-    pulse = site.pulse()
-    with site.reading() as record:
-        markers = record.history.newest_markers(_MARKERS_A_PAGE, (page - 1) * _MARKERS_A_PAGE)
-        more = bool(record.history.newest_markers(1, page * _MARKERS_A_PAGE))
-        return site.page(request, "decisions", pulse=pulse, markers=markers, page=page, more=more)
+    page = number_in(request, "page") or 1
+    with _live(request, "decisions") as (record, render):
+        markers = record.history.newest_markers(_MARKERS_A_PAGE + 1, (page - 1) * _MARKERS_A_PAGE)
+        return render(markers=markers[:_MARKERS_A_PAGE], page=page, more=len(markers) > _MARKERS_A_PAGE)
 
 
 def spending(request: Request) -> Response:
-    site = site_of(request)
-    pulse = site.pulse()
-    with site.reading() as record:
-        return site.page(request, "costs", pulse=pulse, costs=Costs(record))
+    with _live(request, "costs") as (record, render):
+        return render(costs=Costs(record))
 
 
 def step(request: Request) -> Response:
-    site = site_of(request)
-    pulse = site.pulse()
-    with site.reading() as record:
-        page = step_page(record, request.path_params["step"])
-        return site.page(request, "step", pulse=pulse, page=page, query=_query(request))
+    with _live(request, "step") as (record, render):
+        return render(page=StepPage(record, request.path_params["step"]), query=_query(request))
 
 
 def go(request: Request) -> Response:
@@ -99,8 +99,8 @@ def find(request: Request) -> Response:
     site, query = site_of(request), _query(request)
     role, page = request.query_params.get("role", ""), number_in(request, "page") or 1
     with site.reading() as record:
-        found = search(record, query, role, page) if query else None
-        return site.page(request, "search", query=query, role=role, page=page, found=found)
+        hits, more = search(record, query, role, page) if query else ([], False)
+        return site.page(request, "search", query=query, role=role, page=page, hits=hits, more=more)
 
 
 def files(request: Request) -> Response:
@@ -134,9 +134,7 @@ def _query(request: Request) -> str:
 
 
 def _file(record: Record, at: Step, path: str, line: int | None) -> dict[str, Any]:
-    file = record.content.file(record.content.tree(at.tree).get(path))
-    if file is None:
-        raise UsageError(f"{path} is not on record at step {at.id}. Ignored, secret and very large files never are.")
+    file = recorded_file(record, at, path)
     text = readable(file)
     lines = split_lines(text or "")
     skipped = max((line or 1) - 1, 0) // _LINES_A_PAGE * _LINES_A_PAGE

@@ -7,7 +7,8 @@ from itertools import islice
 
 from pilot.store.record import Record
 from pilot.store.tables import Call, Step
-from pilot.web.formats import arguments, pieces
+from pilot.timeline.views.conversations import arguments
+from pilot.web.formats import pieces
 
 PAGE = 30
 LONGEST_QUERY = 200
@@ -23,20 +24,15 @@ class Hit:
     step: Step
 
 
-@dataclass(frozen=True)
-class Found:
-    hits: list[Hit]
-    more: bool
-
-
-def search(record: Record, query: str, role: str, page: int) -> Found:
+def search(record: Record, query: str, role: str, page: int) -> tuple[list[Hit], bool]:
+    """One page, and whether there is another."""
     matches = list(islice(_matches(record, query, role), (page - 1) * PAGE, page * PAGE + 1))
     first_calls = record.calls.first_calls() if matches else {}
     hits = []
     for name, speaker, text in matches[:PAGE]:
         if call := name in first_calls and record.calls.get(first_calls[name]):
             hits.append(Hit(name, speaker, _excerpt(text, query), call, record.history.step(call.step_id)))
-    return Found(hits, len(matches) > PAGE)
+    return hits, len(matches) > PAGE
 
 
 def _matches(record: Record, query: str, role: str) -> Iterator[tuple[str, str, str]]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 from urllib.parse import urlsplit
@@ -39,13 +38,9 @@ class Backend(Protocol):
 
 def open_backend(name: Literal["searxng", "brave", "ddgs"], url: str | None) -> Backend:
     """Checks what the service needs, without calling it."""
-    match name:
-        case "searxng":
-            return _open_searxng(url)
-        case "brave":
-            return _open_brave(url)
-        case "ddgs":
-            return _open_ddgs()
+    if name == "ddgs":
+        return Ddgs()
+    return Brave(url) if name == "brave" else Searxng(url)
 
 
 class _SearxngReply(Data):
@@ -53,9 +48,11 @@ class _SearxngReply(Data):
     unresponsive_engines: tuple[object, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
 class Searxng:
-    url: str = field(repr=False)
+    def __init__(self, url: str | None) -> None:
+        if not url or not _host_of(url):
+            raise UsageError("SearXNG needs its address. Set the search URL to one such as http://localhost:8080.")
+        self.url = url.partition("?")[0].rstrip("/").removesuffix("/search") + "/search"
 
     def search(self, query: str, count: int) -> list[Hit]:
         status, body = _get("SearXNG", self.url, {"q": query, "format": "json"}, {})
@@ -78,10 +75,13 @@ class _BraveReply(Data):
     web: _BraveResults | None = None
 
 
-@dataclass(frozen=True, slots=True)
 class Brave:
-    url: str
-    key: str = field(repr=False)
+    def __init__(self, url: str | None) -> None:
+        self.url, self.key = url or BRAVE_URL, os.environ.get("BRAVE_API_KEY", "").strip()
+        if not self.key or not (self.key.isascii() and self.key.isprintable()):
+            raise UsageError("Brave Search needs a key. Set BRAVE_API_KEY to the one from its dashboard.")
+        if self.url != BRAVE_URL and _host_of(self.url) not in _LOOPBACK:
+            raise UsageError("Brave's key is never sent to another host. Unset the search URL.")
 
     def search(self, query: str, count: int) -> list[Hit]:
         within_limits = " ".join(query.split()[:50])[:400]
@@ -95,13 +95,12 @@ class Brave:
         return list(reply.web.results) if reply.web else []
 
 
-class DdgsClient(Protocol):
-    def text(self, query: str, *, max_results: int) -> list[dict[str, str]]: ...
-
-
-@dataclass(frozen=True, slots=True)
 class Ddgs:
-    client: DdgsClient
+    def __init__(self) -> None:
+        try:
+            self.client = import_module("ddgs").DDGS(timeout=_MOST_SECONDS // 2)
+        except ImportError as error:
+            raise UsageError("The ddgs back end is not installed. Run: pip install ddgs trafilatura") from error
 
     def search(self, query: str, count: int) -> list[Hit]:
         try:
@@ -112,28 +111,6 @@ class Ddgs:
             cause = " ".join(str(error).split())[:200].rstrip(".")
             raise PilotError(f"The ddgs search failed: {cause}. Try later, or use SearXNG or Brave.") from error
         return [Hit(url=result.get("href"), title=result.get("title")) for result in results]
-
-
-def _open_searxng(url: str | None) -> Searxng:
-    if not url or not _host_of(url):
-        raise UsageError("SearXNG needs its address. Set the search URL to one such as http://localhost:8080.")
-    return Searxng(url.partition("?")[0].rstrip("/").removesuffix("/search") + "/search")
-
-
-def _open_brave(url: str | None) -> Brave:
-    key = os.environ.get("BRAVE_API_KEY", "").strip()
-    if not key or not (key.isascii() and key.isprintable()):
-        raise UsageError("Brave Search needs a key. Set BRAVE_API_KEY to the one from its dashboard.")
-    if url and url != BRAVE_URL and _host_of(url) not in _LOOPBACK:
-        raise UsageError("Brave's key is never sent to another host. Unset the search URL.")
-    return Brave(url or BRAVE_URL, key)
-
-
-def _open_ddgs() -> Ddgs:
-    try:
-        return Ddgs(import_module("ddgs").DDGS(timeout=_MOST_SECONDS // 2))
-    except ImportError as error:
-        raise UsageError("The ddgs back end is not installed. Run: pip install ddgs trafilatura") from error
 
 
 def _host_of(url: str) -> str | None:

@@ -8,6 +8,7 @@ import typer
 from pilot.base.errors import UsageError
 from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
+from pilot.cli.user_text import read_document, read_words
 
 Words = Annotated[str | None, typer.Argument(metavar="TEXT", show_default=False)]
 FromFile = Annotated[str | None, typer.Option("--from", metavar="FILE", help="Read the text from a file; - is stdin.")]
@@ -23,7 +24,6 @@ def new(
     checks: Checks = None,
 ) -> None:
     """Build an app from a description."""
-    from pilot.cli.user_text import read_words
     from pilot.project.folders import folder_for_new_app
     from pilot.schema.questions import Question
 
@@ -59,8 +59,6 @@ def init(call: Invocation) -> None:
 @command(asks=True, models=True)
 def change(call: Invocation, text: Words = None, file: FromFile = None, checks: Checks = None) -> None:
     """Add to, change or refactor the app."""
-    from pilot.cli.user_text import read_words
-
     request = read_words(text, file, "request")
     call.open().change(request, _checked(checks))
 
@@ -77,11 +75,9 @@ def fix(
     search_pages: Annotated[int | None, typer.Option(metavar="K", help="How many pages to read.")] = None,
 ) -> None:
     """Debug until the checks pass."""
-    from pilot.project.folders import project_or_folder
-
     call.flags |= {"fix_attempts": attempts, "search_after": search_after, "search_pages": search_pages}
     paths = [call.start / file for file in files or ()]
-    call.open(project_or_folder(call.start)).fix(paths, _checked(checks), commits=commit, out=out)
+    call.open(call.place).fix(paths, _checked(checks), commits=commit, out=out)
 
 
 @command(asks=True, models=True)
@@ -99,13 +95,34 @@ def resume(
 @command(asks=True)
 def apply(call: Invocation, file: Annotated[str, typer.Argument(metavar="FILE", help="- is stdin.")]) -> None:
     """Apply the edits in a model's reply, hunk by hunk. Calls no model."""
-    from pilot.cli.user_text import read_document
-    from pilot.project.folders import project_or_folder
-
-    call.open(project_or_folder(call.start)).apply(read_document(file), file)
+    call.open(call.place).apply(read_document(file), file)
 
 
 def _checked(commands: list[str] | None) -> list[str]:
     if not all(map(str.strip, commands or ())):
         raise UsageError("--check needs a command.")
     return commands or []
+
+
+@command(asks=True, models=True)
+def chat(
+    call: Invocation,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A first message.", show_default=False)] = "",
+    plan: Annotated[bool, typer.Option("--plan", help="Start in read-only mode.")] = False,
+) -> None:
+    """Work on the code in a plain conversation."""
+    call.open(call.place).chat(text, read_only=plan)
+
+
+@command(asks=True, models=True)
+def ask(
+    call: Invocation,
+    text: Annotated[str, typer.Argument(metavar="TEXT", show_default=False)],
+    repository: Annotated[str | None, typer.Option("--repo", metavar="URL", help="Ask about this instead.")] = None,
+) -> None:
+    """Answer a question about the code, or about a git URL."""
+    from pilot.git.clones import cached_clone, url_in
+
+    question, url = read_words(text, None, "question"), repository or url_in(text)
+    call.frontend.busy(f"fetching {url}" if url else "")
+    call.open(cached_clone(url) if url else call.place).ask(question)

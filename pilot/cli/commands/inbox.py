@@ -6,6 +6,7 @@ import typer
 
 from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
+from pilot.cli.user_text import read_words
 
 Text = Annotated[str, typer.Argument(metavar="TEXT", show_default=False)]
 
@@ -26,8 +27,6 @@ def answer(
 @command()
 def say(call: Invocation, text: Text) -> None:
     """Tell the build something while it works."""
-    from pilot.cli.user_text import read_words
-
     pilot = call.open()
     pilot.say(read_words(text, None, "message"))
     _report(call, "message", "Sent. The next agent to work will hear it.", is_running=pilot.is_running)

@@ -25,8 +25,6 @@ def serve(
     """Look inside the build, in a browser."""
     if missing := [name for name in _SERVER_PACKAGES if find_spec(name) is None]:
         raise UsageError(f"The inspector needs a server. In Pilot's environment, run: pip install {' '.join(missing)}")
-    from rich.text import Text
-
     from pilot.web.server import Server
     from pilot.web.site import Site
 
@@ -37,9 +35,9 @@ def serve(
         if call.as_json:
             call.report({"type": "serving", "url": server.url}, str)
         else:
-            call.console.print(Text(server.url, "bold cyan"), soft_wrap=True)
+            call.console.print(server.url, style="bold cyan", soft_wrap=True)
             call.console.print(
-                Text("Whoever has this address can read the build and use the lab. Ctrl-C stops.", "dim")
+                "Whoever has this address can read the build and use the lab. Ctrl-C stops.", style="dim"
             )
         server.run()
 

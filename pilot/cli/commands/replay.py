@@ -1,16 +1,13 @@
 """Commands that hand a build to someone else, and play one back."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pilot.base.errors import PilotError, UsageError
 from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
-
-if TYPE_CHECKING:
-    pass
 
 DEMO = Path(__file__).parents[1].with_name("demo.db")
 

@@ -22,8 +22,6 @@ def run(
     timeout: Annotated[float | None, typer.Option(metavar="S", help="A command's time limit.")] = None,
 ) -> int:
     """Start the app, or run a command as an agent's would run."""
-    from pilot.project.folders import project_or_folder
-
     call.flags["command_timeout"] = timeout
     if not words:
         if timeout is not None:
@@ -31,7 +29,7 @@ def run(
                 "The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD"
             )
         return _start_app(call)
-    outcome = call.open(project_or_folder(call.start)).run_command(words[0] if len(words) == 1 else shlex.join(words))
+    outcome = call.open(call.place).run_command(words[0] if len(words) == 1 else shlex.join(words))
     if call.as_json:
         print_json({"type": "ran", **dict(outcome)})
     else:
@@ -62,32 +60,9 @@ def grant(
 ) -> None:
     """Show or change what this project's commands may reach."""
     from pilot.cli.console import columns
-    from pilot.llm.providers.registry import KEY_VARIABLES
-    from pilot.project.folders import project_or_folder
-    from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 
-    def places(paths: list[Path] | None) -> list[str]:
-        found = [each.expanduser().resolve() for each in paths or ()]
-        if not revoke and (missing := next((each for each in found if not each.exists()), None)):
-            raise UsageError(f"{missing} does not exist, so it cannot be granted.")
-        return list(map(str, found))
-
-    if keys := KEY_VARIABLES.intersection(variable or ()):
-        raise UsageError(f"{min(keys)} is a provider's key, which no command gets. Give the app its own in .env.")
-    root = project_or_folder(call.start)
-    named = {
-        "commands": allow or [],
-        "variables": variable or [],
-        "paths": places(path),
-        "writable_paths": places(writable),
-        "sockets": places(socket),
-    }
-    held = {
-        kind: [each for each in dict.fromkeys([*values, *named[kind]]) if not (revoke and each in named[kind])]
-        for kind, values in load_grants(root)
-    }
-    if any(named.values()):
-        save_grants(root, Grants.model_validate(held))
+    named = {"commands": allow, "variables": variable, "paths": path, "writable_paths": writable, "sockets": socket}
+    held = dict(call.open(call.place).grant({kind: values or () for kind, values in named.items()}, revoke=revoke))
     rows = [(kind.replace("_", " ").removesuffix("s"), value) for kind, values in held.items() for value in values]
     call.report({"type": "grants", **held}, lambda: columns(rows, "cyan", "") if rows else "Nothing is granted here.")
 

@@ -21,8 +21,7 @@ def why(
     """Trace a line to the decisions behind it."""
     from pilot.cli.screens.trace import why_screen
     from pilot.timeline.targets import resolve
-    from pilot.timeline.views.why import explain
-    from pilot.timeline.views.why_on_disk import explain_on_disk
+    from pilot.timeline.views.why import explain, explain_on_disk
 
     match = re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", place, re.DOTALL)
     if match is None:

@@ -4,14 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.rule import Rule
 from rich.text import Text
 
-from pilot.base.text import clipped, counted, one_line
+from pilot.base.text import clipped, counted, money, one_line
 from pilot.checks.descriptions import describe
-from pilot.cli.console import coloured_diff, columns, money, spending
-from pilot.cli.screens.preview import preview_screen
+from pilot.cli.console import coloured_diff, columns, heading, indented, spending
 from pilot.schema import events
 from pilot.schema.checks import Result
 from pilot.schema.questions import Question
@@ -19,7 +16,9 @@ from pilot.schema.state import Verdict
 
 _MARKS = {"passed": Text("✓", "green"), "failed": Text("✗", "red"), "not_run": Text("–", "yellow")}
 _OUTCOMES = {"cured": "green", "better": "green", "worse": "red"}
+_ACTIONS = {"create": "green", "delete": "red", "change": "yellow"}
 _MOST_FILES = 30
+_MOST_RESTORED = 20
 _LONGEST_ALIGNED_PATH = 30
 _SHOWN_OTHERWISE = ("finish", "run_checks", "run_command", "state_hypothesis", "list_fixes", "write_fix")
 
@@ -29,34 +28,34 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.StepStarted() if event.agent not in ("You", "Pilot"):
             return Text.assemble((event.agent, "cyan"), (f": {event.doing}", "dim"))
         case events.TaskStarted():
-            return _heading(f"Task {event.number} of {event.tasks}: {event.title}")
+            return heading(f"Task {event.number} of {event.tasks}: {event.title}")
         case events.Note():
             return Text(event.text, "yellow" if event.warning else "dim")
         case events.Said() if event.agent == "You":
             return Text.assemble(("You: ", "cyan"), event.text)
         case events.Said():
-            return _indented(Text(event.text))
+            return indented(Text(event.text))
         case events.ToolUsed() if event.name not in _SHOWN_OTHERWISE or event.error:
             line = f"{event.name.replace('_', ' ')} {one_line(event.subject, 56)}"
-            return _indented(Text.assemble((line, "dim"), (f"  {event.error}" if event.error else "", "yellow")))
+            return indented(Text.assemble((line, "dim"), (f"  {event.error}" if event.error else "", "yellow")))
         case events.CommandRan():
             ending = [f"exit status {event.status}"] * bool(event.status)
-            return _indented(
+            return indented(
                 Text("\n".join([f"$ {event.command}", *clipped(event.output, 600).splitlines(), *ending]), "dim")
             )
         case events.Checked():
-            return _indented(results([event.result]))
+            return indented(results([event.result]))
         case events.HandEdited():
             return Text(f"Your edits are on record: {one_line(', '.join(event.paths), 200)}", "dim")
         case events.Judged():
-            return _indented(Group(*_findings(event.verdicts)))
+            return indented(Group(*_findings(event.verdicts)))
         case events.FixesListed():
             fixes = columns(((f"{number}.", title) for number, title in enumerate(event.fixes, 1)), "dim", "")
-            return _indented(Group(Text(f"Hypothesis: {event.hypothesis}"), fixes))
+            return indented(Group(Text(f"Hypothesis: {event.hypothesis}"), fixes))
         case events.FixTried():
             outcome = Text(f"{event.outcome}: {event.result}", _OUTCOMES.get(event.outcome, "yellow"))
             title = Text(f"Attempt {event.number}: {event.title}", "bold")
-            return _indented(Group(title, coloured_diff(clipped(event.diff, 4000)), outcome))
+            return indented(Group(title, coloured_diff(clipped(event.diff, 4000)), outcome))
         case events.Diff():
             return coloured_diff(event.text or "Nothing has changed.")
         case events.SpecProposed():
@@ -65,7 +64,7 @@ def screen(event: events.Event) -> RenderableType | None:
             return Group(*_plan(event))
         case events.RequestsSplit():
             rows = ((f"{each.id}.", each.kind, each.text) for each in event.requests)
-            return Group(_heading("Your requests"), columns(rows, "dim", "cyan", ""))
+            return Group(heading("Your requests"), columns(rows, "dim", "cyan", ""))
         case events.TaskReview():
             return Group(*_review(event))
         case events.Replied() if event.text:
@@ -75,7 +74,7 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.Finished():
             return Group(*_summary(event))
         case events.MovePreview():
-            return preview_screen(event)
+            return _preview(event)
     return None
 
 
@@ -87,14 +86,18 @@ def question_screen(question: Question, *, with_options: bool) -> RenderableType
         parts.append(Text.assemble((first, "bold"), (f"\n{rest}" if rest else "", "cyan")))
     if question.detail:
         is_diff = is_hunk or question.detail.startswith(("---", "- ", "diff "))
-        parts.append(coloured_diff(question.detail) if is_diff else _indented(Text(question.detail)))
+        parts.append(coloured_diff(question.detail) if is_diff else indented(Text(question.detail)))
     if question.earlier:
         parts.append(Text(f"Last time: {question.earlier}", "yellow"))
     if with_options:
-        recommended = (question.recommended or "").split(",")
-        rows = ((each.id, each.label + " (recommended)" * (each.id in recommended)) for each in question.options)
-        parts.append(_indented(Text(question.draft) if question.draft else columns(rows, "cyan", "")))
+        parts.append(indented(Text(question.draft) if question.draft else option_list(question)))
     return Group(*parts)
+
+
+def option_list(question: Question) -> RenderableType:
+    recommended = (question.recommended or "").split(",")
+    rows = ((each.id, each.label + " (recommended)" * (each.id in recommended)) for each in question.options)
+    return columns(rows, "cyan", "")
 
 
 def results(found: Sequence[Result]) -> RenderableType:
@@ -105,16 +108,8 @@ def results(found: Sequence[Result]) -> RenderableType:
     return columns(zip((_MARKS[each.status] for each in found), lines, strict=True), "", "")
 
 
-def _heading(title: str) -> RenderableType:
-    return Group(Text(), Rule(Text(title, "bold"), align="left", style="dim"))
-
-
-def _indented(inner: RenderableType, by: int = 2) -> RenderableType:
-    return Padding(inner, (0, 0, 0, by), expand=False)
-
-
 def _section(title: str, *parts: RenderableType) -> RenderableType:
-    return Group(Text(f"\n{title}", "bold"), _indented(Group(*parts)))
+    return Group(Text(f"\n{title}", "bold"), indented(Group(*parts)))
 
 
 def _findings(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
@@ -127,7 +122,7 @@ def _findings(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
 
 def _spec(event: events.SpecProposed) -> Iterator[RenderableType]:
     spec = event.spec
-    yield _heading(f"Spec: {spec.name}")
+    yield heading(f"Spec: {spec.name}")
     yield Text("\n\n".join(filter(None, [spec.summary, spec.interface])))
     if spec.requirements:
         yield _section("Requirements", columns(((each.id, each.text) for each in spec.requirements), "cyan", ""))
@@ -143,7 +138,7 @@ def _spec(event: events.SpecProposed) -> Iterator[RenderableType]:
 
 def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
     stack = event.stack
-    yield _heading("Plan")
+    yield heading("Plan")
     decisions = (
         (each.topic, Text.assemble(each.chosen, (f"  {each.why}{_runners_up(each.others)}", "dim")))
         for each in event.decisions
@@ -168,7 +163,7 @@ def _runners_up(others: Sequence[str]) -> str:
 
 
 def _review(event: events.TaskReview) -> Iterator[RenderableType]:
-    yield _heading(f"Review {event.number} of {event.tasks}: {event.title}")
+    yield heading(f"Review {event.number} of {event.tasks}: {event.title}")
     if event.account.summary:
         yield Text(event.account.summary)
     yield _section("Files", *_files(event.files))
@@ -194,7 +189,7 @@ def _files(files: Sequence[events.FileChanged]) -> Iterator[RenderableType]:
         yield columns(((file.path, size, file.why) for file, size in zip(shown, sizes, strict=True)), "", "", "dim")
     else:
         for file, size in zip(shown, sizes, strict=True):
-            yield Group(Text.assemble(file.path, " ", size), _indented(Text(file.why, "dim")))
+            yield Group(Text.assemble(file.path, " ", size), indented(Text(file.why, "dim")))
     if len(files) > _MOST_FILES or not files:
         yield Text(f"and {len(files) - _MOST_FILES} more" if files else "Nothing has changed.")
 
@@ -210,3 +205,21 @@ def _summary(event: events.Finished) -> Iterator[RenderableType]:
         yield _section("For the record", *map(Text, event.remarks))
     if event.total.calls:
         yield Text(f"Spent: {spending(event.total)}", "dim")
+
+
+def _preview(preview: events.MovePreview) -> RenderableType:
+    files = preview.files
+    rows = [(Text(each.action, _ACTIONS[each.action]), each.path) for each in files[:_MOST_RESTORED]]
+    hint = " (--keep-mine brings them)" if preview.kind == "rewind" else ""
+    lists = {
+        "Your edits come along": preview.kept,
+        f"Your edits stay behind, on record{hint}": preview.left_behind,
+        "Not restored (ignored, secret or too large)": preview.not_restored,
+    }
+    return Group(
+        Text(f"To step {preview.step}: {counted(len(files), 'file')} to restore", "bold"),
+        columns(rows, "", ""),
+        *(Text(f"{title}: {one_line(', '.join(paths), 300)}") for title, paths in lists.items() if paths),
+        Text("A new commit records the difference; git's history is not rewritten.\n" * preview.commits, "dim", end=""),
+        Text("Installed packages are not restored, and money spent stays spent.", "dim"),
+    )

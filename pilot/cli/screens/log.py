@@ -10,8 +10,8 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from pilot.base.text import counted, one_line
-from pilot.cli.console import money, spending
+from pilot.base.text import counted, money, one_line
+from pilot.cli.console import spending
 from pilot.schema.events import Spending
 from pilot.schema.steps import Trait
 from pilot.timeline.views.log import Node, Row, total_of

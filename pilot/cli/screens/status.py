@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from pilot.base.text import clipped, counted, one_line
-from pilot.cli.console import columns, money
+from pilot.base.text import clipped, counted, money, one_line
+from pilot.cli.console import columns, indented
+from pilot.cli.screens.events import option_list
 from pilot.schema.events import Spending
 from pilot.timeline.views.status import App, Status
 
@@ -88,12 +88,10 @@ def _cost(spent: Spending) -> str:
 
 def _way_on(found: Status, resume: str) -> Iterator[RenderableType]:
     if question := found.question:
-        recommended = (question.recommended or "").split(",")
-        options = ((each.id, each.label + " (recommended)" * (each.id in recommended)) for each in question.options)
         yield Text.assemble("\n", (question.text, "bold"), (f"  {question.id}", "dim"))
         if question.detail:
-            yield Padding(Text(clipped(question.detail, 800).rstrip()), (0, 0, 0, 2), expand=False)
-        yield Padding(columns(options, "cyan", ""), (0, 0, 0, 2), expand=False)
+            yield indented(Text(clipped(question.detail, 800).rstrip()))
+        yield indented(option_list(question))
         if found.running:
             yield Text(f"Answer it where that Pilot runs, or with: {resume.replace('resume', 'answer', 1)} ANSWER")
         elif question.kind in ("secret", "hunks"):

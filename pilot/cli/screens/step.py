@@ -1,20 +1,18 @@
 """How `show` draws one step."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.rule import Rule
 from rich.text import Text
 
 from pilot.base.text import counted
-from pilot.cli.console import coloured_diff, columns, spending
+from pilot.cli.console import coloured_diff, columns, heading, indented, spending
 from pilot.cli.screens.events import results, screen
 from pilot.llm.messages import Message, ToolCall
 from pilot.schema.state import Verdict
+from pilot.timeline.views.conversations import arguments
 from pilot.timeline.views.step import Details, FileStat, ModelCall
 
 _PROMPT_LINES, _OUTPUT_LINES, _DIFF_LINES = 8, 30, 200
@@ -79,13 +77,13 @@ class _StepScreen:
         yield Text(f"{exchange.model}, {cost}, {exchange.spent.seconds:.1f} s{follows}", "dim")
         for message in exchange.messages:
             yield Text(message.role, "cyan")
-            yield _indented(Text(self._cut(_spoken(message), _PROMPT_LINES), "dim"))
+            yield indented(Text(self._cut(_spoken(message), _PROMPT_LINES), "dim"))
         if exchange.reasoning:
             yield Text("reasoning", "cyan")
-            yield _indented(Text(self._cut(exchange.reasoning, _PROMPT_LINES), "dim"))
+            yield indented(Text(self._cut(exchange.reasoning, _PROMPT_LINES), "dim"))
         if exchange.reply:
             yield Text("reply" if exchange.stop == "done" else f"reply ({exchange.stop})", "bold cyan")
-            yield _indented(Text(self._cut(_spoken(exchange.reply), _DIFF_LINES)))
+            yield indented(Text(self._cut(_spoken(exchange.reply), _DIFF_LINES)))
         if exchange.error:
             yield Text(exchange.error, "red")
 
@@ -94,8 +92,8 @@ class _StepScreen:
             question = each.question
             yield Text.assemble((question.text, "bold"), (f"  {question.id}", "dim"))
             if question.detail:
-                yield _indented(Text(self._cut(question.detail, _OUTPUT_LINES)))
-            yield _indented(columns(((option.id, option.label) for option in question.options), "cyan", ""))
+                yield indented(Text(self._cut(question.detail, _OUTPUT_LINES)))
+            yield indented(columns(((option.id, option.label) for option in question.options), "cyan", ""))
             if each.answer is None:
                 yield Text("Not answered.", "yellow")
             else:
@@ -105,23 +103,23 @@ class _StepScreen:
     def _verdicts(self) -> Iterator[RenderableType]:
         for each in self._found.verdicts:
             yield Text.assemble((each.path, "bold"), (f" {each.header}", "cyan"))
-            yield _indented(verdict_line(each))
+            yield indented(verdict_line(each))
             # An applied hunk stands in the diff below.
             if each.verdict != "apply" or not self._found.diff:
-                yield _indented(coloured_diff(self._cut(each.text, _OUTPUT_LINES)))
+                yield indented(coloured_diff(self._cut(each.text, _OUTPUT_LINES)))
 
     def _commands(self) -> Iterator[RenderableType]:
         for each in self._found.commands:
             ending = "interrupted" if each.status is None else f"exit status {each.status}"
             output = [self._cut(text, _OUTPUT_LINES) for text in (each.stdout, each.stderr) if text.strip()]
             yield Text(f"$ {each.command}")
-            yield _indented(Text("\n".join([*output, ending]), "dim"))
+            yield indented(Text("\n".join([*output, ending]), "dim"))
 
     def _checks(self, saved: Sequence[Path]) -> Iterator[RenderableType]:
         for each in self._found.checks:
             yield results([each])
             if each.evidence:
-                yield _indented(Text(self._cut(each.evidence, _OUTPUT_LINES), "dim"))
+                yield indented(Text(self._cut(each.evidence, _OUTPUT_LINES), "dim"))
         yield from (Text(f"Saved {path}") for path in saved)
         if not saved and (count := len(self._found.screenshots)):
             yield Text(f"{counted(count, 'screenshot')} on record; to save: --screenshots DIR", "dim")
@@ -133,9 +131,9 @@ class _StepScreen:
                 yield Text(f"Hypothesis: {(hypothesis := each.hypothesis)}")
             outcome = f"  {each.outcome} at step {each.tried_in}" if each.tried_in else f"  {each.outcome}"
             yield Text.assemble((each.title, "bold"), (outcome, "green" if each.outcome == "cured" else "yellow"))
-            yield _indented(Text("\n".join(filter(None, [each.plan, each.result])), "dim"))
+            yield indented(Text("\n".join(filter(None, [each.plan, each.result])), "dim"))
             if each.tried_in == self._found.step and each.diff and not self._found.diff:
-                yield _indented(coloured_diff(self._cut(each.diff, _DIFF_LINES)))
+                yield indented(coloured_diff(self._cut(each.diff, _DIFF_LINES)))
 
     def _cut(self, text: str, most_lines: int) -> str:
         text = text.rstrip("\n")
@@ -152,24 +150,13 @@ def _spoken(message: Message) -> str:
 
 
 def _tool_call(call: ToolCall) -> str:
-    """Code reads better as lines than as one JSON string."""
-    try:
-        arguments = dict(json.loads(call.arguments))
-    except (ValueError, TypeError, RecursionError):
-        return f"→ {call.name} {call.arguments}"
     lines = [f"→ {call.name}"]
-    for name, value in arguments.items():
-        text = value.rstrip("\n") if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        lines += (
-            [f"  {name}:", *(f"    {line}" for line in text.split("\n"))] if "\n" in text else [f"  {name}: {text}"]
-        )
+    for name, value in arguments(call.arguments):
+        text, label = value.rstrip("\n"), f"  {name}:" if name else " "
+        lines += [label, *(f"    {line}" for line in text.split("\n"))] if "\n" in text else [f"{label} {text}"]
     return "\n".join(lines)
 
 
 def _section(title: str, parts: Iterator[RenderableType]) -> Iterator[RenderableType]:
     if listed := list(parts):
-        yield Group(Text(), Rule(Text(title, "bold"), align="left", style="dim"), *listed)
-
-
-def _indented(inner: RenderableType) -> RenderableType:
-    return Padding(inner, (0, 0, 0, 2), expand=False)
+        yield Group(heading(title), *listed)

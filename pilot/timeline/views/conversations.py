@@ -1,6 +1,9 @@
 """A step's model calls, with each message shown once."""
 
+import json
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pilot.llm.messages import Message
 from pilot.store.record import Record
@@ -32,3 +35,20 @@ def exchanges(record: Record, step_id: int) -> list[Exchange]:
         found.append(Exchange(call, messages, shared, follows_on=known is not None and known == previous_end))
         previous_end = call.reply or call.prompt
     return found
+
+
+def arguments(text: str, indent: int | None = None) -> list[tuple[str, str]]:
+    """A tool's arguments one by one, so that code in them reads as code."""
+    given = json_object(text)
+    if given is None:
+        return [("", text)]
+    write = partial(json.dumps, indent=indent, ensure_ascii=False)
+    return [(name, item if isinstance(item, str) else write(item)) for name, item in given.items()]
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

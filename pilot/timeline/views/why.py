@@ -1,4 +1,4 @@
-"""Traces a line to its hunk's verdict, its task, its requirements and the human's answers, from the record alone."""
+"""Traces a line to its hunk's verdict, its task, its requirements and the human's answers."""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +8,12 @@ from typing import Literal
 from pilot.base.data import Data
 from pilot.base.errors import UsageError
 from pilot.base.text import counted, well_formed
+from pilot.files.disk import read_file
 from pilot.files.file import File
+from pilot.files.hunks import line_origins
+from pilot.files.secrets.redactor import is_secret_file
 from pilot.files.text import readable, split_lines, without_end
+from pilot.project.project import Project
 from pilot.schema.events import Replied
 from pilot.schema.state import Decision, Requirement, State, Task, Verdict
 from pilot.schema.steps import GIT_CHANGE, MOVES, Trait
@@ -60,10 +64,7 @@ class Explanation(Data):
 
 def explain(record: Record, step: Step, path: str, line: int) -> Explanation:
     """Why line `line`, counted from 1, of `path` stands as it does after `step`."""
-    file = record.content.file(record.content.tree(step.tree).get(path))
-    if file is None:
-        raise UsageError(f"{path} is not on record at step {step.id}. Ignored, secret and very large files never are.")
-    text = line_of(file, path, line)
+    text = _line_of(recorded_file(record, step, path), path, line)
     writer, place = first_written(record, step, Place(path, line))
     origin = _origin(record, writer, place)
     found = Explanation(
@@ -95,7 +96,14 @@ def explain(record: Record, step: Step, path: str, line: int) -> Explanation:
     return found.but(**_authorship(record, writer))
 
 
-def line_of(file: File, path: str, line: int) -> str:
+def recorded_file(record: Record, step: Step, path: str) -> File:
+    file = record.content.file(record.content.tree(step.tree).get(path))
+    if file is None:
+        raise UsageError(f"{path} is not on record at step {step.id}. Ignored, secret and very large files never are.")
+    return file
+
+
+def _line_of(file: File, path: str, line: int) -> str:
     text = readable(file)
     if text is None:
         raise UsageError(f"{path} is a binary file, so it has no lines.")
@@ -200,3 +208,27 @@ def _answers(record: Record, writer: Step, requirements: Sequence[Requirement]) 
 
 def _words(text: str) -> str:
     return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
+
+
+def explain_on_disk(project: Project, path: str, line: int) -> Explanation:
+    """The file may have changed since the last step."""
+    record, head = project.record, project.record.history.head
+    recorded = record.content.file(record.content.tree(head.tree).get(path))
+    if recorded is None and (is_secret_file(path) or project.worktree.scanner.ignore().covers(path)):
+        raise UsageError(f"{path} is ignored or secret, so Pilot keeps no history of it.")
+    file = read_file(project.root / path)
+    if file is None:
+        raise UsageError(f"There is no file {path} in the project. For one that has gone, add --at STEP.")
+    text = _line_of(file, path, line)
+    if (index := line_origins(recorded, file)[line - 1]) is not None:
+        return explain(record, head, path, index + 1).but(line=line)
+    name = well_formed(path)
+    return Explanation(
+        path=name,
+        line=line,
+        text=text,
+        step=head.id,
+        step_name=head.name,
+        origin="unrecorded",
+        written_as=f"{name}:{line}",
+    )
