@@ -1,10 +1,12 @@
 """Runs a command example."""
 
-from pilot.checks.descriptions import describe_run, program, quoted
+from pilot.checks.descriptions import program
 from pilot.checks.environment import CheckEnv, FaultyExample, Finding
 from pilot.checks.results.evidence import ending, error_lines, shorten
 from pilot.checks.results.matching import matches
 from pilot.checks.results.remedies import remedy_for
+from pilot.checks.script.printing import text_of
+from pilot.checks.script.values import quoted
 from pilot.schema.examples import CommandExample, CommandRun
 from pilot.shell.runner import Outcome
 
@@ -26,10 +28,8 @@ def run_commands(env: CheckEnv, example: CommandExample) -> Finding:
         if fault := _fault(run, outcome):
             sections = {
                 **{f"Given the file {fixture.path}": fixture.text for fixture in example.files[:5]},
-                "Earlier runs, which passed": "\n".join(
-                    describe_run(ran, env.stack.run) for ran in example.runs[:index]
-                ),
-                "Expected": describe_run(run, env.stack.run),
+                "Earlier runs, which passed": "\n".join(text_of([ran]) for ran in example.runs[:index]),
+                "Expected": text_of([run]),
                 "Got": f"It {ending(outcome)}.",
                 "stdout": outcome.stdout if outcome.stdout.strip() else "(empty)",
                 "stderr": outcome.stderr,

@@ -11,10 +11,11 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.parse import quote, urljoin
 from urllib.request import HTTPCookieProcessor, HTTPHandler, OpenerDirector, Request
 
-from pilot.checks.descriptions import describe_exchange, quoted
 from pilot.checks.environment import FaultyExample, Finding
 from pilot.checks.results.evidence import shorten
 from pilot.checks.results.matching import matches
+from pilot.checks.script.printing import text_of
+from pilot.checks.script.values import quoted
 from pilot.checks.server import Server
 from pilot.schema.examples import Exchange, HttpExample
 
@@ -48,8 +49,8 @@ def run_exchanges(server: Server, example: HttpExample, timeout: float) -> Findi
             got = f"status {response.status}{location}\n{response.body}"
         if fault:
             sections = {
-                "Earlier requests, which passed": "\n".join(map(describe_exchange, example.exchanges[:index])),
-                "Expected": describe_exchange(written),
+                "Earlier requests, which passed": text_of(example.exchanges[:index]),
+                "Expected": text_of([written]),
                 "Got": got,
                 "Server log for this request": server.log_since(position),
             }

@@ -14,6 +14,7 @@ from pilot.checks.fixtures import write_fixtures
 from pilot.checks.in_sandbox import run_in_sandbox
 from pilot.checks.results.evidence import ending
 from pilot.checks.results.remedies import install_remedy
+from pilot.checks.script import with_sign_in
 from pilot.checks.server import is_cut_off
 from pilot.checks.suite.runner import run_suite
 from pilot.checks.verdict import Verdict, judge
@@ -22,7 +23,7 @@ from pilot.copies.copies import Copies
 from pilot.copies.copy import Copy
 from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
-from pilot.schema.examples import BrowserAction, CommandExample
+from pilot.schema.examples import BrowserAction, CommandExample, Setup
 
 
 class Checker:
@@ -40,6 +41,8 @@ class Checker:
         browser: str | None = None,
         network: bool = True,
         sign_in: Sequence[BrowserAction] = (),
+        setups: Sequence[Setup] = (),
+        previous: Source | None = None,
     ) -> None:
         self._copies = copies
         self._source = source
@@ -50,6 +53,8 @@ class Checker:
         self._browser = browser
         self._network = network
         self._sign_in = tuple(sign_in)
+        self._setups = with_sign_in(setups, sign_in)
+        self._previous = previous
         self._idle_browsers: deque[Chromium] = deque()
 
     def __enter__(self) -> Self:

@@ -1,12 +1,13 @@
-"""Acceptance examples: data that Pilot can run. Models fill these in, so the descriptions address them."""
+"""Acceptance examples: data that Pilot can run. `pilot/checks/script` reads and writes them as text."""
 
 from typing import Literal
 
-from pydantic import Field
-
 from pilot.base.data import Data
 
-Match = Literal["exact", "contains", "pattern", "json"]
+Match = Literal["exact", "contains", "pattern", "json", "lacks", "same_as"]
+"""`json` allows further keys in objects, `pattern` is a regex that is searched, and `same_as` names a given file."""
+
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
 
 Action = Literal[
     "open",
@@ -31,22 +32,162 @@ Action = Literal[
 ]
 
 
+class Setup(Data):
+    """Steps that examples share. The line `use NAME` includes them."""
+
+    name: str
+    script: str
+
+
 class Fixture(Data):
-    """A file that exists in the working folder before the example starts."""
+    """A file that is put into the working folder, and that can be uploaded."""
 
     path: str
     text: str
+    form: Literal["text", "base64", "size"] = "text"
+    """With `size`, the text is a number of bytes."""
+
+
+class Expectation(Data):
+    """A further demand on what a run or a request gave."""
+
+    part: Literal["output", "stdout", "stderr", "header", "file"] = "output"
+    name: str = ""
+    """Of the header or the file."""
+    match: Match
+    output: str
 
 
 class CommandRun(Data):
     """One run of the app's command."""
 
-    args: tuple[str, ...] = Field(description="Arguments after the program's name, unquoted; no shell is involved.")
+    args: tuple[str, ...]
+    """What follows the run command. No shell reads them."""
     stdin: str = ""
     exit_status: int = 0
     stream: Literal["stdout", "stderr"] = "stdout"
-    match: Match = Field(description="exact ignores only trailing whitespace; pattern is a Python regex, searched.")
+    match: Match
     output: str
+    also: tuple[Expectation, ...] = ()
+
+
+class Exchange(Data):
+    """One request to the app, and its response."""
+
+    method: Method
+    path: str
+    headers: tuple[str, ...] = ()
+    """Each is "Name: value"."""
+    body: str = ""
+    body_form: Literal["text", "file", "multipart"] = "text"
+    """Text is JSON or a form. `file` sends the file that the body names, and `multipart` a form such as a=1&b=@file."""
+    status: int
+    match: Match
+    output: str
+    """The expected body; for a 3xx status, the Location."""
+    also: tuple[Expectation, ...] = ()
+
+
+class BrowserAction(Data):
+    """One thing that a user does, or sees, in the browser."""
+
+    action: Action
+    target: str
+    """A label or text, or a role and a name: button "Save". Empty for the page."""
+    value: str = ""
+    """The path, text, option, key, file or number that the action takes."""
+    within: str = ""
+    """Look only in the row, item or section that holds this text."""
+
+
+class Use(Data):
+    """Runs the set-up of this name."""
+
+    kind: Literal["use"] = "use"
+    name: str
+
+
+class ActAs(Data):
+    """Goes on as this user, who has cookies, headers and a browser session of their own."""
+
+    kind: Literal["as"] = "as"
+    user: str
+
+
+class StandingHeader(Data):
+    """A header for all of the current user's later requests."""
+
+    kind: Literal["always"] = "always"
+    header: str
+
+
+class Variable(Data):
+    """Sets an environment variable for the app. None removes it."""
+
+    kind: Literal["env"] = "env"
+    name: str
+    value: str | None
+
+
+class Remember(Data):
+    """Keeps a part of the latest output, for use as {{name}}."""
+
+    kind: Literal["remember"] = "remember"
+    name: str
+    source: Literal["field", "header", "pattern"]
+    key: str
+
+
+class Restart(Data):
+    """Stops the server and keeps the data. With `upgrade`, what came before ran on the app's previous version."""
+
+    kind: Literal["restart", "upgrade"]
+
+
+class FailedStart(Data):
+    """The server must exit at its start, with this in its output."""
+
+    kind: Literal["start_fails"] = "start_fails"
+    exit_status: int | None = None
+    """None stands for any but 0."""
+    match: Match
+    output: str
+
+
+class ServiceReply(Data):
+    """What the stand-in for an outside service answers. The app finds its address in `variable`."""
+
+    kind: Literal["service"] = "service"
+    variable: str
+    method: Method
+    path: str
+    once: bool = False
+    status: int
+    headers: tuple[str, ...] = ()
+    body: str = ""
+
+
+class Received(Data):
+    """A request that a stand-in must have had. Without a method, it must have had no further one."""
+
+    kind: Literal["received"] = "received"
+    variable: str
+    method: Method | None = None
+    path: str = ""
+    headers: tuple[str, ...] = ()
+    match: Match = "contains"
+    output: str = ""
+
+
+Direction = Use | ActAs | StandingHeader | Variable | Remember | Restart | FailedStart | ServiceReply | Received
+ExampleStep = CommandRun | Exchange | BrowserAction | Fixture | Direction
+
+
+class Interlude(Data):
+    """A step of another sort than the example's own, which comes after `after` of those."""
+
+    after: int
+    step: CommandRun | Exchange | Fixture | Direction
 
 
 class CommandExample(Data):
@@ -55,43 +196,27 @@ class CommandExample(Data):
     kind: Literal["command"] = "command"
     files: tuple[Fixture, ...] = ()
     runs: tuple[CommandRun, ...]
-
-
-class Exchange(Data):
-    """One request to the app, and its response."""
-
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
-    path: str = Field(description="Starts with /; may hold a query.")
-    headers: tuple[str, ...] = Field(default=(), description='Each is "Name: value".')
-    body: str = Field(default="", description="JSON, or a form as a=1&b=2.")
-    status: int
-    match: Match = Field(description="json allows further keys in objects; pattern is a Python regex, searched.")
-    output: str = Field(description="The expected body; for a 3xx status, the Location.")
+    interludes: tuple[Interlude, ...] = ()
 
 
 class HttpExample(Data):
     """Requests to the app's server, in order, sharing cookies and data that starts empty."""
 
     kind: Literal["http"] = "http"
+    files: tuple[Fixture, ...] = ()
     exchanges: tuple[Exchange, ...]
-
-
-class BrowserAction(Data):
-    """One thing that a user does, or sees, in the browser."""
-
-    action: Action
-    target: str = Field(description='A label or text, or a role and a name: button "Save". Empty for the page.')
-    value: str = Field(default="", description="The path, text, option, key, file or number that the action takes.")
-    within: str = Field(default="", description="Look only in the row, item or section that holds this text.")
+    interludes: tuple[Interlude, ...] = ()
 
 
 class BrowserExample(Data):
     """A visit to the app in a new browser, on data that starts empty."""
 
     kind: Literal["browser"] = "browser"
-    signed_in: bool = Field(description="Whether the shared sign-in steps come first.")
+    signed_in: bool = False
+    """Whether the shared sign-in steps come first."""
     files: tuple[Fixture, ...] = ()
     steps: tuple[BrowserAction, ...]
+    interludes: tuple[Interlude, ...] = ()
 
 
 Example = CommandExample | HttpExample | BrowserExample

@@ -12,10 +12,10 @@ from playwright.sync_api import Error, FilePayload, Locator
 
 from pilot.checks.browser.elements import Purpose, find, scope
 from pilot.checks.browser.watcher import Watcher
-from pilot.checks.descriptions import quoted
 from pilot.checks.environment import FaultyExample
 from pilot.checks.http import app_path
 from pilot.checks.results.evidence import shorten
+from pilot.checks.script.values import quoted
 from pilot.schema.examples import BrowserAction, Fixture
 
 PATIENCE_SECONDS = 5.0

@@ -8,9 +8,9 @@ from playwright.sync_api import BrowserContext, Error
 
 from pilot.checks.browser import actions
 from pilot.checks.browser.watcher import Watcher
-from pilot.checks.descriptions import describe_step, describe_steps
 from pilot.checks.environment import FaultyExample, Finding
 from pilot.checks.results.evidence import timeless
+from pilot.checks.script.printing import text_of
 from pilot.checks.server import Server
 from pilot.schema.examples import BrowserAction, BrowserExample
 
@@ -39,13 +39,13 @@ def run_steps(
             position = len(server.log())
         if fault := _attempt(actor, watcher, step, last=index == len(steps) - 1):
             sections = {
-                "Steps so far": describe_steps(steps[: index + 1]),
+                "Steps so far": text_of(steps[: index + 1]),
                 "The last of them failed": fault,
                 "Console": timeless("\n".join(watcher.console)),
                 "Server log for this step": server.log_since(position),
                 "Page": f"{watcher.page.url.removeprefix(server.url)}\n{_accessibility_tree(watcher)}",
             }
-            summary = f"Step {index + 1} of {len(steps)}: {describe_step(step)}: {fault.splitlines()[0]}"
+            summary = f"Step {index + 1} of {len(steps)}: {text_of([step])}: {fault.splitlines()[0]}"
             return Finding(False, summary, sections, screenshot=_screenshot(watcher))
     return Finding(True, "as expected", screenshot=_screenshot(watcher))
 
