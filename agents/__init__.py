@@ -6,10 +6,23 @@ docs/architecture.md has a picture of it.
 from pilot.engine.steps import Flow, StepKind
 from pilot.schema.steps import Trait
 
-from . import architect, backtracker, chat, developer, guide, hunk_reviewer, spec_writer, splitter, task_reviewer
+from . import (
+    architect,
+    backtracker,
+    chat,
+    developer,
+    disputes,
+    guide,
+    hunk_reviewer,
+    spec_writer,
+    splitter,
+    task_reviewer,
+)
 from .debugger import diagnosis, trial
 from .human import hunks, markers, plan, spec, stuck, task
 from .routine import agenda, checks, endings
+from .spec_changes import Written
+from .verdicts import Assessment
 
 # Where `agenda.onward` may lead.
 ONWARD = "start_task finish approve_task stuck chat_turn answer_question check clarify interview develop"
@@ -17,7 +30,9 @@ ADMITS = (Trait.ROUTINE, Trait.ADMITS)
 DRAFTS = (Trait.ROUTINE, Trait.DRAFTS)
 
 STEPS = {
-    "clarify": StepKind("Spec Writer", "reading the request", spec_writer.clarify, "answer write_spec"),
+    "clarify": StepKind(
+        "Spec Writer", "reading the request", spec_writer.clarify, "answer write_spec approve_spec plan"
+    ),
     "answer": StepKind("You", "answering", spec.answer, "answer write_spec", (Trait.ASKS,)),
     "write_spec": StepKind("Spec Writer", "writing the spec", spec_writer.write_spec, "approve_spec plan"),
     "approve_spec": StepKind("You", "reviewing the spec", spec.approve_spec, "plan write_spec approve_spec"),
@@ -29,7 +44,7 @@ STEPS = {
     "check": StepKind(
         "Pilot", "running the checks", checks.check, "review_task approve_task diagnose stuck judge_check chat_review"
     ),
-    "judge_check": StepKind("Task Reviewer", "ruling on a check", task_reviewer.judge_check, "check"),
+    "judge_check": StepKind("Task Reviewer", "ruling on a check", disputes.judge_check, "check"),
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
     "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
@@ -38,13 +53,17 @@ STEPS = {
     "diagnose": StepKind(
         "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck"
     ),
-    "try_fix": StepKind("Debugger", "trying a fix", trial.try_fix, "review_hunks diagnose backtrack stuck", DRAFTS),
+    "try_fix": StepKind(
+        "Debugger", "trying a fix", trial.try_fix, "review_hunks diagnose check backtrack stuck", DRAFTS
+    ),
     "backtrack": StepKind("Architect", "looking for a wrong turn", backtracker.backtrack, "stuck", ()),
     "reconsider": StepKind("You", "deciding again", markers.reconsider, "answer write_spec plan try_fix", ()),
     "stuck": StepKind("You", "deciding what to do", stuck.stuck, f"try_fix split give_up {ONWARD}", ()),
     "give_up": StepKind("Pilot", "putting the files back", endings.give_up, "", ()),
     # When the human says something.
-    "split": StepKind("Spec Writer", "sorting your requests", splitter.split, f"split {ONWARD}"),
+    "split": StepKind(
+        "Spec Writer", "sorting your requests", splitter.split, f"split answer write_spec approve_spec plan {ONWARD}"
+    ),
     "interview": StepKind("Spec Writer", "asking what you saw", splitter.interview, "check approve_task"),
     "answer_question": StepKind("Developer", "answering", guide.answer_question, ONWARD, (Trait.PASSIVE,)),
     # A turn of `chat`. Its edits go through review_hunks and commit too.
@@ -57,6 +76,7 @@ STEPS = {
     "apply_edits": StepKind("You", "choosing hunks", hunks.apply_reply, "", (Trait.APPLIES,)),
 }
 
+OUTCOMES = (splitter.Singles, Written, architect.Blueprint, hunk_reviewer.Rulings, Assessment, disputes.CheckRuling)
 FLOW = Flow(
     STEPS,
     entrances={
@@ -70,4 +90,5 @@ FLOW = Flow(
     },
     reopening="reconsider",
     giving_up="give_up",
+    team_tools=(*(each.schema for each in developer.TOOLS), *(each.tool_schema() for each in OUTCOMES)),
 )

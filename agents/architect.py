@@ -7,17 +7,18 @@ from pydantic import Field
 
 from pilot.base.data import Data
 from pilot.base.errors import Refused
-from pilot.base.text import counted
+from pilot.base.text import counted, one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import ShellCheck, Stack
 from pilot.schema.examples import CommandExample
 from pilot.schema.state import Decision, Plan, State, Task
 from pilot.shell.destructive.analysis import why_destructive
-from pilot.tools.briefing import briefing
+from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft
+from pilot.tools.tool import ToolContext
 
-from .prompt_parts import prompt
+from .prompt_parts import LOOKING, project_for, team_prompt
 from .small.strategy import SMALL, unless_small
 
 MOST_TASKS = 30
@@ -25,20 +26,21 @@ MOST_TASKS = 30
 
 class Planned(Data):
     title: str = Field(description="Also the commit's subject: an imperative of at most 60 characters.")
-    details: str
+    details: str = ""
     requirements: tuple[str, ...]
     examples: tuple[str, ...] = Field(description="Ids of the examples that first pass with this task.")
     files: tuple[str, ...] = Field(description="Files to create or change.")
     needs: tuple[int, ...] = Field(default=(), description="Earlier tasks that it builds on, by place here, from 1.")
 
 
-class Blueprint(Data):
-    """How the app is built."""
+class Blueprint(Outcome):
+    """For the Architect: how the app, or a change to it, is built. Leave out what stays as it is."""
 
-    decisions: tuple[Decision, ...]
-    stack: Stack
-    programs: tuple[str, ...]
-    ignore: tuple[str, ...]
+    tool_name = "write_plan"
+    decisions: tuple[Decision, ...] = ()
+    stack: Stack | None = None
+    programs: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
     tasks: tuple[Planned, ...]
     reverses: str = ""
 
@@ -66,25 +68,33 @@ def _designed(state: State, context: Context) -> Plan:
     unbuilt = [
         each.id
         for each in specified.spec.requirements
-        if each.id not in built and (each.id in planned or state.job.rules.founds)
+        if each in added or (each.id not in built and (each.id in planned or state.job.rules.founds))
     ]
-    asking = prompt(
+    if title := _needs_no_plan(state):
+        task = Task(id=state.next_task_id, title=one_line(title), requirements=tuple(unbuilt))
+        return Plan(
+            stack=state.stack, ignore=state.ignore, tasks=(task,), assigned={each.id: task.id for each in open_checks}
+        )
+    agent = ToolContext(context, state, Draft(context))
+    asking = team_prompt(
         "architect/plan",
         specified,
+        project_for(state, context, agent.draft),
         toolchains=context.commands.toolchains(),
-        project=briefing(context, Draft(context), state.wish) if context.files.entries else None,
         begun=begun(state),
         unbuilt=unbuilt,
         open_checks=open_checks,
-        obsolete=[each for each in state.spec.requirements if each not in specified.spec.requirements],
+        obsolete=[
+            each for each in state.spec.requirements if each.id not in {kept.id for kept in specified.spec.requirements}
+        ],
         lessons=context.memory.lessons(),
     )
 
     def vet(blueprint: Blueprint) -> None:
-        _vet_stack(blueprint.stack, specified)
+        _vet_stack(blueprint.stack or state.stack, specified)
         _vet_tasks(blueprint.tasks, specified, unbuilt, [check.id for check in open_checks])
 
-    blueprint = context.converse(asking).decide(Blueprint, vet)
+    blueprint = decide(context.converse(asking), agent, [Blueprint], vet, LOOKING)
     first = max((task.id for task in begun(state)), default=0) + 1
     tasks = [
         Task(
@@ -99,14 +109,20 @@ def _designed(state: State, context: Context) -> Plan:
     ]
     standing = {(each.topic, each.chosen) for each in state.decisions}
     return Plan(
-        stack=blueprint.stack,
+        stack=blueprint.stack or state.stack,
         programs=blueprint.programs,
         decisions=tuple(each for each in blueprint.decisions if (each.topic, each.chosen) not in standing),
-        ignore=blueprint.ignore,
+        ignore=blueprint.ignore or state.ignore,
         tasks=tuple(tasks),
         assigned={check: number for number, each in enumerate(blueprint.tasks, first) for check in each.examples},
         reverses=blueprint.reverses,
     )
+
+
+def _needs_no_plan(state: State) -> str:
+    """The title of a clear one-task change to an app whose stack is settled."""
+    is_settled = bool(state.stack.test) and not (state.todo or state.plan or state.amendments)
+    return state.spec_change.task if state.spec_change and is_settled else ""
 
 
 def _vet_stack(stack: Stack, state: State) -> None:

@@ -1,5 +1,8 @@
 """A plain coding conversation. Each turn that edits is a small task, reviewed, checked and undone like any other."""
 
+from dataclasses import replace
+
+from pilot.base.errors import Refused
 from pilot.base.text import clipped, counted, one_line
 from pilot.context.context import Context
 from pilot.context.conversation import Conversation, Fitted
@@ -8,7 +11,6 @@ from pilot.files.hunks import unified
 from pilot.schema.events import Diff
 from pilot.schema.questions import Question, choose
 from pilot.schema.state import Account, State, Task, Work
-from pilot.tools import read
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
@@ -17,11 +19,10 @@ from pilot.tools.verification import failures, verify
 
 from .developer import WRITING
 from .human.task import hunk_by_hunk
-from .prompt_parts import prompt
+from .prompt_parts import LOOKING, prompt
 from .routine.checks import checked
 from .small.strategy import SMALL, unless_small
 
-_READING = (read.read_file, read.search, read.list_files)
 _RECALLED = 50
 _HELP = (
     "/plan toggles read-only mode, /build TEXT hands a request to the full chain, /exit ends. Alt-Enter adds a line."
@@ -75,8 +76,15 @@ def chat_reply(state: State, context: Context) -> Next:
 @unless_small(SMALL.chat_reply)
 def _reply(agent: ToolContext, conversation: Conversation) -> tuple[str, str]:
     """Its words, and the stored message from which the next turn goes on."""
-    words = work(conversation, _READING if agent.state.chat.read_only else WRITING, agent, listens=True)
+    # The list stays the same in plan mode, since a model's signed reasoning covers it.
+    is_barred = [agent.state.chat.read_only and each not in LOOKING for each in WRITING]
+    tools = [replace(each, use=_refuse) if barred else each for each, barred in zip(WRITING, is_barred, strict=True)]
+    words = work(conversation, tools, agent, listens=True)
     return words or "I ran out of turns.", agent.context.models.exchange
+
+
+def _refuse(_: ToolContext, **__: object) -> str:
+    raise Refused("This is plan mode: nothing is edited or run.")
 
 
 def chat_review(state: State, context: Context) -> Next:

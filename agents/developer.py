@@ -1,32 +1,56 @@
 """The Developer: implements one task, with its tests, in a draft that it can run."""
 
+from collections.abc import Sequence
+
 from pilot.base.errors import Refused
+from pilot.base.templates import render
 from pilot.base.text import counted
 from pilot.context.context import Context
 from pilot.engine.steps import Next
+from pilot.schema.checks import Result
 from pilot.schema.state import Account, FileNote, State
 from pilot.tools import edit, read, run
-from pilot.tools.briefing import briefing
+from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
-from pilot.tools.loop import work
+from pilot.tools.loop import MOST_TURNS, work
 from pilot.tools.tool import Tool, ToolContext, tool
-from pilot.tools.verification import checks_due
+from pilot.tools.verification import checks_due, failures, verify
 
 from .own_files import KEPT_BY_PILOT
-from .prompt_parts import prompt
+from .prompt_parts import evidence, project_for, team_prompt
 from .small.strategy import SMALL, unless_small
+
+_MOST_FAILED_RUNS = 5
+_EVIDENCE_CHARACTERS = 27_000
 
 
 @tool
 def finish(agent: ToolContext, summary: str, files: tuple[FileNote, ...], how_to_try: str, reply: str = "") -> str:
-    """End your work, and explain it to the user who will review it."""
+    """For the Developer: run the checks, and if they pass, end your work and explain it to the user."""
     if agent.refused_in_turn:
         raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
     earlier = agent.state.work.account.files
     notes = {note.path: note for note in (*earlier, *files)}
     account = Account(summary=summary, files=tuple(notes.values()), how_to_try=how_to_try, reply=reply)
-    agent.state, agent.done = agent.state.working(account=account), True
+    agent.state = agent.state.working(account=account)
+    if failed := _failures_to_mend(agent):
+        return render("developer/unfinished", results=failed)
+    agent.done = True
     return "Done."
+
+
+def _failures_to_mend(agent: ToolContext) -> Sequence[Result]:
+    """Empty also where others must take over: the Debugger, the Task Reviewer with a dispute, or the user."""
+    has_given_up = (
+        agent.is_last_turn or agent.draft.tree in agent.failed_on or len(agent.failed_on) >= _MOST_FAILED_RUNS
+    )
+    if has_given_up or agent.state.work.disputes:
+        return ()
+    results = verify(agent.state, agent.context, on=agent.draft)
+    if not failures(results) or any(each.remedy for each in failures(results)):
+        return ()
+    agent.failed_on.append(agent.draft.tree)
+    return evidence(results).within(_EVIDENCE_CHARACTERS)
 
 
 WRITING: tuple[Tool, ...] = (
@@ -40,7 +64,9 @@ WRITING: tuple[Tool, ...] = (
     run.run_checks,
     run.run_command,
     run.ask_for_secret,
+    *WAYS_OUT,
 )
+TOOLS = (*WRITING, run.dispute_check, finish)
 
 
 def develop(state: State, context: Context) -> Next:
@@ -56,17 +82,17 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
     task = state.task
     touched = [each.path for each in state.work.proposal]
     touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
-    query = "\n".join([task.title, task.details, *state.work.feedback])
-    asking = prompt(
+    asking = team_prompt(
         "developer/task",
         state,
-        project=briefing(context, draft, query, [*touched, *task.files, *["README.md"] * bool(state.description)]),
+        project_for(state, context, draft, touched),
+        turns=MOST_TURNS,
         checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
         lessons=context.memory.lessons(),
         failed_before=failed_before,
     )
     agent = ToolContext(context, state, draft)
-    words = work(context.converse(asking), (*WRITING, run.dispute_check, finish), agent, listens=True)
+    words = work(context.converse(asking), TOOLS, agent, listens=True)
     if words is None:
         return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
     return agent.state if agent.done else agent.state.working(account=state.work.account.but(summary=words.strip()))

@@ -7,17 +7,19 @@ from typing import Literal, TypeAlias
 
 from pilot.base.data import Data
 from pilot.base.errors import Refused
-from pilot.base.text import clipped
 from pilot.context.context import Context
-from pilot.context.conversation import Conversation, Fitted, Prompt
+from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
 from pilot.files.file import Change
 from pilot.files.hunks import Hunk, hunks_of, keep
 from pilot.schema.events import Judged
 from pilot.schema.state import Objection, State, Verdict
+from pilot.tools.decisions import Outcome, decide
+from pilot.tools.draft import Draft
+from pilot.tools.tool import ToolContext
 
 from .human.consent import refused_weakenings
-from .prompt_parts import in_portions, is_worth_reading, portion_size, prompt, weight
+from .prompt_parts import LOOKING, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .small.strategy import SMALL, unless_small
 from .verdicts import verdict_on
 
@@ -31,9 +33,10 @@ class Ruling(Data):
     verdict: Literal["apply", "drop", "rework"]
 
 
-class Rulings(Data):
-    """One verdict for each hunk."""
+class Rulings(Outcome):
+    """For the Hunk Reviewer: the hunks that must not be applied as they are. All others are applied."""
 
+    tool_name = "rule_on_hunks"
     verdicts: tuple[Ruling, ...]
 
 
@@ -97,34 +100,28 @@ def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[J
 
 @unless_small(SMALL.hunk_verdicts)
 def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
-    limit = portion_size(context)
-    # A hunk too long for one prompt is read in parts, and the gravest verdict on a part counts.
-    parts = [
-        (hunk, "".join(lines))
-        for hunk in hunks
-        for lines in in_portions(hunk.text.splitlines(keepends=True), weight, limit) or [[]]
-    ]
-    verdicts: dict[Hunk, Verdict] = {}
-    portions = in_portions(parts, lambda part: weight(part[1]) + 100, limit)
-    conversations = [context.converse(_asking(state, portion, hunks)) for portion in portions]
-    Conversation.open_together(conversations, Rulings)
+    agent, portions = ToolContext(context, state, Draft(context)), hunk_portions(context, hunks)
+    project, paths = project_for(state, context, agent.draft), {hunk.path for hunk in hunks}
+    conversations = []
+    for portion in portions:
+        elsewhere = sorted(paths - {hunk.path for hunk, _ in portion})[:50]
+        asking = team_prompt("hunk_reviewer/hunks", state, project, hunks=shown_hunks(portion), elsewhere=elsewhere)
+        conversations.append(context.converse(asking))
+    Conversation.open_together(conversations, context.team_tools)
+    # A hunk that is simply fine is there for the reason that its author gave.
+    reasons = {note.path: note.why for note in state.work.account.files}
+    verdicts = {
+        hunk: verdict_on(hunk, "apply", reasons.get(hunk.path) or state.task.title, context.agent) for hunk in hunks
+    }
     for portion, conversation in zip(portions, conversations, strict=True):
-        for ruling in conversation.decide(Rulings, partial(_vet, count=len(portion))).verdicts:
+        for ruling in decide(conversation, agent, [Rulings], partial(_vet, count=len(portion)), LOOKING).verdicts:
             hunk = portion[ruling.hunk - 1][0]
-            if hunk not in verdicts or _GRAVITY.index(ruling.verdict) > _GRAVITY.index(verdicts[hunk].verdict):
+            # Of a hunk that was read in parts, the gravest verdict counts.
+            if _GRAVITY.index(ruling.verdict) >= _GRAVITY.index(verdicts[hunk].verdict):
                 verdicts[hunk] = verdict_on(hunk, ruling.verdict, ruling.reason, context.agent)
     return verdicts
 
 
 def _vet(rulings: Rulings, count: int) -> None:
-    if sorted(each.hunk for each in rulings.verdicts) != list(range(1, count + 1)):
-        raise Refused(f"Give exactly one verdict for each hunk from 1 to {count}.")
-
-
-def _asking(state: State, portion: Sequence[tuple[Hunk, str]], all_hunks: Sequence[Hunk]) -> Prompt:
-    def within(budget: int) -> list[tuple[Hunk, str, bool]]:
-        share = min(1, budget / max(sum(len(text) for _, text in portion), 1))
-        return [(hunk, clipped(text, int(len(text) * share)), text != hunk.text) for hunk, text in portion]
-
-    elsewhere = sorted({hunk.path for hunk in all_hunks} - {hunk.path for hunk, _ in portion})[:50]
-    return prompt("hunk_reviewer/hunks", state, hunks=Fitted(within), elsewhere=elsewhere)
+    if not all(1 <= each.hunk <= count for each in rulings.verdicts):
+        raise Refused(f"The hunks are numbered from 1 to {count}.")

@@ -1,7 +1,8 @@
 """What the prompts of several roles have in common."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from pilot.base.text import clipped
 from pilot.checks.descriptions import describe, describe_steps
@@ -9,12 +10,19 @@ from pilot.codemap.generated import is_generated
 from pilot.context.context import Context
 from pilot.context.conversation import Fitted, Prompt
 from pilot.files.file import Change
+from pilot.files.hunks import Hunk
 from pilot.files.text import readable
 from pilot.llm.messages import Image
 from pilot.llm.tokens import estimate_tokens
-from pilot.schema.checks import Result
+from pilot.schema.checks import Check, Result
 from pilot.schema.state import State
+from pilot.tools import read
+from pilot.tools.ask import WAYS_OUT
+from pilot.tools.briefing import Briefing, briefing
+from pilot.tools.draft import Draft
 from pilot.tools.verification import failures
+
+from .words import spans_of, words_within
 
 T = TypeVar("T")
 
@@ -28,8 +36,50 @@ def prompt(template: str, state: State, *, images: tuple[Image, ...] = (), **val
         "state": state,
         "describe": lambda check: describe(check, state.stack.run),
         "describe_steps": describe_steps,
+        "words": Fitted(lambda budget: words_within(state, budget // 3)),
+        "spans_of": spans_of,
     }
     return Prompt(template, {**shared, **values}, images=images)
+
+
+def team_prompt(template: str, state: State, project: Fitted[Briefing], **values: Any) -> Prompt:
+    """It begins as the other roles' do: the user's words, the files, the spec, and any change on review."""
+
+    def examples(budget: int) -> list[Check]:
+        """All of them, or else none."""
+        listed = [check for check in state.live_checks if check.requirements]
+        return listed if sum(len(describe(check)) for check in listed) <= budget // 3 else []
+
+    shared = ("partials/wishes", "partials/project", "team/spec", *["team/change"] * ("hunks" in values))
+    return replace(prompt(template, state, project=project, examples=Fitted(examples), **values), shared=shared)
+
+
+def project_for(state: State, context: Context, draft: Draft, touched: Sequence[str] = ()) -> Fitted[Briefing]:
+    """The same for every role that works on one task, or on one request."""
+    if not state.work.task:
+        return briefing(context, draft, state.wish)
+    task, readme = state.task, ["README.md"] * bool(state.description)
+    sources = [each.source for each in state.spec.requirements if each.id in task.requirements]
+    return briefing(context, draft, "\n".join([task.title, task.details, *sources]), [*touched, *task.files, *readme])
+
+
+def hunk_portions(context: Context, hunks: Sequence[Hunk]) -> list[list[tuple[Hunk, str]]]:
+    """What each review reads. A hunk that is too long for one is read in parts."""
+    limit = _portion_size(context)
+    parts = [
+        (hunk, "".join(lines))
+        for hunk in hunks
+        for lines in in_portions(hunk.text.splitlines(keepends=True), weight, limit) or [[]]
+    ]
+    return in_portions(parts, lambda part: weight(part[1]) + 100, limit)
+
+
+def shown_hunks(portion: Sequence[tuple[Hunk, str]]) -> Fitted[list[tuple[Hunk, str, bool]]]:
+    def within(budget: int) -> list[tuple[Hunk, str, bool]]:
+        share = min(1, 2 * budget / max(sum(len(text) for _, text in portion), 1))
+        return [(hunk, clipped(text, int(len(text) * share)), text != hunk.text) for hunk, text in portion]
+
+    return Fitted(within)
 
 
 def evidence(results: Sequence[Result]) -> Fitted[list[Result]]:
@@ -47,9 +97,9 @@ def is_worth_reading(change: Change) -> bool:
     return not is_generated(change.path, readable(change.after or change.before))
 
 
-def portion_size(context: Context) -> int:
+def _portion_size(context: Context) -> int:
     """How many characters of a diff one review takes."""
-    return min(context.profile.context_tokens, context.models.window // 3) * 5 // 2
+    return min(context.models.context_tokens, context.models.window // 3) * 5 // 2
 
 
 def weight(text: str) -> int:
@@ -67,3 +117,7 @@ def in_portions(items: Sequence[T], size_of: Callable[[T], int], limit: int) -> 
         portions[-1].append(item)
         room -= size_of(item)
     return portions
+
+
+LOOKING = (read.read_file, read.search, read.list_files, *WAYS_OUT)
+"""For the roles that decide, and do not edit."""

@@ -1,56 +1,81 @@
 """Turns what the human says into single requests, and a vague complaint into a precise report."""
 
-from typing import Literal
+from collections.abc import Sequence
 
-from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import RequestsSplit
 from pilot.schema.questions import choose, numbered
-from pilot.schema.state import State, Unclear, UserRequest
+from pilot.schema.state import SpecChange, State, Unclear, UserRequest
+from pilot.tools.ask import MOST_QUESTIONS, Questions
+from pilot.tools.decisions import Outcome, decide
+from pilot.tools.draft import Draft
+from pilot.tools.tool import ToolContext
 
-from .prompt_parts import prompt
-from .routine.agenda import onward, to_debugger
+from .prompt_parts import LOOKING, project_for, prompt, team_prompt
+from .routine.agenda import onward, taken_together, to_debugger
 from .small.strategy import SMALL, unless_small
-from .spec_writer import MOST_QUESTIONS, Questions
+from .spec_changes import Single, Written, spec_change
+from .spec_writer import proposed, to_answers
+from .words import latest, pointed_at, spans_of, text_of
 
 
-class Single(Data):
-    text: str
-    kind: Literal["bug", "change", "feature", "question"]
-    replans: bool
+class Singles(Outcome):
+    """For the Spec Writer: the separate requests in a message, when none of them changes the spec."""
 
-
-class Singles(Data):
-    """The separate requests in a message."""
-
+    tool_name = "sort_requests"
     requests: tuple[Single, ...]
-
-    def check(self) -> None:
-        if not self.requests or not all(each.text.strip() for each in self.requests):
-            raise Refused("List at least one request, each with its text.")
 
 
 def split(state: State, context: Context) -> Next:
-    requests = _requests(state, context)
+    """Between tasks, the same call may already specify the requests, or ask about them."""
+    heard = state.with_words(state.wish)
+    requests, reply = _sorted(heard, context)
     context.emit(RequestsSplit(requests=tuple(requests)))
     question = choose("Is that what you meant?", approve="Yes, go ahead", cancel="No, forget it", stop="Stop for now")
     answer = context.ask(question, about=str(requests), routine=True)
     if answer.text:
         return Next("split", state.but(amendments=(*state.amendments, answer.text)), "corrected")
-    kept = requests if answer.choice == "approve" else []
-    if kept and state.work.task:
-        state = _taken_in(state, context, kept[0].text)
-    return onward(state.but(requests=(*state.requests, *kept), amendments=()), counted(len(kept), "request"))
+    if answer.choice != "approve":
+        return onward(state.but(amendments=()), "forgotten")
+    state = heard.with_words(*state.amendments).but(requests=(*state.requests, *requests), amendments=())
+    if reply is None:
+        state = _taken_in(state, context, requests[0].text) if state.work.task else state
+        return onward(state, counted(len(requests), "request"))
+    state = taken_together(state, [each for each in requests if each.changes_spec])
+    return proposed(state, reply) if isinstance(reply, SpecChange) else to_answers(state, reply)
 
 
 @unless_small(SMALL.requests)
-def _requests(state: State, context: Context) -> list[UserRequest]:
-    singles = context.converse(prompt("splitter/split", state)).decide(Singles, Singles.check).requests
-    numbered_singles = enumerate(singles, state.next_request_id)
-    return [UserRequest(id=number, task=state.work.task, **dict(each)) for number, each in numbered_singles]
+def _sorted(state: State, context: Context) -> tuple[list[UserRequest], SpecChange | tuple[Unclear, ...] | None]:
+    def read(reply: Singles | Written | Questions) -> tuple[list[UserRequest], SpecChange | tuple[Unclear, ...] | None]:
+        whole = [Single(sentences=spans_of(latest(state)), kind="feature")]
+        if isinstance(reply, Singles):
+            return _requests(reply.requests, state), None
+        if isinstance(reply, Written):
+            return _requests(reply.requests or whole, state), spec_change(reply, state, context.files.tree)
+        reply.check()
+        return _requests(whole, state), reply.questions
+
+    agent = ToolContext(context, state, Draft(context))
+    project = project_for(state, context, agent.draft)
+    asking = team_prompt("splitter/split", state, project, said=spans_of(latest(state)), is_draft=False)
+    kinds: list[type[Singles | Written | Questions]] = [Singles] if state.work.task else [Questions, Written, Singles]
+    return read(decide(context.converse(asking), agent, kinds, read, LOOKING))
+
+
+def _requests(singles: Sequence[Single], state: State) -> list[UserRequest]:
+    requests = []
+    for number, each in enumerate(singles, state.next_request_id):
+        sentences = pointed_at(each.sentences, state)
+        text = " ".join(filter(None, [text_of(sentences, state), each.text.strip()]))
+        fields = {"kind": each.kind, "replans": each.replans, "task": state.work.task}
+        requests.append(UserRequest.model_validate({"id": number, "text": text, "sentences": sentences, **fields}))
+    if not requests or not all(each.text for each in requests):
+        raise Refused("List at least one request, each with its sentences.")
+    return requests
 
 
 @unless_small(SMALL.take_in)

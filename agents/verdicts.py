@@ -1,9 +1,9 @@
 """Verdicts on hunks and on tasks, whoever gives them. `pilot why` finds a line's reason through these."""
 
-from pilot.base.data import Data
 from pilot.base.text import clipped
 from pilot.files.hunks import Hunk
 from pilot.schema.state import Verdict
+from pilot.tools.decisions import Outcome
 
 
 def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:
@@ -11,9 +11,11 @@ def verdict_on(hunk: Hunk, verdict: str, reason: str, by: str) -> Verdict:
     return Verdict.model_validate({**fields, "verdict": verdict, "reason": reason, "by": by})
 
 
-class Assessment(Data):
-    """Whether the change does its task."""
+class Assessment(Outcome):
+    """For the Task Reviewer: whether the change does its task."""
 
+    tool_name = "assess_task"
     assessment: str
     objections: tuple[str, ...]
     does_task: bool = False
+    grounds: str = ""

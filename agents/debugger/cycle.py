@@ -11,6 +11,7 @@ from pilot.context.conversation import Fitted
 from pilot.files.paths import clean_path
 from pilot.schema.state import Fact, Fix
 from pilot.tools import run
+from pilot.tools.ask import WAYS_OUT
 from pilot.tools.briefing import briefing
 from pilot.tools.loop import carry_out
 from pilot.tools.read import lines_of
@@ -91,13 +92,14 @@ def _on_offer(case: DebugContext) -> list[Tool]:
 
 def _use(tool: Tool, case: DebugContext, /, **arguments: object) -> str:
     """A tool counts only in its own states. What it looks up is kept as a fact, since each cycle has a fresh prompt."""
-    if case.done:
+    adds_to_fix = case.summary and tool in (tools.write_fix, tools.rewrite_function)
+    if case.done and not adds_to_fix:
         raise Refused("It was not carried out, since an earlier call ended your turn.")
     if tool not in tools.TOOLS[case.phase]:
         hint = "State a hypothesis first." if case.phase == "understand" else ""
         offered = ", ".join(each.name for each in _on_offer(case))
         raise Refused(f"{tool.name} cannot be used in the state “{case.phase}”. {hint} You have: {offered}.")
-    if tool not in (*tools.READING, tools.rerun, tools.search_web):
+    if tool not in (*tools.READING, tools.rerun, tools.search_web, *WAYS_OUT):
         return tool.use(case, **arguments)
     label = one_line(f"{tool.name} {to_json(arguments)}", 400)
     if known := next((fact for fact in case.debugging.facts if fact.call == label), None):

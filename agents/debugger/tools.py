@@ -9,6 +9,7 @@ from pilot.files.edits.edits import Edit, Replace, Write
 from pilot.schema.events import FixesListed
 from pilot.schema.state import Fix
 from pilot.tools import read, run
+from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.tool import Tool, tool
 from pilot.tools.verification import failures, verify
@@ -128,7 +129,7 @@ def collect_more(case: DebugContext, why: str) -> str:
 
 @tool
 def declare_success(case: DebugContext, why: str) -> str:
-    """Claim that nothing is left to fix. Pilot verifies it."""
+    """Claim that nothing is left to fix, as after a flake. Pilot verifies it."""
     if failed := failures(verify(case.state, case.context, again=True)):
         raise Refused("It still fails: " + "; ".join(f"{each.title}: {each.summary}" for each in failed))
     state = case.state.with_remark(f"The Debugger found nothing to mend: {why}")
@@ -146,8 +147,9 @@ READING: tuple[Tool, ...] = (
     read_failing_tests,
     locate_fault,
 )
+_EXITS = (run.dispute_check, declare_success, *WAYS_OUT)
 TOOLS: dict[Phase, tuple[Tool, ...]] = {
-    "understand": (*READING, rerun, run.dispute_check, declare_success, state_hypothesis),
-    "collect": (*READING, rerun, run.dispute_check, search_web, state_hypothesis, discard_hypothesis, list_fixes),
-    "fix": (read.read_file, write_fix, rewrite_function, collect_more, discard_hypothesis),
+    "understand": (*READING, rerun, state_hypothesis, *_EXITS),
+    "collect": (*READING, rerun, search_web, state_hypothesis, discard_hypothesis, list_fixes, *_EXITS),
+    "fix": (read.read_file, write_fix, rewrite_function, collect_more, discard_hypothesis, *_EXITS),
 }

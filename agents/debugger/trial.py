@@ -39,7 +39,8 @@ def try_fix(state: State, context: Context) -> Next:
     except OutOfIdeas as reason:
         return out_of_ideas(case.state, str(reason))
     if written is None:
-        return Next("diagnose", case.state, "went back")
+        has_left = case.state.work.disputes or not case.state.work.checked
+        return Next("check" if has_left else "diagnose", case.state, "went back")
     fix = written
     changes = case.draft.changes
     if changes or fix.outcome != "dropped":
@@ -90,7 +91,7 @@ def _tested(case: DebugContext, fix: Fix, changes: Sequence[Change], fixes: Sequ
     fix = fix.but(fingerprint=fingerprint)
     case.state, refused = refused_weakenings(case.state, context, changes)
     if refused:
-        return fix.but(outcome="dropped", result=" ".join(refused.values()))
+        return fix.but(outcome="dropped", result=" ".join(refused.values()), fingerprint="")
     try:
         after = verify(case.state, context, on=Draft(context, changes))
     except Refused as clash:

@@ -1,4 +1,4 @@
-"""Tests that were there before a job began are the user's. Only they can agree to weaker ones."""
+"""Only the user can agree to weaker tests of their own. Those that Pilot wrote are for the Task Reviewer to judge."""
 
 from collections.abc import Sequence
 
@@ -10,31 +10,56 @@ from pilot.files.hunks import unified
 from pilot.schema.questions import choose
 from pilot.schema.state import State
 
+_REFUSAL = "It weakens the user's tests, and they have not agreed: "
+
 
 def refused_weakenings(state: State, context: Context, changes: Sequence[Change]) -> tuple[State, dict[str, str]]:
-    """The files whose changes must not be kept, each with the reason."""
+    """The files whose changes must not be kept, each with the reason. The user is asked once about each file."""
     found = weakenings([change for change in changes if change.before != change.after])
     if not found:
         return state, {}
-    at_start = context.files.entries_of(state.job.tree)
-    had_tests = any(map(is_test_file, at_start))
-    users = [each for each in changes if each.path in at_start or (had_tests and each.before is None)]
+    work, users = state.work, _users(context, changes)
     of_users = {text: each for text in found for each in users if text.startswith(each.path)}
-    work = state.work
-    state = state.working(weakened=(*work.weakened, *(text for text in found if text not in of_users)))
-    if not of_users:
-        return state, {}
-    listed = "; ".join(of_users)
-    question = choose(
-        f"This change would weaken your tests: {listed}",
-        detail=unified(list(dict.fromkeys(of_users.values()))),
-        takes_text=False,
-        refuse="Keep my tests as they are",
-        allow="Allow it",
+    state = state.working(
+        weakened=tuple(dict.fromkeys([*work.weakened, *(text for text in found if text not in of_users)]))
     )
-    if context.ask(question).choice == "allow":
-        return state.but(remarks=(*state.remarks, f"You allowed weaker tests: {listed}")), {}
-    refused = {
-        each.path: f"It weakens the user's tests, and they have not agreed: {text}" for text, each in of_users.items()
-    }
-    return state.working(hints=(*work.hints, *refused.values()), notes=(*work.notes, *refused.values())), refused
+    settled = (*work.allowed_tests, *work.protected_tests)
+    if unasked := {text: each for text, each in of_users.items() if each.path not in settled}:
+        question = choose(
+            f"This change would weaken your tests: {'; '.join(unasked)}",
+            detail=unified(list(dict.fromkeys(unasked.values()))),
+            takes_text=False,
+            refuse="Keep my tests as they are",
+            allow="Allow it",
+        )
+        paths = list(dict.fromkeys(each.path for each in unasked.values()))
+        is_allowed = context.ask(question).choice == "allow"
+        state = (
+            allowing(state, paths, "; ".join(unasked))
+            if is_allowed
+            else state.working(protected_tests=(*work.protected_tests, *paths))
+        )
+    work = state.work
+    refused = {each.path: _REFUSAL + text for text, each in of_users.items() if each.path in work.protected_tests}
+    hints, notes = (tuple(dict.fromkeys([*texts, *refused.values()])) for texts in (work.hints, work.notes))
+    return state.working(hints=hints, notes=notes), refused
+
+
+def allowing(state: State, paths: Sequence[str], what: str) -> State:
+    """One answer settles it for the task, so nobody is told of an earlier refusal any more."""
+    work, stale = state.work, tuple(_REFUSAL + path for path in paths)
+    return state.but(remarks=(*state.remarks, f"You allowed weaker tests: {what}")).working(
+        allowed_tests=(*work.allowed_tests, *paths),
+        protected_tests=[path for path in work.protected_tests if path not in paths],
+        hints=[text for text in work.hints if not text.startswith(stale)],
+        notes=[text for text in work.notes if not text.startswith(stale)],
+    )
+
+
+def _users(context: Context, changes: Sequence[Change]) -> list[Change]:
+    """A new file, such as a conftest.py, counts as theirs if it can weaken tests that are."""
+    paths = [each.path for each in changes if each.before]
+    has_new = any(each.before is None for each in changes)
+    tests = [path for path in sorted(context.files.entries) if is_test_file(path)][:20] if has_new else []
+    theirs = context.memory.users_files([*paths, *tests])
+    return [each for each in changes if each.path in theirs or (each.before is None and set(tests) & set(theirs))]

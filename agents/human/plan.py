@@ -1,6 +1,9 @@
 """The human approves or amends the plan, with any change to the spec that led to it."""
 
+from difflib import unified_diff
+
 from pilot.base.text import counted
+from pilot.checks.descriptions import describe
 from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.llm.messages import Usage
@@ -76,7 +79,19 @@ def _show(state: State, plan: Plan, context: Context) -> None:
             each.id: each.title for each in state.checks
         }
         obsolete = tuple(f"{each} {names[each]}" for each in change.obsolete)
-        context.emit(SpecProposed(spec=change.spec, checks=change.checks, obsolete=obsolete))
+        earlier = {each.id: describe(each) for each in state.checks} | {
+            each.name: each.script for each in state.spec.setups
+        }
+        later = {each.id: describe(each) for each in change.checks} | {
+            each.name: each.script for each in change.spec.setups
+        }
+        spec = change.spec.but(
+            summary="" if change.spec.summary == state.spec.summary else change.spec.summary,
+            interface=_difference(state.spec.interface, change.spec.interface),
+            setups=[each for each in change.spec.setups if each.name not in earlier],
+        )
+        new = tuple(each for each in change.checks if each.id not in earlier)
+        context.emit(SpecProposed(spec=spec, checks=new, obsolete=obsolete, amended=_amendments(earlier, later)))
     model = context.models.name_for("Developer")
     low, high = (cost_of(model, usage) for usage in (_SMOOTH_TASK, _ROUGH_TASK))
     caps, count = context.models.caps(), len(plan.tasks)
@@ -91,6 +106,20 @@ def _show(state: State, plan: Plan, context: Context) -> None:
             cap=f"${caps.max_cost:g}, {by_use}" if high else by_use,
         )
     )
+
+
+def _difference(before: str, after: str) -> str:
+    lines = list(unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
+    return "\n".join(f"{line[0]} {line[1:]}" for line in lines if not line.startswith("@@")) if before else after
+
+
+def _amendments(earlier: dict[str, str], later: dict[str, str]) -> tuple[str, ...]:
+    """Each difference once, with all that it applies to."""
+    names: dict[str, list[str]] = {}
+    for name, text in later.items():
+        if name in earlier and text != earlier[name]:
+            names.setdefault(_difference(earlier[name], text), []).append(name)
+    return tuple(f"{', '.join(each)}\n{difference}" for difference, each in names.items())
 
 
 def _with_consents(state: State, plan: Plan, context: Context) -> Plan:
@@ -135,17 +164,27 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
 
 def _sparing_users_checks(state: State, context: Context) -> State:
     change = state.spec_change
-    users = [each for each in state.live_checks if change and each.owner == "user" and each.id in change.obsolete]
+    rewritten = {each.id: each for each in change.checks} if change else {}
+    users = [
+        each
+        for each in state.live_checks
+        if change
+        and each.owner == "user"
+        and (each.id in change.obsolete or rewritten.get(each.id, each).how != each.how)
+    ]
     if change is None or not users:
         return state
     question = choose(
-        "This makes examples that you gave obsolete.",
+        "This changes examples that you gave, or makes them obsolete.",
         detail="\n".join(f"{each.id} {each.title}" for each in users),
         takes_text=False,
         keep="Keep them: they must still pass",
-        withdraw="Withdraw them",
+        withdraw="Change or withdraw them",
     )
     if context.ask(question).choice == "withdraw":
         return state
     spared = {each.id for each in users}
-    return state.but(spec_change=change.but(obsolete=[each for each in change.obsolete if each not in spared]))
+    checks = [each for each in change.checks if each.id not in spared]
+    return state.but(
+        spec_change=change.but(checks=checks, obsolete=[each for each in change.obsolete if each not in spared])
+    )

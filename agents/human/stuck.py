@@ -8,6 +8,7 @@ from pilot.schema.state import State
 from pilot.tools.verification import failures
 
 from ..routine.agenda import afresh
+from .consent import allowing
 from .markers import choose_marker, with_fix
 from .spec import what_to_change
 from .task import by_hand, skip
@@ -15,13 +16,19 @@ from .task import by_hand, skip
 
 def stuck(state: State, context: Context) -> Next | GoBack:
     is_fix = state.job.rules.repairs
+    work, protected = state.work, ", ".join(state.work.protected_tests)
+    asked = f" You were asked whether your tests in {protected} may be weakened, and they stay protected." * bool(
+        protected
+    )
     if is_fix and not context.is_attended:
-        return Next("give_up", state)
-    work = state.work
+        way = " To allow it, run `pilot fix` in a terminal, without --yes." * bool(protected)
+        return Next("give_up", state.working(stuck=f"{work.stuck}{asked}{way}"))
+    way = " To allow it: pilot resume --answer allow." * bool(protected)
     question = choose(
-        f"Stuck on “{state.task.title}”. {work.stuck}",
+        f"Stuck on “{state.task.title}”. {work.stuck}{asked}{way}",
         detail="\n".join(f"{each.title}: {each.summary}" for each in failures(work.results)),
         retry="Try again",
+        allow="Allow those changes to my tests" if protected else "",
         hint="Give a hint",
         pick="Pick one of the fixes, or add one" if work.debugging else "",
         back="Go back to an earlier decision",
@@ -37,6 +44,10 @@ def stuck(state: State, context: Context) -> Next | GoBack:
         match reply.choice:
             case "retry":
                 outcome = Next("check", afresh(state), "try again")
+            case "allow":
+                feedback = (f"The user now agrees to the changes that their tests in {protected} need. Make them.",)
+                allowed = allowing(afresh(state), work.protected_tests, protected)
+                outcome = Next("develop", allowed.working(feedback=feedback), "allowed")
             case "pick":
                 outcome = pick_fix(afresh(state), context)
             case "back":

@@ -26,6 +26,11 @@ def onward(state: State, title: str = "") -> Next:
     return Next("finish" if not at_hand else "stuck" if state.work.stuck else "approve_task", state, title)
 
 
+def taken_together(state: State, requests: list[UserRequest]) -> State:
+    """Requests that change the spec are specified and planned in one go."""
+    return _with_status(state, requests, "active").but(wish="\n".join(each.text for each in requests) or state.wish)
+
+
 def has_requests(state: State) -> bool:
     return any(each.task == state.work.task and each.status != "handled" for each in state.requests)
 
@@ -46,8 +51,11 @@ def _take_up(state: State, request: UserRequest, title: str) -> Next:
         if request.kind == "bug":
             return Next("check", state, title)
     is_unchecked = not work.task and not state.stack.test and not state.live_checks
-    if request.kind == "feature" or (request.kind == "change" and request.replans) or is_unchecked:
-        return Next("clarify", state, title)
+    if request.changes_spec or is_unchecked:
+        related = [
+            each for each in state.requests if (each.status, each.task) == ("open", request.task) and each.changes_spec
+        ]
+        return Next("clarify", taken_together(state, [request, *related]), title)
     if not work.task:
         kind = "fix" if request.kind == "bug" else "build"
         task = Task(id=state.next_task_id, title=one_line(request.text, 60), details=request.text, kind=kind)
@@ -78,4 +86,13 @@ def start_task(state: State, context: Context) -> Next:
         context.ask_secret(name, "The plan names it as a secret that the app reads from its environment.")
     if task.kind == "fix":
         return Next("interview", state.working(report=task.details), task.title)
-    return Next("develop", state, task.title)
+    return Next("develop", _with_idle_examples_noted(state, context), task.title)
+
+
+def _with_idle_examples_noted(state: State, context: Context) -> State:
+    """An example that passes before its task is built cannot show that the task is done."""
+    new = [each for each in state.live_checks if each.task == state.work.task and each.id not in state.passed]
+    results = context.checks.run(state, new) if new and state.passed else ()
+    idle = [each for each in results if each.status == "passed" and each.check != "install"]
+    notes = [f"{each.check} “{each.title}” passed before this task, so it proves nothing about it." for each in idle]
+    return state.working(notes=(*state.work.notes, *notes))

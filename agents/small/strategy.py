@@ -46,13 +46,16 @@ class SmallStrategy:
     implement = staticmethod(first_sample)
     take_in = staticmethod(with_examples_from)
 
+    def clarify(self, state: State, context: Context) -> Next:
+        return Next("write_spec", state)
+
     def questions(self, state: State, context: Context) -> tuple[Unclear, ...]:
         return ()
 
-    def requests(self, state: State, context: Context) -> list[UserRequest]:
+    def requests(self, state: State, context: Context) -> tuple[list[UserRequest], None]:
         text, task = " ".join([state.wish, *state.amendments]), state.work.task
         kind = "bug" if state.work.stuck else "change"
-        return [UserRequest(id=state.next_request_id, kind=kind, text=text, replans=not task, task=task)]
+        return [UserRequest(id=state.next_request_id, kind=kind, text=text, replans=not task, task=task)], None
 
     def hunk_verdicts(self, state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
         return {hunk: verdict_on(hunk, "apply", opinion(state, context, hunk.text), context.agent) for hunk in hunks}

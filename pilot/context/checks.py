@@ -82,7 +82,7 @@ class Checks:
         results = [self._install(state, version, force=reinstall)] if state.stack.install else []
         if results and results[0].status == "failed":
             return tuple(results)
-        for command, alike in groupby(checks, key=lambda check: _command_of(check, state)):
+        for (command, _), alike in groupby(checks, key=lambda check: (_command_of(check, state), check.previous)):
             if refusal := self._refusal(command):
                 results += (Result(check=each.id, title=each.title, **refusal) for each in alike)
             else:
@@ -121,8 +121,10 @@ class Checks:
     ) -> Iterator[Result]:
         """They may run side by side, and are journalled in order."""
         journal, passes = self._journal, self._session.passes
-        subjects = [[check, state.stack, only if isinstance(check.how, SuiteCheck) else ()] for check in checks]
-        keys = [digest(to_json([subject, state.spec.sign_in, tree])) for subject in subjects]
+        subjects = [
+            [check.but(task=None), state.stack, only if isinstance(check.how, SuiteCheck) else ()] for check in checks
+        ]
+        keys = [digest(to_json([subject, state.spec.sign_in, state.spec.setups, tree])) for subject in subjects]
         is_due = [again or key not in passes for key in keys]
         live: Iterator[Result] | None = None
         with ExitStack() as stack:
@@ -156,6 +158,8 @@ class Checks:
             browser=session.settings.browser,
             network=session.settings.network,
             sign_in=state.spec.sign_in,
+            setups=state.spec.setups,
+            previous=session.source(checks[0].previous) if checks[0].previous else None,
         ) as checker:
             yield from checker.run_all(checks, only)
 

@@ -1,6 +1,6 @@
 """The one object that a step is given besides the state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from pilot.codemap.index import CodeMap
@@ -14,6 +14,7 @@ from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
 from pilot.files.secrets.redactor import Secrets
+from pilot.llm.messages import Schema
 from pilot.llm.profile import Profile
 from pilot.schema.events import Event, Note, Said
 from pilot.schema.questions import Answer, Question
@@ -24,7 +25,9 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, team_tools: Sequence[Schema] = ()) -> None:
+        self.team_tools = tuple(team_tools)
+        """Offered to every role that shares the team's beginning, since another list would void the cache."""
         self._journal = journal
         self._session = session = journal.session
         self.step = journal.step.id

@@ -43,21 +43,33 @@ class Fitted(Generic[T]):
 
 @dataclass(frozen=True)
 class Prompt:
-    """A template, with the system prompt of its folder."""
+    """A template, with the system prompt of its folder.
+
+    Providers cache what requests begin with. So a prompt with `shared` parts has the team's system prompt, then those
+    parts, and only then its own role and job.
+    """
 
     template: str
     values: dict[str, object] = field(default_factory=dict)
     system: str = "system"
     images: tuple[Image, ...] = ()
+    shared: tuple[str, ...] = ()
 
     def with_system(self, name: str) -> "Prompt":
         return replace(self, system=name)
 
-    def messages(self, budget: int) -> tuple[Message, Message]:
+    def messages(self, budget: int) -> tuple[Message, ...]:
         values = {name: each.within(budget) if isinstance(each, Fitted) else each for name, each in self.values.items()}
         system = render(f"{self.template.rpartition('/')[0]}/{self.system}", **values)
         user = render(self.template, **values)
-        return Message(role="system", text=system), Message(role="user", text=user, images=self.images)
+        if not self.shared:
+            return Message(role="system", text=system), Message(role="user", text=user, images=self.images)
+        parts = filter(None, (render(name, **values) for name in self.shared))
+        return (
+            Message(role="system", text=render("team/system", **values)),
+            *(Message(role="user", text=text) for text in parts),
+            Message(role="user", text=f"# Your role\n{system}\n\n{user}", images=self.images),
+        )
 
 
 class Conversation:
@@ -67,7 +79,7 @@ class Conversation:
         self._prompt = prompt
         self._patient = patient
         self._room = models.window - min(models.profile.output_tokens, models.window // 4)
-        self._budget = min(models.profile.context_tokens, self._room // 2) * _CHARACTERS_PER_TOKEN
+        self._budget = min(models.context_tokens, self._room // 2) * _CHARACTERS_PER_TOKEN
         self._opening = prompt.messages(self._budget)
         self._turns: list[Message] = []
         self._compacted: list[Message] = []
@@ -76,6 +88,10 @@ class Conversation:
     def take_up(self, messages: Sequence[Message]) -> None:
         """Go on from an earlier conversation. The prompt then serves only if that has to be compacted."""
         self._opening, self._turns = (messages[0], messages[1]), list(messages[2:])
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self._prompt.shared)
 
     def add(self, message: Message) -> None:
         self._turns.append(message)
@@ -107,7 +123,8 @@ class Conversation:
                     return read(message)
                 except Refused as refusal:
                     fault = one_line(str(refusal), 200)
-                    self.tell("conversation/refused", reason=str(refusal))
+                    if self._turns[-1] is message:
+                        self.tell("conversation/refused", reason=str(refusal))
             else:
                 fault = _FAULTS[stop]
                 if stop != "cut":
@@ -119,10 +136,10 @@ class Conversation:
         )
 
     @staticmethod
-    def open_together(conversations: Sequence["Conversation"], kind: type[BaseModel]) -> None:
-        """Send the first request of each at once. `decide` then goes on from its reply."""
+    def open_together(conversations: Sequence["Conversation"], tools: Sequence[Schema]) -> None:
+        """Send the first request of each at once. Each then goes on from its reply."""
         if conversations:
-            requests = [each._request({"decision": schema_of(kind)}) for each in conversations]
+            requests = [each._request({"tools": tuple(tools)}) for each in conversations]
             for each, reply in zip(conversations, conversations[0]._models.call(requests), strict=True):
                 each._arrived = reply
 
@@ -154,13 +171,13 @@ class Conversation:
             )
         self._compacted += self._turns
         self._turns = []
-        system, user = self._prompt.messages(self._budget)
+        *beginning, user = self._prompt.messages(self._budget)
         if self._compacted:
             log = clipped("\n".join(map(_log_line, self._compacted)), self._budget // 3)
             latest = clipped("\n\n".join(_since_last_reply(self._compacted)), self._budget // 2)
             text = render("conversation/compacted", opening=user.text, log=log, latest=latest)
             user = user.model_copy(update={"text": text})
-        self._opening = system, user
+        self._opening = *beginning, user
 
 
 def _log_line(message: Message) -> str:

@@ -1,10 +1,12 @@
 """What a build has learned. It is kept outside the state, so that no rewind makes Pilot try the same thing again."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from pilot.base.data import Data
 from pilot.context.journal import Journal
 from pilot.schema.state import Decision, Fix
+from pilot.schema.steps import GIT_CHANGE, Trait
 from pilot.store.tables import Lesson
 
 
@@ -61,6 +63,25 @@ class Memory:
         written = write()
         self._journal.once("note", name, lambda: history.set_fact(name, written), None)
         return written
+
+    def users_files(self, paths: Sequence[str]) -> list[str]:
+        """Those of these files that came with the project, or that anyone but Pilot has written to since."""
+        return self._journal.once("read", ["users files", paths], lambda: self._users_files(paths), list[str])
+
+    def _users_files(self, paths: Sequence[str]) -> list[str]:
+        record = self._journal.record
+        line, entry = list(record.history.line(self._journal.step)), record.content.entry
+        theirs = {path for _, edit in record.effects.hand_edits({step.id for step in line}) for path in edit.paths}
+        brought = [
+            (step, before) for step, before in pairwise(line) if step.name == GIT_CHANGE or step.has(Trait.APPLIES)
+        ]
+        return [
+            path
+            for path in paths
+            if path in theirs
+            or entry(line[-1].tree, path)
+            or any(entry(step.tree, path) != entry(before.tree, path) for step, before in brought)
+        ]
 
     def markers(self) -> list[Marker]:
         """The markers on the way here, oldest first."""

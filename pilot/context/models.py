@@ -15,6 +15,7 @@ from pilot.schema.settings import Settings
 from pilot.store.tables import Effect
 
 _AT_ONCE = 4
+_MOST_CONTEXT_TOKENS = 50_000
 
 
 class Models:
@@ -40,6 +41,12 @@ class Models:
     @cached_property
     def window(self) -> int:
         return self._journal.once("read", "window", lambda: self._model.window, int)
+
+    @property
+    def context_tokens(self) -> int:
+        """How much of the project a prompt may hold. It follows the window, up to where attention and cost suffer."""
+        least = self.profile.context_tokens
+        return least if self.profile.name == "small" else max(least, min(self.window // 4, _MOST_CONTEXT_TOKENS))
 
     @cached_property
     def sees_images(self) -> bool:

@@ -93,7 +93,10 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     if job.rules.on_the_side:
         snapshot.abandon_open_step(project)
         return history.branch.open_id or history.head.id
-    if history.head.tree != history.head.base_tree or (state.job.rules.founds and not state.passed):
+    question = history.pending_question()
+    if question and Question.model_validate(question.request).stuck:
+        _put_back(session, state.job)
+    elif history.head.tree != history.head.base_tree or (state.job.rules.founds and not state.passed):
         raise UsageError(
             "A build is unfinished here. Go on with `pilot resume`, where you can ask for changes at any question, "
             "or take back its last task with `pilot undo`."
@@ -154,15 +157,20 @@ def _carried_over(session: Session, job: Job) -> State:
     state = record.present_state
     next_ids = state.next_check_id, state.next_requirement_id
     done = {task.id for task in state.tasks if task.status == "done"}
+    if record.history.head.next is not None and not done and not job.interrupts:
+        # A request that is set aside before any of it was built leaves no trace in the spec.
+        state = record.content.state(record.history.steps(job_id=state.job.id)[0].state)
     unbuilt = {each for task in state.tasks for each in task.requirements}
     unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
     spec = state.spec.but(requirements=[each for each in state.spec.requirements if each.id not in unbuilt])
     checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
     if not state.description and not any(check.requirements for check in checks):
         # In an adopted project they describe one past change, and not the whole.
-        spec, state = Spec(), state.but(decisions=(), answers=())
+        spec, state = Spec(), state.but(decisions=(), answers=(), words=())
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
-    kept = {name: getattr(state, name) for name in ("description", "answers", "decisions", "spec_file", "passed")}
+    kept = {
+        name: getattr(state, name) for name in ("description", "words", "answers", "decisions", "spec_file", "passed")
+    }
     kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]

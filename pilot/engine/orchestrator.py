@@ -23,7 +23,7 @@ def run(session: Session, flow: Flow) -> State:
             raise RecordError(f"The record asks for a step named {name!r}, which this Pilot lacks. Upgrade Pilot.")
         kind = flow.steps[name]
         journal = Journal(session, _opened(session, name, kind))
-        context = Context(journal)
+        context = Context(journal, flow.team_tools)
         try:
             outcome = _perform(kind, journal, context)
         except Diverged:

@@ -1,10 +1,11 @@
 """What a step is: a function of the state and a context, which says what comes next."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from pilot.context.context import Context
+from pilot.llm.messages import Schema
 from pilot.schema.jobs import JOB_KINDS, JobName
 from pilot.schema.state import State
 from pilot.schema.steps import Trait
@@ -57,6 +58,7 @@ class Flow:
     """Follows a rewind to a decision."""
     giving_up: str
     """Follows a `fix` that a cap or the model has stopped."""
+    team_tools: Sequence[Schema] = ()
 
     def __post_init__(self) -> None:
         reached: set[str] = set()

@@ -44,6 +44,8 @@ class Check(Data):
     requirements: tuple[str, ...] = ()
     task: int | None = None
     """The task that must make it pass. It runs again for every later one; 0 stands for an earlier job's."""
+    previous: str = ""
+    """For an example that spans an upgrade: the snapshot on which its first part runs."""
     withdrawn: str = ""
     """Why it no longer counts."""
 

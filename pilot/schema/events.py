@@ -126,6 +126,8 @@ class SpecProposed(Data):
     spec: Spec
     checks: tuple[Check, ...]
     obsolete: tuple[str, ...] = ()
+    amended: tuple[str, ...] = ()
+    """How earlier examples and set-ups change."""
 
 
 class PlanProposed(Data):

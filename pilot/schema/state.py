@@ -5,7 +5,7 @@ from typing import Literal
 
 from pilot.base.data import Data, Entry
 from pilot.schema.checks import Check, Result, Stack, Suspect
-from pilot.schema.examples import BrowserAction
+from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 
 
@@ -41,6 +41,10 @@ class Requirement(Data):
     text: str
     source: str
     """The user's words that it rests on."""
+    sentences: tuple[int, ...] = ()
+    """Their numbers, counted through `State.words`."""
+    assumed: bool = False
+    """The user did not say it."""
 
 
 class Spec(Data):
@@ -49,15 +53,18 @@ class Spec(Data):
     interface: str = ""
     requirements: tuple[Requirement, ...] = ()
     sign_in: tuple[BrowserAction, ...] = ()
+    setups: tuple[Setup, ...] = ()
 
 
 class SpecChange(Data):
-    """A new or amended spec that the human has yet to approve."""
+    """A new or amended spec that the human has yet to approve. A requirement or check replaces one with its id."""
 
     spec: Spec
     checks: tuple[Check, ...] = ()
     obsolete: tuple[str, ...] = ()
     """Ids of requirements and checks."""
+    task: str = ""
+    """The title of the one task that builds it, where there is nothing to plan."""
 
 
 class Unclear(Data):
@@ -116,11 +123,16 @@ class UserRequest(Data):
     id: int
     kind: Literal["bug", "change", "feature", "question"]
     text: str
+    sentences: tuple[int, ...] = ()
     replans: bool = False
     """Whether it alters the spec, the stack or the plan."""
     task: int = 0
     """The task that was under way when it was made."""
     status: Literal["open", "active", "handled"] = "open"
+
+    @property
+    def changes_spec(self) -> bool:
+        return self.kind == "feature" or (self.kind == "change" and self.replans)
 
 
 class Proposed(Data):
@@ -247,6 +259,9 @@ class Work(Data):
     """The tree that `results` describe."""
     weakened: tuple[str, ...] = ()
     """Changes that made model-written tests weaker, for the Task Reviewer to judge."""
+    allowed_tests: tuple[str, ...] = ()
+    protected_tests: tuple[str, ...] = ()
+    """The user's test files that they have agreed, or not agreed, to have weakened."""
     reviewed: bool = False
     assessment: str = ""
     is_undone: bool = False
@@ -278,6 +293,8 @@ class State(Data):
     job: Job
     description: str = ""
     """The user's own words for the app; empty for a project that Pilot adopted."""
+    words: tuple[str, ...] = ()
+    """All that the user has asked for, message by message."""
     wish: str = ""
     """The words that are being split, specified or planned."""
     answers: tuple[Answered, ...] = ()
@@ -353,10 +370,17 @@ class State(Data):
         change = self.spec_change
         if change is None:
             return self
-        kept = [each for each in self.spec.requirements if each.id not in change.obsolete]
-        checks = [each.but(withdrawn="obsolete") if each.id in change.obsolete else each for each in self.checks]
-        spec = change.spec.but(requirements=(*kept, *change.spec.requirements))
-        return self.but(spec=spec, checks=(*checks, *change.checks), spec_change=None)
+        requirements = {each.id: each for each in (*self.spec.requirements, *change.spec.requirements)}
+        spec = change.spec.but(
+            requirements=[each for name, each in requirements.items() if name not in change.obsolete]
+        )
+        checks = {each.id: each for each in (*self.checks, *change.checks)}.values()
+        marked = [each.but(withdrawn="obsolete") if each.id in change.obsolete else each for each in checks]
+        return self.but(spec=spec, checks=marked, spec_change=None)
+
+    def with_words(self, *messages: str) -> "State":
+        words = self.words or tuple(filter(None, [self.description]))
+        return self.but(words=(*words, *(each for each in dict.fromkeys(messages) if each and each not in words[-3:])))
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))

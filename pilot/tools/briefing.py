@@ -1,4 +1,4 @@
-"""Chooses what a prompt shows of the project. It never grows with the project's size."""
+"""Chooses what a prompt shows of the project. It stays within a budget, whatever the project's size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,17 +41,24 @@ class Briefing:
 
 
 def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = ()) -> Fitted[Briefing]:
-    """The named files, those that the user has edited, the few that rank highest, and an outline of the rest."""
+    """A project that fits is shown whole. Of a larger one: the named files, those that the user has edited, the few
+    that rank highest, and an outline of the rest.
+    """
 
     def within(budget: int) -> Briefing:
         code_map, hashes = context.code_map, draft.hashes()
         edited = list(dict.fromkeys(context.files.hand_edited))[-10:]
         wanted = [path for path in dict.fromkeys([*named, *edited]) if path in hashes]
-        ranked = code_map.rank(hashes, draft.text, query, named=wanted)
         conventions = clipped(draft.text("AGENTS.md") or "", min(_CONVENTION_CHARACTERS, budget // 4))
         overview_room = min(_OVERVIEW_CHARACTERS, budget // 5)
         hand_diff = clipped(_hand_diff(context, edited), min(_HAND_DIFF_CHARACTERS, budget // 8))
         budget -= len(conventions) + overview_room + len(hand_diff)
+        if (everything := _all_if_they_fit(draft, budget * 3 // 4)) is not None:
+            unshown = hashes.keys() - {file.path for file in everything} - set(_SAID_ELSEWHERE)
+            return Briefing(
+                conventions, clipped("\n".join(sorted(unshown)), overview_room), everything, edited, hand_diff
+            )
+        ranked = code_map.rank(hashes, draft.text, query, named=wanted)
         files = _shown(draft, [path for path in ranked if path in wanted], query, budget)
         others = [path for path in ranked if path not in wanted and path not in _SAID_ELSEWHERE]
         count, room = _BESIDE_NAMED_FILES if files else _WITHOUT_NAMED_FILES
@@ -64,6 +71,16 @@ def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = 
         return Briefing(conventions, overview, files, edited, hand_diff)
 
     return Fitted(within)
+
+
+def _all_if_they_fit(draft: Draft, room: int) -> list[Shown] | None:
+    shown = []
+    for path in sorted(draft.hashes().keys() - set(_SAID_ELSEWHERE)):
+        if (text := draft.text(path)) and not is_generated(path, text):
+            shown.append(Shown(path, text, is_whole=True))
+            if (room := room - len(text) - len(path)) < 0:
+                return None
+    return shown
 
 
 def _hand_diff(context: Context, paths: Sequence[str]) -> str:

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
+from pilot.context.context import Context
 from pilot.context.conversation import Conversation
 from pilot.files.edits.parser import parse_edits
-from pilot.llm.messages import Message, ToolCall
+from pilot.llm.messages import Message, Schema, ToolCall
 from pilot.schema.events import ToolUsed
 from pilot.tools.edit import make_edits, write_file
 from pilot.tools.tool import Tool, ToolContext
 
 MOST_TURNS = 40
+_WARNING_TURNS = 5
 _MOST_REPEATS = 3
 _MOST_RESULT_CHARACTERS = 24_000
 
@@ -23,6 +25,10 @@ class Used(NamedTuple):
     result: str
     failed: bool
 
+    @property
+    def message(self) -> Message:
+        return Message(role="tool", answers=self.call.id, text=self.result, is_error=self.failed)
+
 
 def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolContext) -> Iterator[Used]:
     """A tool's failure goes back to the model, and never ends the build."""
@@ -32,7 +38,7 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
         subject, error = "", ""
         try:
             if call.name not in named:
-                raise Refused(f"There is no tool {call.name}. The tools are: {', '.join(named)}.")
+                raise Refused(f"There is no tool {call.name} for you. Yours are: {', '.join(named)}.")
             arguments = named[call.name].read(call.arguments)
             subject = next((value for value in arguments.values() if isinstance(value, str)), "")
             result = named[call.name].use(agent, **arguments)
@@ -45,29 +51,37 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
         yield Used(call, subject, clipped(result, _MOST_RESULT_CHARACTERS), bool(error))
 
 
+def offered(conversation: Conversation, own: Sequence[Schema], context: Context) -> tuple[Schema, ...]:
+    names = {each.name for each in context.team_tools}
+    return context.team_tools if conversation.is_shared and all(each.name in names for each in own) else tuple(own)
+
+
 def work(conversation: Conversation, tools: Sequence[Tool], agent: ToolContext, *, listens: bool = False) -> str | None:
-    """Returns the model's last words, or None if it ran out of turns or kept repeating itself.
+    """Returns the model's last words, or None if it did not end even when told that its turns were over.
 
     One that `listens` hears the user's messages before each turn, and cannot end with one unheard.
     """
+    schemas = offered(conversation, [each.schema for each in tools], agent.context)
     said: list[object] = []
     last_words = None
-    for _ in range(MOST_TURNS):
+    while True:
         if listens and (messages := agent.context.messages()):
             conversation.tell("conversation/meanwhile", messages=messages)
             agent.state = agent.state.working(asked=(*agent.state.work.asked, *messages))
-            agent.done, last_words = False, None
-        if last_words is not None:
-            break
-        message = conversation.turn([each.schema for each in tools])
+            agent.done, agent.is_last_turn, last_words, said = False, False, None, []
+        if last_words is not None or agent.is_last_turn:
+            return last_words
+        is_repeating = said and said[-_MOST_REPEATS:].count(said[-1]) == _MOST_REPEATS
+        left = 1 if is_repeating else MOST_TURNS - len(said)
+        if left in (1, _WARNING_TURNS):
+            conversation.tell("conversation/turns_left", left=left, is_repeating=is_repeating)
+        agent.is_last_turn = left == 1
+        message = conversation.turn(schemas)
         said.append([message.text, *((call.name, call.arguments) for call in message.tool_calls)])
-        if said[-_MOST_REPEATS:].count(said[-1]) == _MOST_REPEATS:
-            break
         for used in carry_out(message.tool_calls, tools, agent):
-            conversation.add(Message(role="tool", answers=used.call.id, text=used.result, is_error=used.failed))
+            conversation.add(used.message)
         if agent.done or (not message.tool_calls and _took_edits(message.text, conversation, tools, agent)):
             last_words = message.text
-    return last_words
 
 
 def _took_edits(text: str, conversation: Conversation, tools: Sequence[Tool], agent: ToolContext) -> bool:

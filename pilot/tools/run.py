@@ -7,7 +7,7 @@ from pilot.base.templates import render
 from pilot.base.text import clipped
 from pilot.schema.state import Dispute
 from pilot.tools.tool import ToolContext, tool
-from pilot.tools.verification import checks_due, verify
+from pilot.tools.verification import checks_due, failures, verify
 
 _OUTPUT_CHARACTERS = 8000
 
@@ -31,7 +31,10 @@ def run_command(agent: ToolContext, command: str) -> str:
 @tool
 def run_checks(agent: ToolContext) -> str:
     """Install dependencies if they changed, then run the tests and the acceptance examples on your draft."""
-    return render("partials/results", results=verify(agent.state, agent.context, on=agent.draft))
+    results = verify(agent.state, agent.context, on=agent.draft)
+    if failures(results):
+        agent.failed_on.append(agent.draft.tree)
+    return render("partials/results", results=results)
 
 
 @tool

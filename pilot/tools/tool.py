@@ -25,6 +25,9 @@ class ToolContext:
     done: bool = False
     """Set by a tool that ends the agent's work."""
     refused_in_turn: bool = False
+    is_last_turn: bool = False
+    failed_on: list[str] = field(default_factory=list)
+    """The versions of the draft on which the model has seen checks fail."""
 
 
 @dataclass(frozen=True)

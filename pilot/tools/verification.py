@@ -13,6 +13,7 @@ from pilot.schema.state import State
 from pilot.tools.draft import Draft
 
 TESTS = "tests"
+_EARLIER_EXAMPLES = 6
 
 
 def suite_of(state: State) -> list[Check]:
@@ -32,6 +33,13 @@ def checks_due(state: State) -> list[Check]:
     return [*suite_of(state), *due]
 
 
+def _in_proportion(state: State) -> list[Check]:
+    """Of earlier tasks' examples, only the latest few and those that fail. The last task runs them all."""
+    due, failing = checks_due(state), {result.check for result in failures(state.work.results)}
+    earlier = [each.id for each in due if each.requirements and each.task != state.work.task and each.id not in failing]
+    return due if state.is_last_task else [each for each in due if each.id not in earlier[:-_EARLIER_EXAMPLES]]
+
+
 def is_named_failure(check: Check) -> bool:
     return check.task is None and isinstance(check.how, ShellCheck)
 
@@ -45,7 +53,9 @@ def verify(
 ) -> tuple[Result, ...]:
     """Run what is due. Of a slow suite, only the failing and the affected tests, unless `whole`."""
     only = _affected_tests(state, context, on or Draft(context)) if is_slow(state, context) and not whole else []
-    results = context.checks.run(state, checks_due(state), on=on, only=only, again=again)
+    results = context.checks.run(
+        state, checks_due(state) if whole else _in_proportion(state), on=on, only=only, again=again
+    )
     return reported(context, [_excused(state, result) for result in results])
 
 

@@ -18,9 +18,11 @@ def interview(*asked):
 
 
 def example(requirement, args, output, from_user=False):
-    run = {"args": args.split(), "match": "exact", "output": output}
-    how = {"kind": "command", "runs": [run]}
-    return {"title": args, "requirements": [requirement], "from_user": from_user, "example": how}
+    return scripted(requirement, f"$ {args} -> {json.dumps(output)}", title=args, from_user=from_user)
+
+
+def scripted(requirement, script, title="An example", from_user=False):
+    return {"title": title, "requirements": requirement.split(), "from_user": from_user, "script": script}
 
 
 def spec(requirements, *examples, name="Calculator", first=1, **more):

@@ -46,7 +46,14 @@ class ScriptedModel:
         with self._lock:
             self.requests.append(request)
             opening = self.role_of(request)
-            if not self.replies or self.replies[0].role not in opening:
+            is_next = self.replies and self.replies[0].role in opening
+            if not is_next and "finish again without a change" in _text(request["messages"][-1]["content"]):
+                # A script that goes on with another role has the Developer hand its failure over.
+                finish = next(each for each in reversed(request["messages"]) if each.get("tool_calls"))["tool_calls"][
+                    -1
+                ]["function"]
+                return Reply("Developer", calls=[("finish", json.loads(finish["arguments"]))])
+            if not is_next:
                 wanted = self.replies[0].role if self.replies else "no more requests"
                 self.faults.append(f"expected {wanted}, got “{opening}”: {request['messages'][-1]['content'][-300:]}")
                 return None

@@ -124,14 +124,19 @@ def _spec(event: events.SpecProposed) -> Iterator[RenderableType]:
     spec = event.spec
     yield heading(f"Spec: {spec.name}")
     yield Text("\n\n".join(filter(None, [spec.summary, spec.interface])))
-    if spec.requirements:
-        yield _section("Requirements", columns(((each.id, each.text) for each in spec.requirements), "cyan", ""))
+    for title, assumed in (("Requirements", False), ("Assumed, since you did not say", True)):
+        if listed := [(each.id, each.text) for each in spec.requirements if each.assumed == assumed]:
+            yield _section(title, columns(listed, "yellow" if assumed else "cyan", ""))
+    if spec.setups:
+        yield _section("Shared set-up", columns(((each.name, each.script) for each in spec.setups), "cyan", "dim"))
     if event.checks:
         rows = (
             (each.id, Text.assemble(f"{each.title} ({', '.join(each.requirements)})\n", (describe(each), "dim")))
             for each in event.checks
         )
         yield _section("Examples that Pilot will run", columns(rows, "cyan", ""))
+    if event.amended:
+        yield _section("Earlier examples change", *map(coloured_diff, event.amended))
     if event.obsolete:
         yield _section("This makes obsolete", *(Text(each, "yellow") for each in event.obsolete))
 

@@ -1,0 +1,48 @@
+"""Every agent's two ways out: a question for the user, and saying that it is blocked."""
+
+from pilot.base.errors import Refused
+from pilot.schema.questions import choose, numbered
+from pilot.schema.state import Answered, Unclear
+from pilot.tools.decisions import Outcome
+from pilot.tools.tool import ToolContext, tool
+
+MOST_QUESTIONS = 3
+
+
+class Questions(Outcome):
+    """Ask the user up to three multiple-choice questions, each with the option that you recommend first."""
+
+    tool_name = "ask_user"
+    questions: tuple[Unclear, ...]
+
+    def check(self) -> None:
+        if len(self.questions) > MOST_QUESTIONS:
+            raise Refused(f"Ask at most {MOST_QUESTIONS} questions: those whose answers matter most.")
+        if not all(2 <= len(each.options) <= 5 for each in self.questions):
+            raise Refused("Give each question two to five options.")
+
+
+@tool
+def ask_user(agent: ToolContext, questions: tuple[Unclear, ...]) -> str:
+    """Ask the user up to three multiple-choice questions, each with the option that you recommend first."""
+    Questions(questions=questions).check()
+    lines = []
+    for unclear in questions:
+        question = numbered(f"The {agent.context.agent} asks: {unclear.question}", unclear.options)
+        answer = agent.context.ask(question, routine=True)
+        answered = Answered(question=unclear.question, answer=answer.spoken(question))
+        agent.state = agent.state.but(answers=(*agent.state.answers, answered))
+        lines.append(f"{answered.question} → {answered.answer}{'' if answer.by == 'human' else ' (by default)'}")
+    return "\n".join(lines) or "You asked nothing."
+
+
+@tool
+def say_blocked(agent: ToolContext, why: str) -> str:
+    """Stop, and tell the user what keeps you from doing your job honestly and what would end that."""
+    text = f"The {agent.context.agent} is blocked: {why}"
+    question = choose(text, retry="I have dealt with it; try again", stop="Stop for now")
+    answer = agent.context.ask(question.but(stuck=True))
+    return f"The user says: {answer.text}" if answer.text else "The user asks you to try again."
+
+
+WAYS_OUT = (ask_user, say_blocked)
