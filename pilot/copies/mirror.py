@@ -48,7 +48,7 @@ _Stamp: TypeAlias = tuple[int, int, int, int]
 _stamp: Callable[[os.stat_result], _Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 _FORMAT = 1
 _SAVE_AFTER_WRITES = 100
-_SAVE_AFTER_BYTES = 2**20
+_BYTES_A_WRITE = 2**18
 _FOLDER_MODE = 0o755
 
 
@@ -223,7 +223,7 @@ class Mirror:
                 return
             listing.files[name] = stamp = _stamp(os.lstat(place))
             self._newest = max(self._newest, stamp[0])
-            self._unsaved += 1 + _SAVE_AFTER_WRITES * (stamp[2] // _SAVE_AFTER_BYTES)
+            self._unsaved += 1 + stamp[2] // _BYTES_A_WRITE
         self._memory.placed[path] = want
 
     def _copy(self, path: str, file: Copied) -> bool:

@@ -18,6 +18,7 @@ from pilot.shell.sandbox.sandbox import Sandbox
 
 PYTHON = sys.executable
 PYTEST = f"{PYTHON} -m pytest"
+_PYTEST_NEEDS = (sys.prefix, str(Path(pytest.__file__).parents[1]))
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 
@@ -48,7 +49,7 @@ class Project:
         return {path: self.read(path) for path in self.paths()}
 
     def shell(self, network=True):
-        return Shell(self.root, Sandbox.choose(self.root, Settings(network=network), Grants(paths=(sys.prefix,))))
+        return Shell(self.root, Sandbox.choose(self.root, Settings(network=network), Grants(paths=_PYTEST_NEEDS)))
 
     def keep_image(self, image):
         self.images[digest(image)] = image

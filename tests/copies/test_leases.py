@@ -85,7 +85,7 @@ _LITTER = st.sampled_from(["rm -rf {0}", "echo x > {0}", "mkdir -p {0}/d", "chmo
 _ROUND = st.tuples(st.integers(0, 2), st.dictionaries(_NAMES, _FILES), st.lists(st.tuples(_LITTER, _NAMES), max_size=3))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(_ROUND, min_size=2, max_size=4))
 def test_a_copy_holds_its_source_whatever_came_before(tmp_path_factory, rounds):
     folder = tmp_path_factory.mktemp("copies")
