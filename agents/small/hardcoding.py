@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check
 from pilot.schema.examples import CommandExample, CommandRun
 from pilot.schema.state import State
@@ -25,16 +25,12 @@ def is_hardcoded(state: State, context: Context, draft: Draft, code: str, exampl
     # A verdict, such as "invalid", may rightly be the same for every other input that is tried.
     if _is_a_verdict(code, run):
         return False
-    draft.lay()
-    try:
-        repeats = 0
-        for variant in _variants(example):
-            if _passes(state, context, variant):
-                repeats += 1
-            elif _passes(state, context, variant.but(runs=[variant.runs[0].but(match="contains", output="")])):
-                return False
-    finally:
-        draft.lift()
+    repeats = 0
+    for variant in _variants(example):
+        if _passes(state, context, draft, variant):
+            repeats += 1
+        elif _passes(state, context, draft, variant.but(runs=[variant.runs[0].but(match="contains", output="")])):
+            return False
     # The rest made it fail, as a date that does not exist would, and that shows nothing either way.
     return repeats >= _WAYS or (repeats > 0 and run.output in code)
 
@@ -57,9 +53,9 @@ def _is_a_verdict(code: str, run: CommandRun) -> bool:
     return run.output in verdicts and len(verdicts - {"__main__"}) > 1
 
 
-def _passes(state: State, context: Context, example: CommandExample) -> bool:
+def _passes(state: State, context: Context, draft: Draft, example: CommandExample) -> bool:
     check = Check(id="variant", title="Another input", how=example, owner="model")
-    return all(result.status == "passed" for result in context.checks.run(state, [check]))
+    return all(result.status == "passed" for result in context.checks.run(state, [check], on=draft))
 
 
 def _variants(example: CommandExample) -> Iterator[CommandExample]:

@@ -8,13 +8,13 @@ from pilot.base.errors import Refused
 from pilot.base.text import clipped
 from pilot.checks.results.evidence import error_lines
 from pilot.codemap.symbols import Symbol, symbols_of
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.context.conversation import Prompt
 from pilot.schema.examples import CommandRun
 from pilot.schema.state import State
 from pilot.tools.draft import Draft
 
-from ..debugger.evidence import failing_tests, failure_text
+from ..evidence import failing_tests, failure_text
 from ..prompt_parts import prompt
 from .replies import code_from, language_of
 from .targets import LARGEST_FILE_CHARACTERS, Target, functions_in, source_of

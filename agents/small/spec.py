@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from pilot.base.text import one_line
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check
 from pilot.schema.examples import CommandExample
 from pilot.schema.questions import Question, choose
 from pilot.schema.state import Requirement, Spec, SpecChange, State
 
-from ..routine.own_files import write_own_files
-from .examples import examples_in, headline, sentences_in
+from ..own_files import write_own_files
+from .examples import asking_the_user, examples_in, headline, sentences_in
 from .extraction import extracted_example
 from .inputs import same_input
 
@@ -49,9 +49,10 @@ def specify_literally(state: State, context: Context) -> SpecChange:
     )
 
 
-def with_examples_from(words: str, state: State, context: Context) -> State:
+def with_examples_from(state: State, context: Context, words: str) -> State:
     """An example in a hint, or in a request at review, becomes a check of the task at hand."""
-    examples = [each for each in examples_in(words) if each not in [check.how for check in state.live_checks]]
+    found = examples_in(words, asking_the_user(context))
+    examples = [each for each in found if each not in [check.how for check in state.live_checks]]
     if not examples:
         if not state.work.stuck:
             context.note("You gave no example, so no check will show this change. Try the app.", warning=True)
@@ -87,7 +88,7 @@ def _examples(said: Sequence[str], context: Context) -> list[CommandExample]:
     """A later example with the same input, or the same result, corrects an earlier one."""
     examples: list[CommandExample] = []
     for words in said:
-        found = examples_in(words) or list(filter(None, [extracted_example(words, context)]))
+        found = examples_in(words, asking_the_user(context)) or list(filter(None, [extracted_example(words, context)]))
         examples = [
             old
             for old in examples

@@ -1,30 +1,26 @@
-"""Runs checks on the files as they are, installing dependencies first where they have changed."""
+"""Runs checks in working copies, installing dependencies first where they have changed."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import compress, groupby
+from typing import Any
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
+from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
-from pilot.checks.stack_detection import is_manifest
+from pilot.context import dependencies
 from pilot.context.commands import Commands
-from pilot.context.files import Files
+from pilot.context.files import Files, Version
 from pilot.context.journal import Journal
-from pilot.copies.source import Source
-from pilot.files.file import Change
-from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
+from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck, Suspect
 from pilot.schema.events import Note
-from pilot.schema.state import State
-from pilot.store.content import Tree
+from pilot.schema.state import Proposed, State
+from pilot.store.tables import Effect
 
-INSTALLED = "installed"
 _INSTALL = Result(check="install", title="Install the dependencies", status="passed", summary="up to date")
 _USUAL_SUITE_SECONDS = 60
-
-
-def dependencies_stamp(stack: Stack, tree: Tree) -> str:
-    return digest(to_json([stack.install, sorted((path, tree[path].blob) for path in tree if is_manifest(path))]))
 
 
 class Checks:
@@ -42,117 +38,141 @@ class Checks:
         return max(min(setting, _USUAL_SUITE_SECONDS), 5 * state.baseline.seconds)
 
     def run(
-        self, state: State, checks: Sequence[Check], *, only: Sequence[str] = (), again: bool = False
+        self,
+        state: State,
+        checks: Sequence[Check],
+        *,
+        on: Version | None = None,
+        only: Sequence[str] = (),
+        again: bool = False,
     ) -> tuple[Result, ...]:
-        """`again` runs even what has already passed on these files."""
-        self._files.notice()
-        edited = self._files.hand_edited
-        results = self._run_all(state, checks, only, again=again, reinstall=False)
-        broken = state.stack.install and any(result.remedy and result.evidence for result in results[1:])
-        if broken or self._files.hand_edited != edited:
-            results = self._run_all(state, checks, only, again=again, reinstall=bool(broken))
+        """On a draft, or else on the user's files. `again` runs even what has already passed on them."""
+        version = on or self._files
+        version.catch_up_with_user()
+        results = self._run_all(state, checks, version, only, again=again, reinstall=False)
+        if state.stack.install and any(result.remedy and result.evidence for result in results[1:]):
+            return self._run_all(state, checks, version, only, again=again, reinstall=True)
         return results
 
+    def suspects(self, state: State, check: Check, failed: Result) -> list[Suspect]:
+        """The functions that a failure points to. It may run the check again, with coverage."""
+        session, tree = self._session, self._files.tree
+
+        def locate() -> list[Suspect]:
+            self._journal.require_own_consent()
+            session.frontend.busy("locating the fault")
+            limit, variables = self.time_limit(state), session.app_variables(state.stack.secrets)
+            return locate_fault(
+                session.copies, session.source(tree), state.stack, check, failed, timeout=limit, variables=variables
+            )
+
+        self._commands.permitted(_command_of(check, state), declared=True)
+        return self._journal.once("read", ["suspects", check.id, tree], locate, list[Suspect])
+
     def _run_all(
-        self, state: State, checks: Sequence[Check], only: Sequence[str], *, again: bool, reinstall: bool
-    ) -> tuple[Result, ...]:
-        results = [self.install(state, force=reinstall)] if state.stack.install else []
-        if results and results[0].status == "failed":
-            return tuple(results)
-        with ExitStack() as open_checkers:
-            checkers: dict[float, Checker] = {}
-
-            def examine(check: Check, timeout: float) -> Result:
-                if timeout not in checkers:
-                    checkers[timeout] = open_checkers.enter_context(self._checker(state, timeout))
-                return checkers[timeout].run(check, only if isinstance(check.how, SuiteCheck) else ())
-
-            for check in checks:
-                if isinstance(check.how, ShellCheck | SuiteCheck):
-                    command, timeout = check.how.command, self.time_limit(state)
-                else:
-                    command, timeout = state.stack.run, self._session.settings.example_timeout
-                subject = [check, state.stack, only if isinstance(check.how, SuiteCheck) else ()]
-                blank = Result(check=check.id, title=check.title, status="not_run")
-                results.append(self._measure(blank, command, subject, partial(examine, check, timeout), again=again))
-        return tuple(results)
-
-    def install(self, state: State, *, force: bool = False) -> Result:
-        history, stack = self._journal.record.history, state.stack
-
-        def is_current() -> bool:
-            return history.fact(INSTALLED) == dependencies_stamp(stack, self._files.entries)
-
-        if not force and self._journal.once("read", "installed", is_current, bool):
-            return _INSTALL
-
-        def install() -> Result:
-            self._session.passes.clear()
-            with self._journal.record.transaction():
-                history.set_fact(INSTALLED, "")
-            with self._session.copies.lease(self.source(), installing=True) as copy:
-                result = self._checker(state, 3 * self._session.settings.command_timeout).install(copy)
-                worktree = self._session.project.worktree
-                if worktree.still_holds(changes := copy.changes()):
-                    worktree.write(changes)
-            return result
-
-        result = self._measure(_INSTALL, stack.install, stack.install, install, again=True, makes=_is_lock_file)
-        if result.status == "passed":
-            stamp = dependencies_stamp(stack, self._files.entries)
-            self._journal.once("note", "installed", lambda: history.set_fact(INSTALLED, stamp), None)
-        return result
-
-    def _measure(
         self,
-        blank: Result,
-        command: str,
-        subject: object,
-        measure: Callable[[], Result],
+        state: State,
+        checks: Sequence[Check],
+        version: Version,
+        only: Sequence[str],
         *,
         again: bool,
-        makes: Callable[[Change], bool] = lambda _: False,
-    ) -> Result:
-        journal, passes = self._journal, self._session.passes
+        reinstall: bool,
+    ) -> tuple[Result, ...]:
+        results = [self._install(state, version, force=reinstall)] if state.stack.install else []
+        if results and results[0].status == "failed":
+            return tuple(results)
+        for command, alike in groupby(checks, key=lambda check: _command_of(check, state)):
+            if refusal := self._refusal(command):
+                results += (Result(check=each.id, title=each.title, **refusal) for each in alike)
+            else:
+                results += self._results(state, list(alike), version.tree, only, again=again)
+        return tuple(results)
+
+    def _refusal(self, command: str) -> dict[str, Any]:
+        """What a result says of a command that may not run."""
         try:
             if command:
                 self._commands.permitted(command, declared=True)
         except Refused as refusal:
-            return blank.but(status="failed", summary="not allowed to run", remedy=str(refusal))
-        effect = journal.begin("check", subject)
+            return {"status": "failed", "summary": "not allowed to run", "remedy": str(refusal)}
+        return {}
+
+    def _install(self, state: State, version: Version, *, force: bool) -> Result:
+        journal, session, stack, files = self._journal, self._session, state.stack, self._files
+        are_current = partial(dependencies.are_current, session, stack, files.entries_of(version.tree))
+        if not force and journal.once("read", "installed", are_current, bool):
+            return _INSTALL
+        if refusal := self._refusal(stack.install):
+            return _INSTALL.but(**refusal)
+        effect = journal.begin("check", stack.install)
         if not effect.finished:
-            key = digest(to_json([subject, self._files.tree]))
-            if again or key not in passes:
-                journal.require_own_consent()
-                if effect.id is not None:
-                    journal.emit(Note(text=f"“{blank.title}” was interrupted, so it runs again."))
-                journal.intend(effect, subject)
-                self._session.frontend.busy(blank.title)
-                result = Result.model_validate(journal.redacted(measure().model_dump(mode="json")))
-                self._files.attribute(makes)
-                passes.pop(key, None)
-                if result.status == "passed":
-                    passes[key] = result
-            journal.finish(effect, passes.get(key) or result)
+            with self._under_way(effect, stack.install, _INSTALL.title):
+                result, locks = dependencies.install(session, stack, version.tree)
+            journal.finish(effect, {**dict(self._redacted(result)), "changes": files.stored(locks)})
+        version.take(files.loaded([Proposed.model_validate(each) for each in effect.result.get("changes", ())]))
+        if effect.result["status"] == "passed":
+            note = partial(dependencies.note_current, session, stack, files.entries_of(version.tree))
+            journal.once("note", "installed", note, None)
         return Result.model_validate(effect.result)
 
-    def source(self) -> Source:
-        return self._session.source(self._files.tree)
+    def _results(
+        self, state: State, checks: list[Check], tree: str, only: Sequence[str], *, again: bool
+    ) -> Iterator[Result]:
+        """They may run side by side, and are journalled in order."""
+        journal, passes = self._journal, self._session.passes
+        subjects = [[check, state.stack, only if isinstance(check.how, SuiteCheck) else ()] for check in checks]
+        keys = [digest(to_json([subject, state.spec.sign_in, tree])) for subject in subjects]
+        is_due = [again or key not in passes for key in keys]
+        live: Iterator[Result] | None = None
+        with ExitStack() as stack:
+            for index, check in enumerate(checks):
+                effect = journal.begin("check", subjects[index])
+                if not effect.finished and not is_due[index]:
+                    journal.finish(effect, passes[keys[index]])
+                elif not effect.finished:
+                    with self._under_way(effect, subjects[index], check.title):
+                        remaining = list(compress(checks[index:], is_due[index:]))
+                        live = live or stack.enter_context(closing(self._running(state, remaining, tree, only)))
+                        result = self._redacted(next(live))
+                    passes.pop(keys[index], None)
+                    if result.status == "passed":
+                        passes[keys[index]] = result
+                    journal.finish(effect, result)
+                yield Result.model_validate(effect.result)
 
-    def _checker(self, state: State, timeout: float) -> Checker:
+    def _running(
+        self, state: State, checks: list[Check], tree: str, only: Sequence[str]
+    ) -> Generator[Result, None, None]:
         session = self._session
-        return Checker(
+        is_suite = isinstance(checks[0].how, ShellCheck | SuiteCheck)
+        with Checker(
             session.copies,
-            self.source(),
+            session.source(tree),
             state.stack,
-            timeout=timeout,
+            timeout=self.time_limit(state) if is_suite else session.settings.example_timeout,
             variables=session.app_variables(state.stack.secrets),
             keep_image=self._journal.record.content.put_blob,
             browser=session.settings.browser,
             network=session.settings.network,
             sign_in=state.spec.sign_in,
-        )
+        ) as checker:
+            yield from checker.run_all(checks, only)
+
+    @contextmanager
+    def _under_way(self, effect: Effect, subject: object, title: str) -> Iterator[None]:
+        journal = self._journal
+        journal.require_own_consent()
+        if effect.id is not None:
+            journal.emit(Note(text=f"“{title}” was interrupted, so it runs again."))
+        journal.intend(effect, subject)
+        self._session.frontend.busy(title)
+        with journal.performing(effect):
+            yield
+
+    def _redacted(self, result: Result) -> Result:
+        return Result.model_validate(self._session.redactor.data(result.model_dump(mode="json")))
 
 
-def _is_lock_file(change: Change) -> bool:
-    return is_manifest(change.path)
+def _command_of(check: Check, state: State) -> str:
+    return check.how.command if isinstance(check.how, ShellCheck | SuiteCheck) else state.stack.run

@@ -6,6 +6,7 @@ from pilot.base.errors import Refused
 from pilot.context.files import Files
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
+from pilot.files.edits.formats import refuse_unparsable
 from pilot.files.file import Change, File
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed, Repository
@@ -19,6 +20,7 @@ class Git:
         self._journal = journal
         self._project = journal.session.project
         self._files = files
+        self.exists = self._project.repository is not None
         self.commit_made: str | None = None
         self.entangled: list[str] = []
 
@@ -38,7 +40,7 @@ class Git:
         return state.but(job=job.but(git_branch=step.git_branch))
 
     def commit(self, message: str) -> str | None:
-        """Raises Refused when a secret or a hook stands in the way."""
+        """Raises Refused when a secret, a broken file or a hook stands in the way."""
         repository = self._project.repository
         if repository is None:
             return None
@@ -46,6 +48,7 @@ class Git:
         leaks = journal.once("read", "leaks", lambda: self._leaks(changes), list[str])
         if leaks:
             raise Refused("The commit is blocked, because it would add a secret:\n" + "\n".join(leaks))
+        refuse_unparsable(changes)  # A command, or a dropped hunk, can break what every edit left whole.
         entangled = journal.once("read", "entangled", lambda: on_head(repository, changes)[1], list[str])
         if entangled and not self._may_include(entangled):
             # A part of a task might not even run.
@@ -61,11 +64,12 @@ class Git:
                 repository.settle(made)
                 journal.finish(effect, {"commit": made})
             else:
-                journal.require_same_checkout(even_after_commands=True)
+                journal.require_same_checkout(own_commit_counts=True)
                 files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in entangled}
                 # A rewind takes exactly these changes out of git again.
                 journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
-                journal.finish(effect, self._commit(repository, files, message))
+                with journal.performing(effect):
+                    journal.finish(effect, self._commit(repository, files, message))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
         self.commit_made = str(effect.result["commit"] or "") or None
@@ -75,7 +79,7 @@ class Git:
         return self.commit_made or (journal.step.git_head if is_in_git_already else None)
 
     def _leaks(self, changes: Sequence[Change]) -> list[str]:
-        secrets = self._journal.session.secrets
+        secrets = self._journal.session.redactor.secrets
         return [leak for change in changes for leak in secrets.leaks(change)]
 
     def _may_include(self, paths: Sequence[str]) -> bool:

@@ -10,13 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import IO
 
 from pilot.shell.environment import base_python
 
 _CHUNK = 65536
 _STOP_SECONDS = 10
-_LONGEST_WAIT = 3600
+_LONGEST_WAIT = 0.1
 
 Sink = Callable[[bytes], None]
 
@@ -41,9 +42,15 @@ def script(name: str) -> list[str]:
 
 class Process:
     def __init__(
-        self, launch: Launch, streams: Sequence[int | None], after_kill: Sequence[str], lock: int | None = None
+        self,
+        launch: Launch,
+        streams: Sequence[int | None],
+        after_kill: Sequence[str],
+        cancelled: Event,
+        lock: int | None = None,
     ) -> None:
         """The supervisor keeps `lock` open until the command's last process is gone, even if Pilot is killed."""
+        self._cancelled = cancelled
         order = {
             "argv": list(launch.argv),
             "environment": dict(launch.environment),
@@ -96,7 +103,7 @@ class Process:
                         sinks[fd](data)
                     else:
                         selector.unregister(fd)
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= deadline or (self._cancelled.is_set() and not timed_out):
                     if timed_out:
                         break
                     timed_out, deadline = True, time.monotonic() + _STOP_SECONDS

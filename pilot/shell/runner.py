@@ -16,7 +16,7 @@ from types import MappingProxyType
 
 from pydantic import BaseModel, ConfigDict
 
-from pilot.base.errors import Refused
+from pilot.base.errors import Refused, Stopped
 from pilot.base.paths import RECORD_FOLDER
 from pilot.shell.bytecode import drop_stale_bytecode
 from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
@@ -83,6 +83,8 @@ class Shell:
         self._view = View(self.project, self.project)
         self._running: set[Process] = set()
         self._is_closed = False
+        self.cancelled = threading.Event()
+        """Once it is set, every command ends at once, and raises `Stopped`."""
         self._access = sandbox.access.plus(readable=[folders.programs], writable=[folders.home, folders.scratch])
         self._search_path = search_path()
         folders.supply_python(os.pathsep.join(map(str, self._search_path)))
@@ -243,12 +245,16 @@ class Shell:
                 guard = guarding_git(self.project, self.sandbox, self.folders.displaced, warnings)
                 after_kill.append(str(stack.enter_context(guard)))
             launch = stack.enter_context(self.sandbox.launch(access, argv, environment, cwd))
-            process = stack.enter_context(closing(Process(launch, streams, after_kill, self._view.lock)))
+            process = stack.enter_context(
+                closing(Process(launch, streams, after_kill, self.cancelled, self._view.lock))
+            )
             self._running.add(process)
             stack.callback(self._running.discard, process)
             if self._is_closed:
                 process.ask_to_stop()
             yield process
+        if self.cancelled.is_set():
+            raise Stopped
 
     def _reach(self) -> Access:
         project, view = self.project, self._view

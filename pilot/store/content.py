@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -12,9 +12,10 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm import Session
 
 from pilot.base.data import Entry, digest, to_json
+from pilot.base.errors import RecordError
 from pilot.files.file import Change, File
 from pilot.schema.state import State
-from pilot.store.database import RecordError, damaged
+from pilot.store.database import damaged
 from pilot.store.tables import Blob, Document, TreeRow
 
 Tree: TypeAlias = Mapping[str, Entry]
@@ -64,6 +65,9 @@ class Content:
         if digest(data) != name:
             raise _damaged()
         return data
+
+    def blob_names(self) -> Sequence[str]:
+        return self._connection().scalars(select(Blob.hash)).all()
 
     def put_file(self, file: File | None) -> Entry | None:
         return Entry(file.mode, self.put_blob(file.data)) if file else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pilot.base.data import Entry, digest
 from pilot.checks.server import free_port
+from pilot.context.redaction import secrets_of
 from pilot.copies.copies import Copies
 from pilot.copies.ignored import folders_above
 from pilot.copies.source import Source
@@ -17,7 +18,6 @@ from pilot.schema.settings import Settings
 from pilot.shell.runner import Outcome, Shell
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
-from pilot.timeline.leaks import secrets_of
 
 
 class Scratch:

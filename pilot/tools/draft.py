@@ -1,4 +1,4 @@
-"""An agent's edits, held in memory. Its reads and searches see them; the disk does only during a trial."""
+"""An agent's edits, held in memory. Its reads, searches and commands see them; the user's folder does not."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,9 +7,12 @@ from pathlib import PurePosixPath
 
 from pilot.base.data import digest
 from pilot.base.errors import Refused
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.files.edits.edits import Delete, Edit, Missed, Replace, Write, apply_edits
+from pilot.files.edits.formats import refuse_unparsable
+from pilot.files.edits.losses import losses
 from pilot.files.file import Change, File
+from pilot.files.merge import Conflict, merge
 from pilot.files.paths import clean_path
 from pilot.files.secrets.redactor import is_secret_file
 from pilot.files.text import readable
@@ -24,6 +27,7 @@ class Draft:
         self._files = context.files
         self._changes = {change.path: change for change in carried}
         self._misses: Counter[str] = Counter()
+        self._losses_told: set[str] = set()
         self._edits_told = len(self._files.hand_edited)
         self.unread: set[str] = set()
         """Files that the user has edited since the model saw them."""
@@ -46,7 +50,7 @@ class Draft:
 
     @property
     def is_empty(self) -> bool:
-        return not self._changes and not self._files.trial_changes()
+        return not self.changes
 
     def accessible(self, path: str) -> File | None:
         """`read`, refusing with the reason what agents may not see."""
@@ -62,7 +66,7 @@ class Draft:
             raise Refused(obstacle)
         return None
 
-    def edit(self, edits: Sequence[Edit]) -> list[Change]:
+    def edit(self, edits: Sequence[Edit], *, by_agent: bool = True) -> list[Change]:
         """All or nothing."""
         try:
             changes = apply_edits([self._prepared(edit) for edit in edits], self.accessible)
@@ -71,38 +75,25 @@ class Draft:
             if self._misses[miss.path] < _MISSES_BEFORE_WHOLE_FILE:
                 raise
             raise Refused(f"{miss}\nEdits to {miss.path} keep missing. Write the whole file instead.") from miss
-        if protected := next((change.path for change in changes if change.path in _USERS_SETTINGS), None):
-            raise Refused(f"{protected} holds the user's settings for Pilot, and only they may change it.")
-        for change in changes:
-            earlier = self._changes.pop(change.path, change)
-            if earlier.before != change.after:
-                self._changes[change.path] = Change(change.path, earlier.before, change.after)
+        _refuse_settings(changes)
+        if by_agent:
+            refuse_unparsable(changes)
+            if untold := [loss for loss in losses(edits, changes) if loss not in self._losses_told]:
+                self._losses_told.update(untold)
+                raise Refused(f"{' '.join(untold)} Nothing was written. If you mean that, send the same again.")
+        self._add(changes)
         return changes
 
     def _prepared(self, edit: Edit) -> Edit:
         path = clean_path(edit.path)
         if isinstance(edit, Write | Delete) and path in self.unread:
             raise Refused(f"The user has edited {path} since you saw it. Read it again, and keep their changes.")
-        restore, original = self._context.session.secrets.restore, self.text(path)
+        restore, original = self._context.secrets.restore, self.text(path)
         if isinstance(edit, Write):
             return replace(edit, text=restore(edit.text, original))
         if isinstance(edit, Replace):
             return replace(edit, search=restore(edit.search, original), replacement=restore(edit.replacement, original))
         return edit
-
-    def lay(self) -> None:
-        """Put the draft on disk, as a trial, so that commands can run on it."""
-        self._files.notice()
-        self._files.begin_trial()
-        if clashes := self._files.apply(list(self._changes.values())):
-            for path in clashes:
-                del self._changes[path]
-            self.unread.update(clashes)
-            raise Refused(
-                f"The user has just edited the same lines of {', '.join(clashes)}. Theirs stay, and your edits to "
-                "that were dropped. Read it again, then redo what is still needed."
-            )
-        self._changes.clear()
 
     def hand_edits(self) -> list[str]:
         """The files that the user has edited since this was last asked."""
@@ -111,12 +102,60 @@ class Draft:
         self.unread.update(paths)
         return paths
 
-    def lift(self) -> list[Change]:
-        """End any trial, and give the net changes. The disk is as it was, but for hand edits."""
-        net = {change.path: change for change in (self._files.lift_trial() if self._files.on_trial else ())}
-        for path, change in self._changes.items():
-            # A file that the user edited after the model did keeps its own `before`, so that writing it is a merge.
-            is_continuous = path in net and net[path].after == change.before
-            net[path] = Change(path, net[path].before if is_continuous else change.before, change.after)
-        self._changes = {path: change for path, change in sorted(net.items()) if change.before != change.after}
-        return list(self._changes.values())
+    @property
+    def changes(self) -> list[Change]:
+        """A file that the user has edited since the model did keeps its own `before`, so that writing it is a merge."""
+        return [change for _, change in sorted(self._changes.items()) if change.before != change.after]
+
+    @property
+    def tree(self) -> str:
+        return self._files.with_changes(self.changes)
+
+    def catch_up_with_user(self) -> None:
+        """Merge in what they have edited, so that commands run on both."""
+        self._files.notice()
+        clashes = []
+        for path, change in list(self._changes.items()):
+            present = self._files.read(path)
+            try:
+                self._changes[path] = Change(path, present, merge(change.before, present, change.after))
+            except Conflict:
+                del self._changes[path]
+                clashes.append(path)
+        if clashes:
+            self.unread.update(clashes)
+            raise Refused(
+                f"The user has just edited the same lines of {', '.join(clashes)}. Theirs stay, and your edits to "
+                "that were dropped. Read it again, then redo what is still needed."
+            )
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        """Keep what a command has changed. Says why, for each change that cannot be kept."""
+        refusals = []
+        for change in changes:
+            try:
+                _refuse_settings([change])
+                self._add([replace(change, after=self._with_secrets_restored(change))])
+            except Refused as refusal:
+                refusals.append(f"The change to {change.path} was not kept. {refusal}")
+        return refusals
+
+    def _with_secrets_restored(self, change: Change) -> File | None:
+        """A command may write back what it was shown, placeholders included."""
+        if change.after is None or b"[[REDACTED:" not in change.after.data:
+            return change.after
+        before, after = (
+            file.data.decode(errors="surrogateescape") if file else "" for file in (change.before, change.after)
+        )
+        return replace(change.after, data=self._context.secrets.restore(after, before).encode(errors="surrogateescape"))
+
+    def _add(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            earlier = self._changes.pop(change.path, change)
+            if earlier.before != change.after:
+                self._changes[change.path] = Change(change.path, earlier.before, change.after)
+
+
+def _refuse_settings(changes: Sequence[Change]) -> None:
+    if protected := next((change.path for change in changes if change.path in _USERS_SETTINGS), None):
+        raise Refused(f"{protected} holds the user's settings for Pilot, and only they may change it.")

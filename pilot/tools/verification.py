@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 from pilot.base.text import counted
 from pilot.checks.stack_detection import is_test_file
-from pilot.context import Context
+from pilot.context.context import Context
 from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck
 from pilot.schema.events import Checked
 from pilot.schema.state import State
+from pilot.tools.draft import Draft
 
 TESTS = "tests"
 
@@ -24,7 +25,7 @@ def suite_of(state: State) -> list[Check]:
 def checks_due(state: State) -> list[Check]:
     built = {0, state.work.task, *(task.id for task in state.tasks if task.status == "done")}
     due = [check for check in state.live_checks if check.task in built or isinstance(check.how, ShellCheck)]
-    if state.job.kind == "fix" and any(map(is_named_failure, due)):
+    if state.job.rules.repairs and any(map(is_named_failure, due)):
         # The user's command is the failure, and what passed at the last commit must go on passing.
         guards = set(state.passed) - set(state.work.failed_before)
         return [check for check in (*suite_of(state), *due) if check.id in guards or is_named_failure(check)]
@@ -39,10 +40,12 @@ def is_slow(state: State, context: Context) -> bool:
     return state.baseline is not None and state.baseline.seconds > context.settings.slow_suite
 
 
-def verify(state: State, context: Context, *, again: bool = False, whole: bool = False) -> tuple[Result, ...]:
+def verify(
+    state: State, context: Context, *, on: Draft | None = None, again: bool = False, whole: bool = False
+) -> tuple[Result, ...]:
     """Run what is due. Of a slow suite, only the failing and the affected tests, unless `whole`."""
-    only = _affected_tests(state, context) if is_slow(state, context) and not whole else []
-    results = context.checks.run(state, checks_due(state), only=only, again=again)
+    only = _affected_tests(state, context, on or Draft(context)) if is_slow(state, context) and not whole else []
+    results = context.checks.run(state, checks_due(state), on=on, only=only, again=again)
     return reported(context, [_excused(state, result) for result in results])
 
 
@@ -72,10 +75,10 @@ def _excused(state: State, result: Result) -> Result:
         return result
     check = next((check for check in state.checks if check.id == result.check), None)
     is_last = state.is_last_task and not any(each.status == "open" for each in state.requests)
-    if check and check.task is None and not is_last and state.job.kind != "fix" and check.id not in state.passed:
+    if check and check.task is None and not is_last and not state.job.rules.repairs and check.id not in state.passed:
         return result.but(status="not_run", summary="need not pass before the last task", evidence="", remedy="")
     before = state.baseline
-    if result.check != TESTS or before is None or before.status != "failed" or state.job.kind == "fix":
+    if result.check != TESTS or before is None or before.status != "failed" or state.job.rules.repairs:
         return result
     failing, known = failed_tests(result), failed_tests(before) - _complained_of(state, before)
     if failing and failing <= known and "passed" in result.tests.values():
@@ -105,19 +108,18 @@ def failed_tests(result: Result) -> set[str]:
     return {name for name, status in result.tests.items() if status == "failed"}
 
 
-def _affected_tests(state: State, context: Context) -> list[str]:
+def _affected_tests(state: State, context: Context, draft: Draft) -> list[str]:
     """Tests that failed last time, test files that changed, and those that name a changed module."""
-    files = context.files
-    changed = [change.path for change in files.pending()]
+    changed = [change.path for change in (*context.files.pending(), *draft.changes)]
     stems = {PurePosixPath(path).stem.encode() for path in changed if not is_test_file(path)}
     tests = [
-        path for path in sorted(files.entries) if is_test_file(path) and "test" in PurePosixPath(path).name.lower()
+        path for path in sorted(draft.hashes()) if is_test_file(path) and "test" in PurePosixPath(path).name.lower()
     ]
     affected = [
         path
         for path in tests
         if not path.endswith("conftest.py")
-        and (path in changed or ((file := files.read(path)) and any(stem in file.data for stem in stems)))
+        and (path in changed or ((file := draft.read(path)) and any(stem in file.data for stem in stems)))
     ]
     failed = {name for result in state.work.results for name in failed_tests(result)}
     return [*affected, *sorted(name for name in failed if name.partition("::")[0] not in affected)]

@@ -74,7 +74,7 @@ def test_steps_are_walked_by_key_from_a_draft_to_its_fixes(page, pilot, first):
     with writing(pilot.root) as project, project.record.transaction():
         picture = project.record.content.put_blob(base64.b64decode(PIXEL))
         result = Result(check="C9", title="the page", status="failed", screenshots=(picture,))
-        project.record.history.add_event(project.record.history.step(first("check")), Checked(result=result))
+        project.record.effects.add_event(project.record.history.step(first("check")), Checked(result=result))
     page.goto(f"steps/{first('develop')}")
     expect(page.locator(".message .role")).to_have_text(["system", "user", "assistant"])
     expect(page.locator("#changes h2")).to_have_text("Proposed changes")
