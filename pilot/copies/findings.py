@@ -15,6 +15,7 @@ from pilot.copies.layers import layer_contents
 from pilot.copies.mirror import Copied, Link, Mirror
 from pilot.copies.plan import Plan
 from pilot.copies.source import Source
+from pilot.files.databases import is_database_file
 from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
 from pilot.files.file import Change, File
 from pilot.files.ignore import Ignore
@@ -140,7 +141,11 @@ class Findings:
     def _is_data(self, path: str) -> bool:
         place = self._folder / path
         is_large = place.lstat().st_size > MAX_SNAPSHOT_BYTES or self._loan_at(place) is not None
-        return is_large or is_secret_file(path) or is_database(database_of(str(place)))
+        if is_large or is_secret_file(path):
+            return True
+        with suppress(PermissionError):
+            return is_database_file(self._folder, path, read_file(place))
+        return False
 
     def _loan_at(self, place: Path) -> Path | None:
         """The real file behind a link that stands in for it, which a command may have renamed."""

@@ -9,7 +9,7 @@ from pilot.base.errors import PilotError
 from pilot.copies import installs
 from pilot.copies.install_commands import installs_packages
 from pilot.files.file import File
-from tests.copies.conftest import SITE_PACKAGES, Project, contents, ran
+from tests.copies.conftest import PLATFORMS, SITE_PACKAGES, Project, contents, ran
 from tests.shell.support import git, write
 
 CODE = "def main():\n    print({!r})\n"
@@ -30,6 +30,8 @@ WORKSPACE = {
     "packages/lib/package.json": '{"name": "@my/lib", "version": "1.0.0", "bin": {"lib": "index.js"}}',
     "packages/lib/index.js": "#!/usr/bin/env node\nconsole.log('user')",
 }
+# They play no part in a Python environment.
+without_overlays = pytest.mark.parametrize("project", PLATFORMS[1:], indirect=True)
 
 
 def needs(project, program):
@@ -123,6 +125,7 @@ def test_a_member_reaches_its_workspace_which_leads_back_to_the_copy(project):
 
 
 @pytest.mark.installs
+@without_overlays
 @pytest.mark.parametrize(
     ("tool", "settings", "code", "install", "run", "lock"),
     [
@@ -150,6 +153,7 @@ def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, set
 
 
 @pytest.mark.installs
+@without_overlays
 def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, tmp_path, monkeypatch):
     needs(project, "poetry")
     if project.platform == "none":
