@@ -193,7 +193,7 @@ def test_neither_the_projects_path_nor_a_grant_leads_back(confined):
     confined.write(FILES)
     (confined.root / "up").symlink_to("..")
     before = contents(confined.root)
-    copies = make_copies(confined.root, confined.platform, Grants(writable_paths=("..", ".")))
+    copies = make_copies(confined.root, confined.platform, Grants(writable_paths=(str(confined.root.parent),)))
     with copies.lease(confined.source()) as copy:
         copy.shell.run(f"echo z > '{confined.root}/a.py'; echo z > up/app/app.db; rm -r up/app/src", timeout=60)
     assert contents(confined.root) == before
