@@ -18,6 +18,7 @@ class Feature(Enum):
     JSON_MODE = "JSON mode"
     TOOLS = "native tools"
     STRICT_TOOLS = "strict tool schemas"
+    FORCED_TOOL = "a forced tool call"
     IMAGES = "images"
     SYSTEM_ROLE = "system messages"
     TEMPERATURE = "a temperature"
@@ -57,12 +58,18 @@ class Adapter(ABC):
     concurrent = True
     in_process = False
     faithful = False
-    """The endpoint shows a schema to its model, and never drops or truncates anything without an error."""
+    """The endpoint never drops or truncates anything without an error."""
+    schema_use: Literal["shown", "grammar", "unknown"] = "unknown"
+    """Whether a decision's schema is shown to the model, or only constrains it. `prepare` may find out."""
     lacks: Features = frozenset()
     """What is known to be missing without trying. `prepare` may add to it."""
 
     def window(self) -> int | None:
         """The context window as the endpoint states it."""
+        return None
+
+    def output_limit(self) -> int | None:
+        """The longest reply as the endpoint states it."""
         return None
 
     def chosen_model(self) -> str | None:
@@ -96,6 +103,11 @@ class Arrival:
         if delta:
             self.text += delta
             self.observer.text(delta)
+
+    def think(self, delta: str | None) -> None:
+        if delta:
+            self.reasoning += delta
+            self.observer.reasoning(delta)
 
     def reply(self) -> Reply:
         message = Message(role="assistant", text=self.text, tool_calls=tuple(self.calls), native=self.native)

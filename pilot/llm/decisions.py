@@ -22,7 +22,7 @@ def schema_of(kind: type[BaseModel]) -> Schema:
 
 
 def parse_decision(text: str, kind: type[T]) -> T:
-    """Find the one value in `text` that fits `kind`, or refuse in words that the model can act on."""
+    """Find the last value in `text` that fits `kind`, or refuse in words that the model can act on."""
     fields = [field.alias or name for name, field in kind.model_fields.items()]
     wanted = f"one JSON object with the fields {', '.join(fields)}" if fields else "the empty JSON object {}"
     candidates = list(find_json(text))
@@ -41,9 +41,7 @@ def parse_decision(text: str, kind: type[T]) -> T:
                 problem = f"The JSON does not fit: {_describe(error)}."
     if not fitting:
         raise Refused(f"{problem} Send {wanted}.")
-    if any(other != fitting[0] for other in fitting):
-        raise Refused(f"The reply holds several different answers. Send only {wanted}.")
-    return fitting[0]
+    return fitting[-1]
 
 
 def _is_unrelated(value: JsonValue, fields: list[str], *, alone: bool) -> bool:

@@ -1,12 +1,19 @@
 """What goes to a model and what comes back, the same for every provider."""
 
-from typing import Literal
+from collections.abc import Generator
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
+
+_ADDED_LATER = {"restarts", "ends_shared", "goes_on", "must_call", "overruns"}
 
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        """The journal knows a request by a hash of these pairs. A later field stays out of it until it is used."""
+        yield from ((name, value) for name, value in super().__iter__() if value or name not in _ADDED_LATER)
 
 
 class ToolCall(_Frozen):
@@ -20,12 +27,26 @@ class Image(_Frozen):
     media_type: str
     base64: str
 
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
 
 class Native(_Frozen):
     """A reply in its provider's own shape, such as signed reasoning. It goes back only to the model that wrote it."""
 
     model: str
     items: list[JsonValue]
+    restarts: bool = False
+    """The reasoning of earlier replies is never sent again. A signature covers all before it, so no gap is allowed."""
+
+    @property
+    def repeats_reply(self) -> bool:
+        """Whether the items are typed blocks, which are sent in place of the message's text and calls."""
+        return any(isinstance(item, dict) and "type" in item for item in self.items)
+
+    def dropped(self) -> "Native":
+        return Native(model=self.model, items=[], restarts=True)
 
 
 class Message(_Frozen):
@@ -37,6 +58,8 @@ class Message(_Frozen):
     """In a tool message, the id of the call that it answers."""
     is_error: bool = False
     native: Native | None = None
+    ends_shared: bool = False
+    """In a system or user message: other requests begin with everything up to here, so it is worth caching."""
 
 
 class Schema(_Frozen):
@@ -58,6 +81,12 @@ class Request(_Frozen):
     """Text that the reply should start with. A wish too: only an engine that can constrain its output grants it."""
     stop: tuple[str, ...] = ()
     """Text after which nothing more is needed. Also a wish."""
+    goes_on: bool = False
+    """The next request will begin with all of this one, so its tail is worth caching too."""
+    must_call: str = ""
+    """The tool that the reply should call. A wish: it is granted only where it costs neither cache nor reasoning."""
+    overruns: int = 0
+    """How many replies to this prompt have met the token limit. The next gets more room and less reasoning."""
 
 
 class Usage(_Frozen):

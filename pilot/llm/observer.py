@@ -9,8 +9,19 @@ class Observer:
         """Once it is, the call drops its stream and raises `Stopped`."""
         return False
 
+    @property
+    def affordable_output(self) -> int | None:
+        """The most tokens that the next attempt may write, where failed ones have used up part of a cap."""
+        return None
+
     def text(self, delta: str) -> None:
         """More of the reply has arrived."""
+
+    def reasoning(self, delta: str) -> None:
+        """More of the model's reasoning, or of its summary, has arrived."""
+
+    def arguments(self, call: int, tool: str, delta: str) -> None:
+        """More of a tool call's JSON has arrived. `call` counts the calls of this reply from 0."""
 
     def notice(self, message: str) -> None:
         """Something the user should know: a wait, a fallback, a model being loaded."""

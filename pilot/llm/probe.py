@@ -9,7 +9,7 @@ from pilot.base.errors import Refused
 from pilot.llm.adapter import Feature
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import KeyRejected, ModelError
-from pilot.llm.messages import Message, Reply, Request, Schema
+from pilot.llm.messages import Message, Request, Schema
 from pilot.llm.model import Model
 from pilot.llm.observer import Observer
 from pilot.llm.profile import SMALL
@@ -45,7 +45,7 @@ def probe(model: Model, observer: Observer) -> list[Finding]:
     """Costs three short calls. An embedded model is downloaded and loaded if it has not been yet."""
     reached = Finding("endpoint", True, f"{model.name} answers.")
     try:
-        _ask(model, observer, "Say OK.")
+        model.send(_request(model, "Say OK."), observer)
     except KeyRejected as error:
         return [Finding("endpoint", True, "It can be reached."), failure_of("key", error)]
     except ModelError as error:
@@ -66,29 +66,29 @@ def failure_of(subject: str, error: Exception) -> Finding:
     return Finding(subject, False, cause + found.rstrip(), remedy)
 
 
-def _ask(
-    model: Model, observer: Observer, text: str, decision: Schema | None = None, tools: tuple[Schema, ...] = ()
-) -> Reply:
+def _request(model: Model, text: str, decision: Schema | None = None, tools: tuple[Schema, ...] = ()) -> Request:
     limit = 64 if model.profile == SMALL else 2_000  # Reasoning counts against it.
     messages = (Message(role="user", text=text),)
-    return model.send(Request(messages=messages, decision=decision, tools=tools, max_output_tokens=limit), observer)
+    return Request(messages=messages, decision=decision, tools=tools, max_output_tokens=limit)
 
 
 def _schemas(model: Model, observer: Observer) -> Finding:
-    reply = _ask(model, observer, "There is no cloud in the sky. Report the weather as JSON.", schema_of(Weather))
+    request = _request(model, "There is no cloud in the sky. Report the weather as JSON.", schema_of(Weather))
+    reply = model.send(request, observer)
     if not _fits(reply.message.text, Weather):
         return Finding("schemas", False, "The reply did not fit its schema.", "Use another model or server.")
-    return Finding("schemas", True, _how(model, Feature.SCHEMA))
+    return Finding("schemas", True, _how(Feature.SCHEMA in model.lacking_for(request)))
 
 
 def _tools(model: Model, observer: Observer) -> Finding:
     if model.profile.name == "small":
         return Finding("tools", True, "The small profile uses none.")
-    reply = _ask(model, observer, "Call LookUp for the city Oslo.", tools=(schema_of(LookUp),))
+    request = _request(model, "Call LookUp for the city Oslo.", tools=(schema_of(LookUp),))
+    reply = model.send(request, observer)
     if not any(call.name == "LookUp" and _fits(call.arguments, LookUp) for call in reply.message.tool_calls):
         remedy = 'Use a model that was trained to call tools, or set profile = "small".'
         return Finding("tools", False, "The model did not call the tool that it was asked to call.", remedy)
-    return Finding("tools", True, _how(model, Feature.TOOLS))
+    return Finding("tools", True, _how(Feature.TOOLS in model.lacking_for(request)))
 
 
 def _window(model: Model) -> Finding:
@@ -102,8 +102,8 @@ def _window(model: Model) -> Finding:
     return Finding("window", True, f"{model.window:,} tokens.")
 
 
-def _how(model: Model, feature: Feature) -> str:
-    return "They work, emulated in the prompt." if feature in model.lacking else "They work natively."
+def _how(emulated: bool) -> str:
+    return "They work, emulated in the prompt." if emulated else "They work natively."
 
 
 def _fits(text: str, kind: type[BaseModel]) -> bool:

@@ -17,6 +17,7 @@ class Settings(BaseModel):
     headers: dict[str, str] = {}
     profile: Literal["full", "small"] | None = None
     window: int | None = Field(default=None, ge=2048)
+    max_output_tokens: int | None = Field(default=None, ge=256)
     effort: Literal["low", "medium", "high"] | None = None
     connect_timeout: PositiveFloat = 10
     first_token_timeout: PositiveFloat = 600
@@ -43,6 +44,11 @@ class Settings(BaseModel):
     command_timeout: PositiveFloat = 300
     example_timeout: PositiveFloat = 30
     browser: str | None = None
+
+    @property
+    def caps_all_tokens(self) -> bool:
+        """Unless the user sets `max_tokens`, it covers only the models that `max_cost` cannot hold."""
+        return "max_tokens" in self.model_fields_set
 
     def model_for(self, agent: str) -> str | None:
         by_agent = {str(key): name for key, name in self.models.items()}

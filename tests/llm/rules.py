@@ -33,6 +33,9 @@ def chat(body):
         for call in message.get("tool_calls", []):
             waiting.append(call["id"])
             json.loads(call["function"]["arguments"])
+    signed = ["extra_content" in each["tool_calls"][0] for each in body["messages"] if "tool_calls" in each]
+    if "gemini" in body["model"] and not all(signed):
+        yield "Function call is missing a thought_signature in functionCall parts"
     if body.get("response_format", {}).get("type") == "json_object" and "JSON" not in json.dumps(body["messages"]):
         yield "messages must contain the word 'json'"
 
@@ -54,6 +57,11 @@ def messages(body):
             yield "text content blocks must be non-empty"
         if any(block["type"] == "thinking" and block["signature"] != "signed" for block in blocks):
             yield "Invalid `signature` in `thinking` block"
+    if json.dumps(body).count('"cache_control"') > 4:
+        yield "A maximum of 4 blocks with cache_control may be provided"
+    compiled = [tool["input_schema"] for tool in body.get("tools", []) if tool.get("strict")]
+    if len(json.dumps([compiled, body.get("output_config", {}).get("format")], separators=",:")) > 3600:
+        yield "The compiled grammar is too large"
     for tool in body.get("tools", []):
         yield from strict_schema(tool["input_schema"]) if tool.get("strict") else ()
     if decision := body.get("output_config", {}).get("format"):

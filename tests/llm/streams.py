@@ -44,7 +44,12 @@ def responses(*items, incomplete=None):
     events = [{"type": "response.created", "response": {"status": "in_progress"}}]
     for item in items:
         item = message_item(item) if isinstance(item, str) else item
-        events.append({"type": "response.output_item.added", "item": {"type": item["type"]}})
+        events.append({"type": "response.output_item.added", "item": {"type": item["type"], "name": item.get("name")}})
+        events += [
+            {"type": "response.reasoning_summary_text.delta", "delta": part["text"]} for part in item.get("summary", [])
+        ]
+        if "arguments" in item:
+            events.append({"type": "response.function_call_arguments.delta", "delta": item["arguments"]})
         texts = [part["text"] for part in item.get("content", []) if "text" in part]
         events += [{"type": "response.output_text.delta", "delta": text} for text in texts]
         events.append({"type": "response.output_item.done", "item": item})

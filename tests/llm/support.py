@@ -52,12 +52,20 @@ PICTURE = Image(media_type="image/png", base64="aGk=")
 @dataclass
 class Recorder(Observer):
     deltas: list = field(default_factory=list)
+    thoughts: list = field(default_factory=list)
+    pieces: list = field(default_factory=list)
     notices: list = field(default_factory=list)
     downloads: list = field(default_factory=list)
     failures: list = field(default_factory=list)
 
     def text(self, delta):
         self.deltas.append(delta)
+
+    def reasoning(self, delta):
+        self.thoughts.append(delta)
+
+    def arguments(self, call, tool, delta):
+        self.pieces.append((call, tool, delta))
 
     def notice(self, message):
         self.notices.append(message)

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from pilot.llm.messages import Message, ToolCall, Usage
@@ -47,21 +45,11 @@ def test_thinking_goes_back_unchanged_and_in_order(server, model, observer):
     assert answered["content"][0]["content"][0]["source"]["data"] == "aGk="
 
 
-def test_stale_thinking_is_dropped_for_that_call_only(server, model, observer):
-    stale = error(400, "Invalid `signature` in `thinking` block")
-    server.script(anthropic(THINKING, "One"), stale, anthropic("Two"), anthropic("Three"))
-    said = model.send(ask(), observer).message
-    for _ in range(2):
-        model.send(ask("Hello", said, "More"), observer)
-    assert ["signed" in json.dumps(body) for body in server.bodies[1:]] == [True, False, True]
-
-
-def test_schemas_are_strict_and_the_prompt_is_marked_for_caching(server, model, observer):
+def test_schemas_are_strict_where_they_can_be(server, model, observer):
     server.script(anthropic("{}"))
     model.send(ask(decision=PLAN, tools=(PLAN, ENVIRONMENT)), observer)
     [body] = server.bodies
-    assert body["system"] == [{"type": "text", "text": "You build apps.", "cache_control": {"type": "ephemeral"}}]
-    assert body["cache_control"] == {"type": "ephemeral"}
+    assert body["system"] == [{"type": "text", "text": "You build apps."}]
     assert (body["output_config"]["effort"], body["output_config"]["format"]["type"]) == ("high", "json_schema")
     assert [tool.get("strict") for tool in body["tools"]] == [True, None]
 

@@ -85,7 +85,7 @@ def test_a_gateway_that_does_not_stream_is_understood(server, observer):
 
 
 def test_hosted_schemas_are_strict_and_local_ones_keep_the_bounds_that_compile(server, observer):
-    server.script(chat("{}"), chat("{}"))
+    server.script(*[chat('{"first": {}}')] * 2)
     for spec in ("groq:coder", "lmstudio:coder"):
         model_at(server, spec).send(ask(decision=PLAN), observer)
     hosted, local = (body["response_format"]["json_schema"]["schema"] for body in server.bodies)

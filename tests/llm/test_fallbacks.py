@@ -26,7 +26,7 @@ def system_prompt(body):
 @pytest.mark.parametrize("complaint", ["response_format is unavailable", "Bad request"])
 def test_a_schema_gives_way_to_json_mode_and_then_to_the_prompt(server, observer, complaint):
     server.script(error(400, complaint), error(400, complaint), chat(KEEP), chat(KEEP))
-    model = model_at(server)
+    model = model_at(server, "lmstudio:coder")
     assert [model.send(ask(decision=VERDICT), observer).message.text for _ in range(2)] == [KEEP, KEEP]
     assert formats(server) == ["json_schema", "json_object", None, None]
     assert '"keep"' in system_prompt(server.bodies[-1])
@@ -35,7 +35,7 @@ def test_a_schema_gives_way_to_json_mode_and_then_to_the_prompt(server, observer
 
 def test_a_fallback_that_did_not_help_is_forgotten(server, observer):
     server.script(*[error(400, "Bad request")] * 3, chat(KEEP))
-    model = model_at(server)
+    model = model_at(server, "lmstudio:coder")
     with pytest.raises(ModelError, match="Bad request"):
         model.send(ask(decision=VERDICT), observer)
     model.send(ask(decision=VERDICT), observer)
@@ -44,14 +44,14 @@ def test_a_fallback_that_did_not_help_is_forgotten(server, observer):
 
 def test_a_grammar_that_fails_with_500_is_not_waited_for(server, observer, waits):
     server.script(error(500, "Failed to parse grammar"), chat(KEEP))
-    model_at(server).send(ask(decision=VERDICT), observer)
+    model_at(server, "lmstudio:coder").send(ask(decision=VERDICT), observer)
     assert (formats(server), waits) == (["json_schema", "json_object"], [])
 
 
 @pytest.mark.parametrize(("profile", "stated"), [("full", True), ("small", False)])
 def test_a_schema_enforced_by_grammar_is_also_stated_except_to_small_models(server, observer, profile, stated):
     server.script(chat(KEEP))
-    model_at(server, profile=profile).send(ask(decision=VERDICT), observer)
+    model_at(server, "lmstudio:coder", profile=profile).send(ask(decision=VERDICT), observer)
     assert ("Whether to keep a change." in system_prompt(server.bodies[0])) == stated
 
 
@@ -74,7 +74,7 @@ def test_a_decision_is_accepted_from_the_reasoning(server, observer):
 
 def test_reasoning_without_a_decision_is_retried_without_the_schema(server, observer):
     server.script(chat(reasoning_content="Let me think"), chat(KEEP))
-    assert model_at(server).send(ask(decision=VERDICT), observer).message.text == KEEP
+    assert model_at(server, "lmstudio:coder").send(ask(decision=VERDICT), observer).message.text == KEEP
     assert formats(server) == ["json_schema", "json_object"]
 
 
@@ -181,7 +181,7 @@ def test_calls_and_results_are_always_paired(server, observer):
 def test_the_probe_reports_what_really_works(server, observer):
     called = [call_piece(0, '{"city": "Oslo"}', "LookUp", "c1"), chunk("tool_calls")]
     server.script(chat("OK"), error(400, "no json_schema"), chat('{"sky": "clear"}'), called)
-    findings = {finding.subject: finding for finding in probe(model_at(server, window=4096), observer)}
+    findings = {finding.subject: finding for finding in probe(model_at(server, "groq:coder", window=4096), observer)}
     assert [subject for subject, finding in findings.items() if not finding.ok] == ["window"]
     assert "emulated" in findings["schemas"].detail
     assert "natively" in findings["tools"].detail

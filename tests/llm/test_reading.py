@@ -30,6 +30,7 @@ class Tree(BaseModel):
         '```\n{"keep": \n```\nAgain:\n```\n{"keep": true, "reason": "a, }"}\n```',
         '{"keep": "perhaps"} I mean {"keep": true, "reason": "a, }"}',
         '{"keep": true, "reason": "a, }"} that is, {"reason": "a, }", "keep": true}',
+        '{"keep": false} No, rather {"keep": true, "reason": "a, }"}, unlike {"keep": "perhaps"}',
     ],
 )
 def test_the_value_that_fits_is_found(text):
@@ -51,7 +52,6 @@ def test_the_value_that_fits_is_found(text):
         ("{'keep': True}", "double quotes"),
         ('{"keep": true, "keep": false}', "twice"),
         ('{"keep": true, // ... and so on\n}', "left out"),
-        ('{"keep": true} or {"keep": false}', "several"),
         ('{"reason": "x"}', "keep: Field required"),
         pytest.param('{"a":' * 5000 + "1" + "}" * 5000, "cannot be read", id="deep"),
     ],

@@ -4,10 +4,20 @@ import re
 
 from pilot.llm.adapter import Adapter, Failure, Feature, Features
 from pilot.llm.errors import KeyRejected, ModelError
+from pilot.llm.fallbacks.lessons import SCHEMA_FEATURES, Blame
+from pilot.llm.messages import Request
 
 _NO_MONEY = re.compile(
     r"insufficient.(quota|balance|credits|funds)|spend.limit|credit balance|billing_(error|hard|not)|usage limits"
 )
+_AFFORDABLE = re.compile(r"can only afford (\d+)")
+_LEAST_WORTH_AFFORDING = 4096
+_POLICY = re.compile(r"[a-z]_policy\b|policy.?violation|usage polic|content_filter|prohibited_content|was flagged")
+_MALFORMED = re.compile(
+    r"tool_use_failed|json_validate_failed|output_parse_failed|malformed_function_call|unexpected_tool_call"
+    r"|error parsing tool call|failed to parse tool call"
+)
+_LASTING_IN_MID_STREAM = re.compile(r"invalid_|image_|_mismatch")
 _OVERFLOW = re.compile(
     r"context.(length|size|window|limit)|prompt is too long|input is too long|too many (input )?tokens"
     r"|input token count|request.too.large|reduce the length|sequence length is greater"
@@ -30,6 +40,7 @@ _SIGNS = {
     Feature.MAX_TOKENS: "max_completion_tokens",
     Feature.STREAM_USAGE: "stream_options|include_usage",
     Feature.TEMPERATURE: "temperature",
+    Feature.FORCED_TOOL: "tool.choice",
     Feature.CACHE_HINTS: "cache_control|prompt_cache",
     Feature.EARLIER_REASONING: r"signature|encrypted.content|thinking.? block|reasoning_(content|details)|item .?rs_",
     Feature.IMAGES: "image|vision|multimodal",
@@ -40,16 +51,26 @@ _SIGNS = {
     Feature.TOOLS: r"\btool|function.call|roles must alternate|jinja",
     Feature.EFFORT: "effort|reasoning|thinking",
 }
-_USUAL_SUSPECTS = (Feature.SCHEMA, Feature.JSON_MODE, Feature.STRICT_TOOLS, Feature.TOOLS)
+_USUAL_SUSPECTS = (Feature.FORCED_TOOL, Feature.SCHEMA, Feature.JSON_MODE, Feature.STRICT_TOOLS, Feature.TOOLS)
+_LACKED_OUTRIGHT = re.compile(r"not support|unsupported|unavailable|not (available|enabled)|requires --")
+_ABOUT_ONE_SCHEMA = re.compile(r"invalid.schema|too (large|complex|many|deep)|keyword|propert|recurs|\bpattern")
 # llama-server answers 500 when a schema or a chat template is at fault.
 _TEMPLATE_FAULT = re.compile("grammar|schema|jinja|template|roles must alternate|not support")
 
 
-def lasting_error(failure: Failure, name: str, adapter: Adapter) -> ModelError | None:
+def lasting_error(failure: Failure, name: str, adapter: Adapter, asked_output: int) -> ModelError | None:
     """The error to stop with, where no other request would fare better."""
     words, status = _words(failure), failure.status
-    # Gemini says the same of a per-minute limit, but adds when to come back.
-    over_quota = "exceeded your current quota" in words and failure.retry_after is None
+    if _affordable_output(failure, asked_output):
+        return None
+    if _POLICY.search(words):
+        remedy = "Reword the request, or change --model, then resume."
+        return ModelError(f"{adapter.place} refused the request under its usage policy ({failure}). {remedy}")
+    # Gemini words every limit alike, and names a short wait even for a daily one. Only the quota's id tells them apart.
+    if status == 429 and "perday" in words:
+        return ModelError(f"The daily quota for {name} is used up ({failure}). Resume tomorrow, or change --model.")
+    is_brief = failure.retry_after is not None or "perminute" in words
+    over_quota = "exceeded your current quota" in words and not is_brief
     if status == 402 or over_quota or _NO_MONEY.search(words):
         return ModelError(f"The quota for {name} is used up ({failure}). Add credit or change --model, then resume.")
     if status == 401 or _BAD_KEY.search(words):
@@ -81,8 +102,13 @@ def final_error(failure: Failure, name: str, adapter: Adapter) -> ModelError:
 
 def is_passing(failure: Failure) -> bool:
     if failure.status is None:
-        return not re.search("invalid_(request|prompt)", failure.code)
+        return not _LASTING_IN_MID_STREAM.search(failure.code)
     return failure.status in (408, 409, 425, 429, 498, 499) or (failure.status >= 500 and failure.status != 501)
+
+
+def is_malformed(failure: Failure) -> bool:
+    """Whether the endpoint could not read what its own model wrote, which says nothing against the request."""
+    return bool(_MALFORMED.search(_words(failure)))
 
 
 def is_overflow(failure: Failure, prompt_tokens: int) -> bool:
@@ -105,6 +131,8 @@ def stated_limit(failure: Failure) -> int | None:
 
 def lower_output_limit(failure: Failure, asked: int) -> int | None:
     """The limit to try next, if the complaint is that the model cannot write so many tokens."""
+    if affordable := _affordable_output(failure, asked):
+        return affordable
     words = failure.message.lower()
     if is_passing(failure) or not (_OUTPUT_LIMIT.search(words) and _TOO_LARGE.search(words)):
         return None
@@ -112,18 +140,38 @@ def lower_output_limit(failure: Failure, asked: int) -> int | None:
     return max(named, default=asked // 2 if asked >= 2048 else None)
 
 
-def named_culprit(failure: Failure, used: Features) -> Feature | None:
+def blame(failure: Failure, sent: Request, used: Features) -> Blame | None:
+    """The part of the request to do without."""
+    feature = _named_culprit(failure, used) or _likely_culprit(failure, sent, used)
+    if feature is None:
+        return None
+    if feature == Feature.EARLIER_REASONING:
+        return Blame(feature, "call")
+    words = _words(failure)
+    is_lacked = _LACKED_OUTRIGHT.search(words) and not _ABOUT_ONE_SCHEMA.search(words)
+    return Blame(feature, "schema" if feature in SCHEMA_FEATURES and not is_lacked else "endpoint")
+
+
+def _named_culprit(failure: Failure, used: Features) -> Feature | None:
     words = _words(failure)
     if is_passing(failure) and not (failure.status == 500 and _TEMPLATE_FAULT.search(words)):
         return None
     return next((feature for feature, sign in _SIGNS.items() if feature in used and re.search(sign, words)), None)
 
 
-def likely_culprit(failure: Failure, used: Features) -> Feature | None:
+def _likely_culprit(failure: Failure, sent: Request, used: Features) -> Feature | None:
     """Many servers reject a request without saying which part."""
     if failure.status not in (400, 422, 501):
         return None
-    return next((feature for feature in _USUAL_SUSPECTS if feature in used), None)
+    # After an overrun, the effort is what is new in a request that was accepted before.
+    suspects = (Feature.EFFORT, *_USUAL_SUSPECTS) if sent.overruns else _USUAL_SUSPECTS
+    return next((feature for feature in suspects if feature in used), None)
+
+
+def _affordable_output(failure: Failure, asked: int) -> int | None:
+    """OpenRouter wants credit for the longest reply, and says what it would accept."""
+    found = _AFFORDABLE.search(failure.message)
+    return int(found[1]) if found and _LEAST_WORTH_AFFORDING <= int(found[1]) < asked else None
 
 
 def _words(failure: Failure) -> str:

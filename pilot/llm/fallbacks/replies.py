@@ -4,6 +4,7 @@ import json
 
 from pilot.llm.adapter import Feature
 from pilot.llm.fallbacks.emulation import read_calls
+from pilot.llm.fallbacks.lessons import Blame
 from pilot.llm.fallbacks.thinking import split_thinking
 from pilot.llm.jsontext import find_json
 from pilot.llm.messages import Message, Reply, Request, Schema, ToolCall, Usage
@@ -35,7 +36,11 @@ def tidy(reply: Reply, request: Request) -> Reply:
         elif not any(find_json(text)):
             stop = "invalid"
 
-    message = Message(role="assistant", text=text, tool_calls=_identified(calls, request), native=native)
+    identified = _identified(calls, request)
+    has_new_ids = [call.id for call in identified] != [call.id for call in reply.message.tool_calls]
+    if native and native.repeats_reply and has_new_ids:
+        native = native.dropped()  # Its copy of the calls would not match their results.
+    message = Message(role="assistant", text=text, tool_calls=identified, native=native)
     return Reply(message=message, stop=stop, usage=reply.usage, reasoning=reasoning, raw="" if raw == text else raw)
 
 
@@ -57,25 +62,25 @@ def was_truncated(sent: Request, usage: Usage, *, window_known: bool) -> bool:
     return fills_a_window or usage.input < _fewest_in_messages(sent)
 
 
-def silently_dropped(sent: Request, reply: Reply, used: frozenset[Feature], *, schema_stated: bool) -> Feature | None:
+def silently_dropped(sent: Request, reply: Reply, used: frozenset[Feature], *, schema_stated: bool) -> Blame | None:
     """The feature without which a second attempt would go better."""
     if reply.stop not in ("done", "invalid") or reply.message.tool_calls:
         return None
     if Feature.TOOLS in used:
         messages = _fewest_in_messages(sent)
         if reply.usage.input and messages <= reply.usage.input < messages + fewest_tokens(schema_text(sent.tools)):
-            return Feature.TOOLS
+            return Blame(Feature.TOOLS)
         # Ollama swallows a call that it cannot parse. Written as text, the call can be read or corrected.
         if reply.usage.output >= _SHORTEST_CALL and not (reply.message.text.strip() or reply.reasoning):
-            return Feature.TOOLS
+            return Blame(Feature.TOOLS, "call")
     if not sent.decision:
         return None
     if not reply.message.text.strip():
         # The grammar was applied to the reasoning, or kept the model from ever leaving it.
         constraints = used & {Feature.SCHEMA, Feature.JSON_MODE}
-        return next(iter(constraints), None) if reply.reasoning else None
+        return next(map(Blame, constraints), None) if reply.reasoning else None
     if Feature.SCHEMA in used and not schema_stated and not _decision_in(reply.message.text, sent.decision):
-        return Feature.SCHEMA
+        return Blame(Feature.SCHEMA, "schema")
     return None
 
 

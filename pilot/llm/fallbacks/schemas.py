@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pilot.llm.messages import Schema
@@ -11,6 +11,8 @@ Shape = dict[str, Any]
 
 _STRICT_KEYWORDS = {"type", "description", "enum", "anyOf", "items", "properties", "required", "additionalProperties"}
 _LONGEST_GRAMMAR_REPEAT = 2000
+# For all the strict schemas of one request. The size is not documented; refusals are reported from about 3,600 bytes.
+_CLAUDE_BYTES, _CLAUDE_UNIONS, _CLAUDE_SCHEMAS = 3500, 16, 20
 
 
 class _Inexpressible(Exception):
@@ -19,7 +21,7 @@ class _Inexpressible(Exception):
 
 def plain(schema: Schema) -> Shape:
     """The same schema, shorter and in the most widely read keywords. References stay only if they recurse."""
-    shape: Shape = schema.shape
+    shape = _rewritten(schema.shape, _trimmed_node)
     try:
         return _simplified(shape, shape.get("$defs", {}), ())
     except _Inexpressible:
@@ -34,6 +36,27 @@ def strict(schema: Schema) -> Shape | None:
         return None
 
 
+def enforced_by_claude(wanted: Sequence[Schema]) -> list[Schema]:
+    """Those that fit Claude's limits together, taken in order."""
+    chosen: list[Schema] = []
+    written = ""
+    for schema in wanted:
+        if shape := strict(schema):
+            together = written + compact(shape)
+            if len(together.encode()) <= _CLAUDE_BYTES and together.count('"anyOf":') <= _CLAUDE_UNIONS:
+                chosen.append(schema)
+                written = together
+    return chosen[:_CLAUDE_SCHEMAS]
+
+
+def compact(shape: Shape) -> str:
+    return json.dumps(shape, ensure_ascii=False, separators=(",", ":"))
+
+
+def described(schema: Schema) -> Shape:
+    return {"description": schema.description} if schema.description else {}
+
+
 def for_grammar(schema: Schema) -> Shape:
     """For engines that compile a schema. Bounds stay, since they keep a small model from running on."""
     return _rewritten(plain(schema), _grammar_node)
@@ -43,8 +66,19 @@ def wire_name(schema: Schema) -> str:
     return re.sub("[^A-Za-z0-9_-]", "_", schema.name)[:64]
 
 
+def _trimmed_node(node: Shape) -> Shape:
+    """Without what tells a model nothing: titles, and defaults that are empty or the only possible value."""
+    kept = {key: value for key, value in node.items() if key not in ("title", "discriminator")}
+    default = kept.get("default")
+    if "const" in kept or default is False or default in (None, "", [], {}):
+        kept.pop("default", None)
+    # A union's member is told by its tag, so the model must write it.
+    tags = [name for name, child in kept.get("properties", {}).items() if "const" in child]
+    return kept | {"required": list(dict.fromkeys([*tags, *kept.get("required", [])]))} if tags else kept
+
+
 def _simplified(node: Shape, definitions: Shape, within: tuple[str, ...]) -> Shape:
-    node = {key: value for key, value in node.items() if key not in ("$defs", "title", "discriminator")}
+    node = {key: value for key, value in node.items() if key != "$defs"}
     if reference := node.pop("$ref", None):
         name = reference.rpartition("/")[2]
         if name in within or name not in definitions:

@@ -1,38 +1,56 @@
 """Rewrites a request so that it uses only what an endpoint has, in an order that every endpoint accepts."""
 
-import json
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import groupby
 
 from pilot.base.templates import render
 from pilot.llm.adapter import Feature, Features
 from pilot.llm.fallbacks.emulation import as_text
-from pilot.llm.fallbacks.schemas import plain
+from pilot.llm.fallbacks.schemas import compact, plain
 from pilot.llm.messages import Message, Request, Schema
 
 
 def shape(request: Request, model_name: str, lacking: Features, *, state_schema: bool) -> Request:
-    """The result has at most one system message, at the start, and no two user or assistant turns in a row."""
+    """The result has at most one system message, at the start, and no two assistant turns in a row."""
     native_tools = bool(request.tools) and Feature.TOOLS not in lacking
-    system = [message.text for message in request.messages if message.role == "system" and message.text]
+    system = [message for message in request.messages if message.role == "system"]
+    turns = _since_restart([message for message in request.messages if message.role != "system"])
+    turns = [_portable(message, model_name, lacking) for message in turns]
     if request.tools and not native_tools:
-        system.append(render("model/tools", tools=[(tool, _shown(tool)) for tool in request.tools]))
+        tools = render("model/tools", tools=[(tool, _shown(tool)) for tool in request.tools])
+        system.append(Message(role="system", text=tools))
     if request.decision and state_schema:
         shown = _shown(request.decision)
-        system.append(render("model/decision", decision=request.decision, shape=shown, has_tools=bool(request.tools)))
+        wanted = render("model/decision", decision=request.decision, shape=shown, has_tools=bool(request.tools))
+        if any(message.ends_shared for message in request.messages):
+            # In the system text it would make the beginning this request's alone.
+            first_reply = next((index for index, turn in enumerate(turns) if turn.role == "assistant"), len(turns))
+            turns.insert(first_reply, Message(role="user", text=wanted))
+        else:
+            system.append(Message(role="system", text=wanted))
 
-    turns = [_portable(message, model_name, lacking) for message in request.messages if message.role != "system"]
     tool_names = {call.id: call.name for message in turns for call in message.tool_calls}
     turns = list(_paired(turns, tool_names)) if native_tools else [as_text(message, tool_names) for message in turns]
-    turns = [turn for turn in turns if turn.text.strip() or turn.images or turn.tool_calls or turn.role == "tool"]
     if system:
-        turns.insert(0, Message(role="user" if Feature.SYSTEM_ROLE in lacking else "system", text="\n\n".join(system)))
+        role = "user" if Feature.SYSTEM_ROLE in lacking else "system"
+        turns.insert(0, reduce(_merged, system).model_copy(update={"role": role}))
+    can_force = native_tools and any(tool.name == request.must_call for tool in request.tools)
     return request.model_copy(
         update={
-            "messages": _alternating(turns),
+            "messages": _in_order(_without_empty(turns)),
             "tools": request.tools if native_tools else (),
+            "must_call": request.must_call if can_force and Feature.FORCED_TOOL not in lacking else "",
             "temperature": None if Feature.TEMPERATURE in lacking else request.temperature,
         }
     )
+
+
+def alternating(messages: Iterable[Message]) -> Iterator[Message]:
+    """With the user's messages in a row made one, for chat templates that insist on it."""
+    for is_users, group in groupby(messages, key=lambda message: message.role == "user"):
+        turns = list(group)
+        yield from [reduce(_merged, turns)] if is_users else turns
 
 
 def features_used(request: Request, lacking: Features) -> Features:
@@ -42,6 +60,7 @@ def features_used(request: Request, lacking: Features) -> Features:
         Feature.JSON_MODE: request.decision and Feature.SCHEMA in lacking,
         Feature.TOOLS: request.tools,
         Feature.STRICT_TOOLS: request.tools,
+        Feature.FORCED_TOOL: request.must_call,
         Feature.IMAGES: any(message.images for message in request.messages),
         Feature.SYSTEM_ROLE: any(message.role == "system" for message in request.messages),
         Feature.TEMPERATURE: request.temperature is not None,
@@ -51,11 +70,18 @@ def features_used(request: Request, lacking: Features) -> Features:
 
 
 def _shown(schema: Schema) -> str:
-    return json.dumps(plain(schema), ensure_ascii=False)
+    return compact(plain(schema))
+
+
+def _since_restart(turns: list[Message]) -> list[Message]:
+    restart = max((index for index, turn in enumerate(turns) if turn.native and turn.native.restarts), default=0)
+    return [turn.model_copy(update={"native": None}) for turn in turns[:restart]] + turns[restart:]
 
 
 def _portable(message: Message, model_name: str, lacking: Features) -> Message:
-    if message.native and (message.native.model != model_name or Feature.EARLIER_REASONING in lacking):
+    native = message.native
+    is_usable = native and native.items and native.model == model_name
+    if native and (not is_usable or Feature.EARLIER_REASONING in lacking):
         message = message.model_copy(update={"native": None})
     if message.images and Feature.IMAGES in lacking:
         message = message.model_copy(update={"images": (), "text": render("model/no_images", text=message.text)})
@@ -81,16 +107,34 @@ def _paired(turns: list[Message], tool_names: dict[str, str]) -> Iterator[Messag
             waiting, held = [call.id for call in turn.tool_calls], []
 
 
-def _alternating(turns: Iterable[Message]) -> tuple[Message, ...]:
-    merged: list[Message] = []
+def _without_empty(turns: Iterable[Message]) -> list[Message]:
+    kept: list[Message] = []
     for turn in turns:
-        if turn.role == "assistant" and (not merged or merged[-1].role == "system"):
-            merged.append(Message(role="user", text=render("model/go_on")))
-        if merged and merged[-1].role == turn.role != "tool":
-            earlier = merged.pop()
-            text = "\n\n".join(filter(None, (earlier.text, turn.text)))
-            turn = Message(role=turn.role, text=text, images=earlier.images + turn.images, tool_calls=turn.tool_calls)
-        merged.append(turn)
-    if not merged or merged[-1].role in ("system", "assistant"):
-        merged.append(Message(role="user", text=render("model/go_on")))
-    return tuple(merged)
+        has_content = turn.text.strip() or turn.images or turn.tool_calls
+        if has_content or turn.role == "tool":
+            kept.append(turn)
+        elif turn.ends_shared and kept:
+            kept[-1] = kept[-1].model_copy(update={"ends_shared": True})
+    return kept
+
+
+def _in_order(turns: Iterable[Message]) -> tuple[Message, ...]:
+    ordered: list[Message] = []
+    for turn in turns:
+        if turn.role == "assistant" and (not ordered or ordered[-1].role == "system"):
+            ordered.append(Message(role="user", text=render("model/go_on")))
+        follows_reply = ordered and ordered[-1].role == turn.role == "assistant"
+        ordered.append(_merged(ordered.pop(), turn) if follows_reply else turn)
+    if not ordered or ordered[-1].role in ("system", "assistant"):
+        ordered.append(Message(role="user", text=render("model/go_on")))
+    return tuple(ordered)
+
+
+def _merged(earlier: Message, later: Message) -> Message:
+    return Message(
+        role=later.role,
+        text="\n\n".join(filter(None, (earlier.text, later.text))),
+        images=earlier.images + later.images,
+        tool_calls=later.tool_calls,
+        ends_shared=earlier.ends_shared or later.ends_shared,
+    )

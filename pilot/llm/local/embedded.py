@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from pilot.llm.adapter import Adapter, Arrival, Failure, Feature, Features
 from pilot.llm.errors import ModelError
 from pilot.llm.fallbacks import schemas
+from pilot.llm.fallbacks.shaping import alternating
 from pilot.llm.local import weights
 from pilot.llm.local.quantisation import first_shard
 from pilot.llm.messages import Reply, Request, Usage
@@ -59,6 +60,7 @@ class LocalAdapter(Adapter):
     place = "The embedded engine"
     concurrent = False
     in_process = True
+    schema_use = "grammar"
     lacks = frozenset(Feature) - {Feature.SCHEMA, Feature.SYSTEM_ROLE, Feature.TEMPERATURE}
 
     def __init__(self, model: str) -> None:
@@ -91,7 +93,7 @@ class LocalAdapter(Adapter):
         arrival = Arrival(observer)
         call = mistralrs.ChatCompletionRequest(
             model="default",
-            messages=[{"role": message.role, "content": message.text} for message in request.messages],
+            messages=[{"role": message.role, "content": message.text} for message in alternating(request.messages)],
             max_tokens=request.max_output_tokens,
             temperature=request.temperature,
             stream=True,
@@ -127,7 +129,7 @@ def _grammar(request: Request, lacking: Features) -> dict[str, Any]:
 def _take(chunk: "mistralrs.ChatCompletionChunkResponse", arrival: Arrival, request: Request) -> None:
     choice = chunk.choices[0]
     delta = choice.delta.content or ""
-    arrival.reasoning += choice.delta.reasoning_content or ""
+    arrival.think(choice.delta.reasoning_content)
     if chunk.usage:
         arrival.usage = Usage(input=chunk.usage.prompt_tokens, output=chunk.usage.completion_tokens)
     # The engine's own stop sequences would match inside the opening, and are left out of the text.

@@ -14,6 +14,7 @@ from pilot.llm.fallbacks import schemas
 from pilot.llm.fallbacks.emulation import arguments_object
 from pilot.llm.messages import Message, Native, Reply, Request, Schema, ToolCall, Usage
 from pilot.llm.observer import Observer
+from pilot.llm.providers.caching import EPHEMERAL, caches_tail, with_claude_marks
 from pilot.llm.providers.remote import RemoteAdapter
 
 if TYPE_CHECKING:
@@ -33,21 +34,28 @@ _STOPS: dict[str, Stop] = {
     "refusal": "refused",
     "schema_enforcement_failed": "invalid",
 }
-_CACHE = {"type": "ephemeral"}
-_MOST_STRICT_TOOLS = 20
 _SMALLEST_CLAUDE_WINDOW = 200_000
 
 
 class MessagesAdapter(RemoteAdapter):
     faithful = True
-    lacks = frozenset({Feature.JSON_MODE, Feature.TEMPERATURE, Feature.STREAM_USAGE, Feature.MAX_TOKENS})
+    schema_use = "shown"
+    # Forcing a tool is refused by models that think, and voids the cached messages of the others.
+    lacks = frozenset(
+        {Feature.JSON_MODE, Feature.TEMPERATURE, Feature.STREAM_USAGE, Feature.MAX_TOKENS, Feature.FORCED_TOOL}
+    )
 
     def window(self) -> int | None:
-        return self._window
+        stated = getattr(self._description, "max_input_tokens", None)
+        return stated or (_SMALLEST_CLAUDE_WINDOW if "claude" in self.model else None)
+
+    def output_limit(self) -> int | None:
+        return getattr(self._description, "max_tokens", None)
 
     def lacks_for(self, request: Request) -> Features:
-        inexpressible = request.decision and schemas.strict(request.decision) is None
-        return self.lacks | {Feature.SCHEMA} if inexpressible else self.lacks
+        lacks = super().lacks_for(request)
+        is_beyond = request.decision and not schemas.enforced_by_claude([request.decision])
+        return lacks | {Feature.SCHEMA} if is_beyond else lacks
 
     def stream(self, request: Request, lacking: Features, observer: Observer) -> Reply:
         import anthropic
@@ -55,8 +63,8 @@ class MessagesAdapter(RemoteAdapter):
         from pilot.llm.providers.transport import attempt, require_stream
 
         arrival = _MessageArrival(observer)
-        with attempt(anthropic, self.endpoint, arrival) as watchdog:
-            events = self._client.messages.create(stream=True, **self._body(request, lacking))
+        with attempt(anthropic, self.endpoint, arrival, request.max_output_tokens) as watchdog:
+            events = self._client.messages.create(stream=True, timeout=watchdog.timeout, **self._body(request, lacking))
             with watchdog.watching(events.response):
                 require_stream(events.response)
                 for event in events:
@@ -64,15 +72,13 @@ class MessagesAdapter(RemoteAdapter):
         return arrival.finish(self.name)
 
     @cached_property
-    def _window(self) -> int | None:
+    def _description(self) -> "anthropic.types.ModelInfo | None":
         import anthropic
 
         try:
-            described = self._client.models.retrieve(self.model, timeout=self.endpoint.settings.connect_timeout)
+            return self._client.models.retrieve(self.model, timeout=self.endpoint.settings.connect_timeout)
         except (anthropic.APIError, ValueError):
-            described = None
-        stated = getattr(described, "max_input_tokens", None)
-        return stated or (_SMALLEST_CLAUDE_WINDOW if "claude" in self.model else None)
+            return None
 
     @cached_property
     def _client(self) -> "anthropic.Anthropic":
@@ -88,42 +94,48 @@ class MessagesAdapter(RemoteAdapter):
             api_key=key,
             base_url=self.endpoint.address,
             default_headers=cast("Mapping[str, str]", headers | self.endpoint.headers),
-            timeout=self.endpoint.timeout(self.endpoint.settings.first_token_timeout),
             max_retries=0,
             http_client=anthropic.DefaultHttpxClient(**self.endpoint.client_options()),
         )
 
     def _body(self, request: Request, lacking: Features) -> Json:
+        request = with_claude_marks(request, wanted=Feature.CACHE_HINTS not in lacking)
         turns = [message for message in request.messages if message.role != "system"]
         body: Json = {"model": self.model, "max_tokens": request.max_output_tokens, "messages": list(_turns(turns))}
         if request.messages[0].role == "system":
-            body["system"] = [{"type": "text", "text": request.messages[0].text}]
-        if Feature.CACHE_HINTS not in lacking:
-            # One mark follows the conversation's end; the other serves the same agent's next conversation.
-            body["cache_control"] = _CACHE
-            for block in body.get("system", []):
-                block["cache_control"] = _CACHE
+            body["system"] = _marked_blocks(request.messages[0])
+        if Feature.CACHE_HINTS not in lacking and caches_tail(request):
+            body["cache_control"] = EPHEMERAL
+        decisions = [request.decision] if request.decision and Feature.SCHEMA not in lacking else []
         if request.tools:
-            strict = Feature.STRICT_TOOLS not in lacking and len(request.tools) <= _MOST_STRICT_TOOLS
-            body["tools"] = [_tool(tool, strict=strict) for tool in request.tools]
-        output: Json = {} if Feature.EFFORT in lacking else {"effort": self.effort}
-        if request.decision and Feature.SCHEMA not in lacking:
-            described = {"description": request.decision.description} if request.decision.description else {}
-            output["format"] = {"type": "json_schema", "schema": described | (schemas.strict(request.decision) or {})}
+            enforced = schemas.enforced_by_claude([*decisions, *request.tools])
+            can_be_strict = Feature.STRICT_TOOLS not in lacking
+            body["tools"] = [_tool(tool, strict=can_be_strict and tool in enforced) for tool in request.tools]
+        output: Json = {} if Feature.EFFORT in lacking else {"effort": self.effort_for(request)}
+        for decision in decisions:
+            shape = schemas.described(decision) | (schemas.strict(decision) or {})
+            output["format"] = {"type": "json_schema", "schema": shape}
         return body | ({"output_config": output} if output else {})
 
 
 def _tool(tool: Schema, *, strict: bool) -> Json:
     shape = schemas.strict(tool) if strict else None
-    declared = {"name": tool.name, "description": tool.description, "input_schema": shape or schemas.plain(tool)}
+    declared = {"name": tool.name, **schemas.described(tool), "input_schema": shape or schemas.plain(tool)}
     return declared | ({"strict": True} if shape else {})
 
 
 def _turns(messages: list[Message]) -> Iterator[Json]:
     """Tool results, and whatever the user says after them, are one user turn."""
     for from_model, group in groupby(messages, key=lambda message: message.role == "assistant"):
-        blocks = [block for message in group for block in _blocks(message)]
+        blocks = [block for message in group for block in _marked_blocks(message)]
         yield {"role": "assistant" if from_model else "user", "content": blocks}
+
+
+def _marked_blocks(message: Message) -> list[Any]:
+    blocks = _blocks(message)
+    if message.ends_shared and message.role != "assistant":
+        blocks[-1]["cache_control"] = EPHEMERAL
+    return blocks
 
 
 def _blocks(message: Message) -> list[Any]:
@@ -189,8 +201,11 @@ class _MessageArrival(Arrival):
             if name in delta:
                 block[name] = (block.get(name) or "") + delta[name]
         self.write(delta.get("text"))
-        self.reasoning += delta.get("thinking", "")
-        self.arguments[index] = self.arguments.get(index, "") + delta.get("partial_json", "")
+        self.think(delta.get("thinking"))
+        if piece := delta.get("partial_json"):
+            self.arguments[index] = self.arguments.get(index, "") + piece
+            earlier_calls = sum(each["type"] == "tool_use" for at, each in self.blocks.items() if at < index)
+            self.observer.arguments(earlier_calls, block.get("name", ""), piece)
 
     def _count(self, usage: Json | None) -> None:
         """Counts are cumulative, and a later event may leave some out."""

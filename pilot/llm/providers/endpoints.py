@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import httpx2
 
 _OLLAMA_PORT = 11434
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_SLOWEST_TOKENS_PER_SECOND = 40
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,18 @@ class Endpoint:
         address = urlsplit(self.address)
         is_local = _is_loopback(address.hostname or "")
         options: dict[str, Any] = {"follow_redirects": False, "trust_env": not is_local}
+        if not is_local:
+            _check_proxies()
         if is_local and address.scheme == "http":
             # Loading the system's certificates is slow, and none is needed. This context trusts nobody.
             options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return options
+
+    def thinking_seconds(self, output_limit: int) -> float:
+        """Unless the user has set the timeout, a model may spend its whole limit on reasoning that is not streamed."""
+        if "first_token_timeout" in self.settings.model_fields_set:
+            return self.settings.first_token_timeout
+        return max(self.settings.first_token_timeout, output_limit / _SLOWEST_TOKENS_PER_SECOND)
 
     def timeout(self, read: float) -> "httpx2.Timeout":
         import httpx2
@@ -68,13 +78,14 @@ class Endpoint:
     def ask(self, url: str, body: dict[str, Any] | None = None) -> dict[str, Any] | None:
         """Ask a server about itself. None means that it does not say."""
         import httpx2
+        from socksio import SOCKSError
 
         headers = ({"Authorization": f"Bearer {self.key}"} if self.key else {}) | self.headers
         try:
             with httpx2.Client(timeout=self.settings.connect_timeout, **self.client_options()) as client:
                 response = client.request("GET" if body is None else "POST", url, json=body, headers=headers)
             answer = response.raise_for_status().json()
-        except (httpx2.HTTPError, ValueError):
+        except (httpx2.HTTPError, SOCKSError, ValueError):
             return None
         return answer if isinstance(answer, dict) else None
 
@@ -164,6 +175,19 @@ def _checked_headers(headers: dict[str, str]) -> dict[str, str]:
         if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
             raise UsageError(f"The header {name!r} cannot be sent. Use one line of ASCII for its name and its value.")
     return {name: value.strip() for name, value in headers.items()}
+
+
+def _check_proxies() -> None:
+    """The HTTP client fails on any proxy that it does not know, even one that it would not use."""
+    from urllib.request import getproxies
+
+    for kind, address in getproxies().items():
+        scheme, has_scheme, _ = address.lower().partition("://")
+        if kind in ("http", "https", "all") and has_scheme and scheme not in _PROXY_SCHEMES:
+            raise UsageError(
+                f"{kind.upper()}_PROXY names a {scheme}:// proxy, which Pilot cannot use. "
+                "Write it with socks5://, http:// or https://, or unset it."
+            )
 
 
 def _ollama_address(host: str) -> str:

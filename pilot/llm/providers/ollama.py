@@ -19,7 +19,7 @@ _OLLAMA_DEFAULT_WINDOW = 4096
 class OllamaAdapter(ChatAdapter):
     """Sets the window in the way that Ollama documents: by an alias of the model, which shares its weights."""
 
-    holds_back_calls = True
+    schema_use = "grammar"
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:
         super().__init__(endpoint, model)

@@ -15,7 +15,6 @@ def open_client(endpoint: Endpoint) -> openai.OpenAI:
         admin_api_key="",
         base_url=endpoint.address,
         default_headers=cast("Mapping[str, str]", _ambient_headers_removed(endpoint) | endpoint.headers),
-        timeout=endpoint.timeout(endpoint.settings.first_token_timeout),
         max_retries=0,
         http_client=openai.DefaultHttpxClient(**endpoint.client_options()),
     )

@@ -34,16 +34,16 @@ def open_model(spec: str, settings: Settings) -> Model:
     provider, name = _parse(spec)
     profile = _profile(provider, name, settings)
     if provider == "local":
-        return Model(f"local:{name}", profile, LocalAdapter(name), settings.window)
+        return Model(f"local:{name}", profile, LocalAdapter(name), settings.window, settings.max_output_tokens)
 
     endpoint = endpoint_for(provider, settings, configured=_owns_endpoint_settings(spec, settings))
     if provider == "ollama":
         # The setting is a request to the server here, and what the server grants is what counts.
-        return Model(f"ollama:{name}", profile, OllamaAdapter(endpoint, name))
+        return Model(f"ollama:{name}", profile, OllamaAdapter(endpoint, name), None, settings.max_output_tokens)
     if provider == "yandex":
         endpoint, name = _in_yandex_folder(endpoint, name)
     adapter = _ADAPTERS[PRESETS[provider].api](endpoint, name)
-    return Model(f"{provider}:{name}", profile, adapter, settings.window)
+    return Model(f"{provider}:{name}", profile, adapter, settings.window, settings.max_output_tokens)
 
 
 def detect(settings: Settings) -> str | None:

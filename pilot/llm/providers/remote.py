@@ -1,6 +1,7 @@
 """The base of the adapters that speak HTTP. It imports no SDK, so that opening a model stays quick."""
 
-from pilot.llm.adapter import Adapter, Feature
+from pilot.llm.adapter import Adapter, Feature, Features
+from pilot.llm.messages import Request
 from pilot.llm.presets import PRESETS
 from pilot.llm.providers.endpoints import Endpoint
 
@@ -12,9 +13,12 @@ class RemoteAdapter(Adapter):
         self.name = f"{endpoint.provider}:{model}"
         self.place = endpoint.origin
         self.key_remedy = _key_remedy(endpoint)
-        self.effort = endpoint.settings.effort
-        if not self.effort:
-            self.lacks |= {Feature.EFFORT}
+
+    def lacks_for(self, request: Request) -> Features:
+        return self.lacks if self.effort_for(request) else self.lacks | {Feature.EFFORT}
+
+    def effort_for(self, request: Request) -> str | None:
+        return "low" if request.overruns else self.endpoint.settings.effort
 
 
 def _key_remedy(endpoint: Endpoint) -> str:

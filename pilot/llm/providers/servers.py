@@ -12,6 +12,7 @@ _WINDOW_FIELDS = ("loaded_context_length", "n_ctx", "max_model_len", "context_wi
 @dataclass(frozen=True)
 class ServerFacts:
     window: int | None = None
+    output_limit: int | None = None
     lacks: Features = frozenset()
     first_model: str | None = None
     compiles_grammars: bool = False
@@ -29,11 +30,13 @@ def facts_about(endpoint: Endpoint, model: str) -> ServerFacts:
         return ServerFacts()
     is_llama_server = entry.get("owned_by") == "llamacpp"
     fields = entry | record(entry, "meta")
+    output_limit = (fields | record(entry, "top_provider")).get("max_completion_tokens")
     return ServerFacts(
         window=next((fields[name] for name in _WINDOW_FIELDS if isinstance(fields.get(name), int)), None),
+        output_limit=output_limit if isinstance(output_limit, int) else None,
         lacks=_llama_server_lacks(endpoint) if is_llama_server else frozenset(),
         first_model=entry.get("id"),
-        compiles_grammars=is_llama_server or entry.get("owned_by") in ("vllm", "library"),
+        compiles_grammars=is_llama_server or entry.get("owned_by") in ("vllm", "sglang", "library"),
     )
 
 

@@ -13,22 +13,28 @@ from types import ModuleType
 from typing import Any
 
 import httpx2
+from socksio import SOCKSError
 
 from pilot.llm.adapter import Arrival, Failure
 from pilot.llm.observer import Observer
 from pilot.llm.providers.endpoints import Endpoint
 
 _GLANCE_SECONDS = 0.1
+_STATED_WAIT = re.compile(r"(?:try again in |retry in |retrydelay\W+)((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)")
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 class Watchdog:
     """Ends a stream that is cancelled, or falls silent. A socket timeout has one length, and keep-alives reset it."""
 
-    def __init__(self, endpoint: Endpoint, observer: Observer) -> None:
+    def __init__(self, endpoint: Endpoint, observer: Observer, output_limit: int) -> None:
         self._observer = observer
         self._settings = endpoint.settings
         self._changed = threading.Condition()
-        self._deadline = time.monotonic() + self._settings.first_token_timeout
+        self._thinking_seconds = endpoint.thinking_seconds(output_limit)
+        self._deadline = time.monotonic() + self._thinking_seconds
+        self.timeout = endpoint.timeout(self._thinking_seconds)
+        """For the request, up to the headers of its response."""
         self._finished = False
         self.heard_any = False
         self.expired = False
@@ -40,7 +46,7 @@ class Watchdog:
 
     def thinking(self) -> None:
         """The model began something that is not streamed, so the next token is like a first one."""
-        self._allow(max(self._settings.first_token_timeout, self._settings.idle_timeout))
+        self._allow(max(self._thinking_seconds, self._settings.idle_timeout))
 
     @contextmanager
     def watching(self, response: httpx2.Response) -> Iterator[None]:
@@ -75,19 +81,20 @@ class Watchdog:
 
 
 @contextmanager
-def attempt(sdk: ModuleType, endpoint: Endpoint, arrival: Arrival) -> Iterator[Watchdog]:
+def attempt(sdk: ModuleType, endpoint: Endpoint, arrival: Arrival, output_limit: int) -> Iterator[Watchdog]:
     """Turn an SDK's exceptions into `Failure`, but let a stream that breaks after its first token end as cut."""
-    watchdog = Watchdog(endpoint, arrival.observer)
+    watchdog = Watchdog(endpoint, arrival.observer, output_limit)
     try:
         yield watchdog
-    except (sdk.APIConnectionError, httpx2.TransportError) as error:
+    except (sdk.APIConnectionError, httpx2.TransportError, SOCKSError) as error:
         if not watchdog.heard_any and not watchdog.expired:
             raise _connection_failure(error.__cause__ or error, endpoint) from None
     except sdk.APIError as error:
         response = getattr(error, "response", None)
         status = response.status_code if response is not None and response.status_code != 200 else None
         failure = failure_from(error.body or error.message, endpoint, status)
-        failure.retry_after = _retry_after(response.headers if response is not None else {}, failure.message)
+        if response is not None and (wait := _retry_after(response.headers)) is not None:
+            failure.retry_after = wait
         failure.usage = arrival.usage
         raise failure from None
     except (json.JSONDecodeError, UnicodeDecodeError):
@@ -102,7 +109,7 @@ def failure_from(body: object, endpoint: Endpoint, status: int | None = None) ->
     if isinstance(body, list) and body:
         return failure_from(body[0], endpoint, status)
     if not isinstance(body, dict):
-        return Failure(endpoint.scrub(str(body)), status=status)
+        return Failure(endpoint.scrub(str(body)), status=status, retry_after=_stated_wait(body))
     if body.get("error"):
         return failure_from(body["error"], endpoint, status)
     code, window, metadata = body.get("code"), body.get("n_ctx"), body.get("metadata")
@@ -111,6 +118,7 @@ def failure_from(body: object, endpoint: Endpoint, status: int | None = None) ->
         endpoint.scrub(f"{body.get('message') or body.get('detail') or body} {upstream}"),
         status=status or (code if isinstance(code, int) and 400 <= code < 600 else None),
         code=" ".join(str(body[key]) for key in ("type", "code", "error_code", "param", "details") if body.get(key)),
+        retry_after=_stated_wait(body),
         window=window if isinstance(window, int) else None,
     )
 
@@ -133,16 +141,26 @@ def _connection_failure(cause: BaseException, endpoint: Endpoint) -> Failure:
     message = endpoint.scrub(str(cause) or type(cause).__name__)
     if isinstance(cause, httpx2.ReadTimeout):
         return Failure("no first token in time", kind="silent")
-    unreachable = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+    if isinstance(cause, httpx2.ProxyError | SOCKSError):
+        return Failure(f"the proxy failed: {message}", kind="unreachable")
+    unreachable = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
     return Failure(message, kind="unreachable" if unreachable else "dropped")
 
 
-def _retry_after(headers: Mapping[str, str], message: str) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / per_second):
                 return max(0, seconds)
     with suppress(KeyError, ValueError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    stated = re.search(r"(?:try again|retry) in (\d+(?:\.\d+)?) ?s", message, re.IGNORECASE)
-    return float(stated[1]) if stated else None
+    return None
+
+
+def _stated_wait(body: object) -> float | None:
+    """Read from the whole body, since Gemini states its wait far behind the part of a message that is shown."""
+    waits = (
+        sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(r"([\d.]+) ?(ms|[hms])", written))
+        for written in _STATED_WAIT.findall(str(body).lower())
+    )
+    return max(waits, default=None)
