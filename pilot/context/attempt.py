@@ -37,6 +37,10 @@ class Attempt(Observer):
     def is_cancelled(self) -> bool:
         return self.is_abandoned or self._journal.session.inbox.stop.is_set()
 
+    @property
+    def affordable_output(self) -> int:
+        return self._request.max_output_tokens
+
     def send(self) -> None:
         try:
             reply = self._model.send(self._request, self)
@@ -66,7 +70,7 @@ class Attempt(Observer):
         self._post(partial(self._store_failure, error, usage))
         if (usage.input or usage.output) and not self.is_cancelled:
             self._allowance.pay(spending_of(self._model.name, usage))
-            self._allowance.require_room_for_retry()
+            self._request = self._allowance.renew(self._request, self._model.name)
 
     def _gave_up(self, error: BaseException) -> None:
         if isinstance(error, PilotError):

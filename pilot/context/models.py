@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from pilot.context.attempt import Attempt, send_together
-from pilot.context.budget import Allowance, OverBudget
+from pilot.context.budget import Allowance
 from pilot.context.journal import Journal
 from pilot.llm.errors import PromptTooLong
 from pilot.llm.messages import Reply, Request
@@ -51,7 +51,7 @@ class Models:
     def caps(self) -> Settings:
         """The settings, with the caps that were given for this job."""
         job = self._journal.record.history.job(self._journal.step.job_id)
-        return Settings(**{**dict(self._session.settings), **job.caps})
+        return Settings(**{**self._session.settings.model_dump(exclude_unset=True), **job.caps})
 
     def spent(self, *, on_task: bool = False) -> Spending:
         step = self._journal.step
@@ -81,16 +81,13 @@ class Models:
 
     def _affordable(self, unsent: Sequence[tuple[Effect, Request]]) -> list[Attempt]:
         model = self._model
-        allowance = Allowance(self.caps(), self.spent())
+        allowance = Allowance(self.caps(), self._calls.spent_by("model", job_id=self._journal.step.job_id).values())
         wave: list[Attempt] = []
         for effect, request in unsent:
-            try:
-                limited = allowance.reserve(self._session.redactor.request(request), model.name)
-            except OverBudget:
-                if not wave:
-                    raise
+            safe = model.with_output_limit(self._session.redactor.request(request))
+            if not allowance.can_join(safe, model.name):
                 break
-            wave.append(Attempt(self._journal, effect, model, limited, allowance))
+            wave.append(Attempt(self._journal, effect, model, allowance.reserve(safe, model.name), allowance))
         return wave
 
     def _result(self, effect: Effect) -> Reply | PromptTooLong:

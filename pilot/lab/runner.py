@@ -33,7 +33,7 @@ class LabRunner:
     def __init__(self, notebook: Notebook, settings: Settings, root: Path | None) -> None:
         self.notebook = notebook
         self.settings = settings
-        self.allowance = Allowance(settings, Spending(), way_on="")
+        self.allowance = Allowance(settings, way_on="")
         self._root = root
         self._models: dict[str, Model] = {}
         self._started: dict[int, Batch] = {}
