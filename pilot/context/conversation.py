@@ -110,6 +110,8 @@ class Conversation:
                     self.tell("conversation/refused", reason=str(refusal))
             else:
                 fault = _FAULTS[stop]
+                if stop == "length":
+                    options["overruns"] = options.get("overruns", 0) + 1
                 if stop != "cut":
                     self.tell("conversation/unusable", stop=stop)
             failures += self._models.live_calls > live_before or not self._patient
