@@ -52,10 +52,11 @@ class Redactor:
     def message(self, message: Message) -> Message:
         text = self.text(message.text)
         calls = tuple(call.model_copy(update={"arguments": self._json(call.arguments)}) for call in message.tool_calls)
-        if (text, calls) == (message.text, message.tool_calls):
-            return message
-        # The provider's own copy of the reply still holds the secret.
-        return message.model_copy(update={"text": text, "tool_calls": calls, "native": None})
+        native, is_changed = message.native, (text, calls) != (message.text, message.tool_calls)
+        # Signed reasoning cannot be edited, so it goes if it holds a secret, or a copy of a reply that does.
+        if native and ((is_changed and native.repeats_reply) or self.data(native.items) != native.items):
+            native = native.dropped()
+        return message.model_copy(update={"text": text, "tool_calls": calls, "native": native})
 
     def _json(self, text: str) -> str:
         """Escapes would hide a secret from a search of the raw text."""
