@@ -80,7 +80,9 @@ def _show(state: State, plan: Plan, context: Context) -> None:
     model = context.models.name_for("Developer")
     low, high = (cost_of(model, usage) for usage in (_SMOOTH_TASK, _ROUGH_TASK))
     caps, count = context.models.caps(), len(plan.tasks)
-    by_use = f"{caps.max_tokens:,} tokens or {counted(caps.max_calls, 'call')}"
+    by_use = counted(caps.max_calls, "call")
+    if caps.caps_all_tokens or not high:
+        by_use = f"{caps.max_tokens:,} tokens or {by_use}"
     context.emit(
         PlanProposed(
             stack=plan.stack,

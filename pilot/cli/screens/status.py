@@ -71,7 +71,9 @@ def _spending(found: Status) -> Iterator[RenderableType]:
         yield Text(f"No price is known for {counted(found.total.unpriced_calls, 'call')}.", "dim")
     spent, caps = found.job.spent, found.caps
     dollars = "" if spent.unpriced_calls and not spent.cost else f"{money(spent.cost)} of {money(caps.max_cost)}, "
-    used = f"{spent.tokens:,} of {caps.max_tokens:,} tokens, {spent.calls:,} of {caps.max_calls:,} calls"
+    used = f"{spent.calls:,} of {caps.max_calls:,} calls"
+    if caps.caps_all_tokens or spent.unpriced_calls or not spent.cost:
+        used = f"{spent.tokens:,} of {caps.max_tokens:,} tokens, {used}"
     yield Text(f"This job's cap: {dollars}{used}", "dim")
 
 

@@ -36,6 +36,7 @@ class Caps(Data):
     max_cost: float
     max_tokens: int
     max_calls: int
+    caps_all_tokens: bool = True
 
 
 class Status(Data):
@@ -94,7 +95,7 @@ def status_of(project: Project, settings: Settings) -> Status:
         failure=state.job.failure,
         question=question,
         job=jobs[head.job_id],
-        caps=Caps.model_validate({**dict(settings), **rows[head.job_id].caps}),
+        caps=_caps(settings, rows[head.job_id].caps),
         tasks=_tasks(state, calls.spent_by("task", job_id=head.job_id)),
         requests=tuple(each for each in state.requests if each.status != "handled"),
         agents=calls.spent_by("agent"),
@@ -153,3 +154,8 @@ def _app(root: Path) -> App:
         total=found.total,
         at=found.at,
     )
+
+
+def _caps(settings: Settings, given: dict[str, object]) -> Caps:
+    caps_all_tokens = settings.caps_all_tokens or "max_tokens" in given
+    return Caps.model_validate({**dict(settings), **given, "caps_all_tokens": caps_all_tokens})
