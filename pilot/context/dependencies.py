@@ -4,6 +4,7 @@ from pilot.base.data import digest, to_json
 from pilot.checks.runner import Checker
 from pilot.checks.stack_detection import is_manifest
 from pilot.context.session import Session
+from pilot.copies.set_aside import SetAside
 from pilot.files.file import Change
 from pilot.schema.checks import Result, Stack
 from pilot.store.content import Tree
@@ -29,6 +30,13 @@ def install(session: Session, stack: Stack, tree: str) -> tuple[Result, list[Cha
         result = Checker(
             session.copies, source, stack, timeout=timeout, variables=variables, keep_image=digest
         ).install(copy)
+        # What an install generates beside the packages, such as a _version.py, belongs to the environment too.
+        generated = [each for each in copy.data_changes() if each.kind == "created"]
+        if generated and result.status == "passed":
+            with session.shell.scratch() as folder:
+                kept = SetAside.keep(generated, folder / "generated")
+                if not kept.obstacles(session.project.root):
+                    kept.apply(session.project.root, folder / "backup")
         return result, [change for change in copy.changes() if is_manifest(change.path)]
 
 
