@@ -2,21 +2,21 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 from synthetic import module_path
 
-from pilot.agents import TEAM
+from pilot.agents import FLOW, STEPS
 from pilot.base.errors import Waiting
 from pilot.cli.jsonl import JsonLines
 from pilot.context.context import Context
 from pilot.context.session import Session
 from pilot.engine import jobs, orchestrator
-from pilot.engine.steps import End, Next, StepKind, Transition
+from pilot.engine.steps import End, Next, Transition
 from pilot.files.file import Change, File
 from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.project.project import writing
@@ -37,13 +37,13 @@ class _Absent(JsonLines):
         return None
 
 
-@contextmanager
-def _job(root: Path, steps: Mapping[str, Callable[[State, Context], Transition]]) -> Iterator[Session]:
-    team = {name: StepKind(TEAM[name].agent, TEAM[name].doing, step) for name, step in steps.items()}
-    with patch.dict(TEAM, team), writing(root, create=True) as project:
+def _run_job(root: Path, steps: Mapping[str, Callable[[State, Context], Transition]]) -> None:
+    kinds = {name: replace(STEPS[name], run=step, leads_to=" ".join(STEPS)) for name, step in steps.items()}
+    flow = replace(FLOW, steps=STEPS | kinds, entrances={**FLOW.entrances, "change": next(iter(steps))})
+    with writing(root, create=True) as project:
         session = Session(project, Settings(), _Absent())
-        jobs.begin(session, Job(kind="change", text="Add lines."), next(iter(steps)))
-        yield session
+        jobs.begin(session, Job(kind="change", text="Add lines."), flow)
+        orchestrator.run(session, flow)
 
 
 def _change_line(context: Context, path: str) -> None:
@@ -70,8 +70,7 @@ def step_seconds(root: Path, repeats: int, *, by_hand: bool) -> list[float]:
         context.files.close_task()
         return End(state)
 
-    with _job(root, {"develop": step}) as session:
-        orchestrator.run(session)
+    _run_job(root, {"develop": step})
     return [after - before for before, after in pairwise(clock[1:])]
 
 
@@ -83,7 +82,7 @@ def grow_record(root: Path, steps: int) -> None:
     """Tasks of seven steps, each with a marker, three model calls, a changed line and a commit; then a question."""
 
     def step(state: State, context: Context) -> Transition:
-        name = context.journal.step.name
+        name = context._journal.step.name
         if name == "start_task":
             context.mark(f"task-{context.step}", "task", Decision(topic="Task", chosen="Change a line"))
         if name in ("develop", "review_hunks", "review_task"):
@@ -97,12 +96,12 @@ def grow_record(root: Path, steps: int) -> None:
                 return Next("answer", state.but(unclear=_QUESTIONS))
         return Next(_CHAIN[(_CHAIN.index(name) + 1) % len(_CHAIN)], state.but(wish=f"Step {context.step}"), "done")
 
-    with _job(root, dict.fromkeys(_CHAIN, step)) as session, suppress(Waiting):
-        orchestrator.run(session)
+    with suppress(Waiting):
+        _run_job(root, dict.fromkeys(_CHAIN, step))
 
 
 def _store_call(context: Context) -> None:
-    step, calls = context.journal.step, context.journal.record.calls
+    step, calls = context._journal.step, context._journal.record.calls
     request = Request(messages=(Message(role="user", text=f"Step {step.id}. ".ljust(500, "x")),))
     reply = Reply(message=Message(role="assistant", text="Done."), stop="done")
 

@@ -9,7 +9,7 @@ from pilot.base.errors import PilotError
 from pilot.copies import installs
 from pilot.copies.install_commands import installs_packages
 from pilot.files.file import File
-from tests.copies.conftest import SITE_PACKAGES, Project, contents, ran
+from tests.copies.conftest import PLATFORMS, SITE_PACKAGES, Project, contents, ran
 from tests.shell.support import git, write
 
 CODE = "def main():\n    print({!r})\n"
@@ -17,7 +17,7 @@ PYPROJECT = """
 [project]
 name = "shop"
 version = "1"
-requires-python = ">=3.9"
+requires-python = ">=3.11"
 dependencies = ["six"]
 scripts = { shop = "shop:main" }
 """
@@ -30,6 +30,8 @@ WORKSPACE = {
     "packages/lib/package.json": '{"name": "@my/lib", "version": "1.0.0", "bin": {"lib": "index.js"}}',
     "packages/lib/index.js": "#!/usr/bin/env node\nconsole.log('user')",
 }
+# They play no part in a Python environment.
+without_overlays = pytest.mark.parametrize("project", PLATFORMS[1:], indirect=True)
 
 
 def needs(project, program):
@@ -123,6 +125,7 @@ def test_a_member_reaches_its_workspace_which_leads_back_to_the_copy(project):
 
 
 @pytest.mark.installs
+@without_overlays
 @pytest.mark.parametrize(
     ("tool", "settings", "code", "install", "run", "lock"),
     [
@@ -134,6 +137,9 @@ def test_a_member_reaches_its_workspace_which_leads_back_to_the_copy(project):
 )
 def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, settings, code, install, run, lock):
     needs(project, tool)
+    if tool == "poetry":
+        # Its own scripts do not start from a path with a space.
+        project = Project(project.root.parent.with_name("app"), project.platform)
     project.write({f"{code}/__init__.py": "import six\n" + CODE.format("user"), ".gitignore": "*.egg-info\n"})
     written = project.install(install, {"pyproject.toml": PYPROJECT + settings})
     assert list(written) == ([lock] if lock else [])
@@ -147,6 +153,7 @@ def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, set
 
 
 @pytest.mark.installs
+@without_overlays
 def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, tmp_path, monkeypatch):
     needs(project, "poetry")
     if project.platform == "none":
@@ -165,6 +172,8 @@ def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, 
 )
 def test_a_real_workspace_serves_the_user_and_every_copy(project, tool, own, lock):
     needs(project, tool)
+    if (tool, project.platform) == ("pnpm", "landlock"):
+        pytest.skip("pnpm locks a file in /tmp, which Landlock closes")
     manifest = {
         "name": "app",
         "dependencies": {"@my/lib": own, "is-number": "7.0.0"},

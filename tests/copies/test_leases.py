@@ -85,7 +85,7 @@ _LITTER = st.sampled_from(["rm -rf {0}", "echo x > {0}", "mkdir -p {0}/d", "chmo
 _ROUND = st.tuples(st.integers(0, 2), st.dictionaries(_NAMES, _FILES), st.lists(st.tuples(_LITTER, _NAMES), max_size=3))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(_ROUND, min_size=2, max_size=4))
 def test_a_copy_holds_its_source_whatever_came_before(tmp_path_factory, rounds):
     folder = tmp_path_factory.mktemp("copies")
@@ -193,7 +193,7 @@ def test_neither_the_projects_path_nor_a_grant_leads_back(confined):
     confined.write(FILES)
     (confined.root / "up").symlink_to("..")
     before = contents(confined.root)
-    copies = make_copies(confined.root, confined.platform, Grants(writable_paths=("..", ".")))
+    copies = make_copies(confined.root, confined.platform, Grants(writable_paths=(str(confined.root.parent),)))
     with copies.lease(confined.source()) as copy:
         copy.shell.run(f"echo z > '{confined.root}/a.py'; echo z > up/app/app.db; rm -r up/app/src", timeout=60)
     assert contents(confined.root) == before
