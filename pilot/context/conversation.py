@@ -66,8 +66,8 @@ class Prompt:
             return Message(role="system", text=system), Message(role="user", text=user, images=self.images)
         parts = filter(None, (render(name, **values) for name in self.shared))
         return (
-            Message(role="system", text=render("team/system", **values)),
-            *(Message(role="user", text=text) for text in parts),
+            Message(role="system", text=render("team/system", **values), ends_shared=True),
+            *(Message(role="user", text=text, ends_shared=True) for text in parts),
             Message(role="user", text=f"# Your role\n{system}\n\n{user}", images=self.images),
         )
 
@@ -109,8 +109,8 @@ class Conversation:
 
         return self.until(read, decision=schema_of(kind))
 
-    def turn(self, tools: Sequence[Schema]) -> Message:
-        return self.until(lambda message: message, tools=tuple(tools))
+    def turn(self, tools: Sequence[Schema], *, goes_on: bool = False) -> Message:
+        return self.until(lambda message: message, tools=tuple(tools), goes_on=goes_on)
 
     def until(self, read: Callable[[Message], T], tries: int = TRIES, **options: Any) -> T:
         failures, fault = 0, ""

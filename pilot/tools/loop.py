@@ -76,7 +76,7 @@ def work(conversation: Conversation, tools: Sequence[Tool], agent: ToolContext, 
         if left in (1, _WARNING_TURNS):
             conversation.tell("conversation/turns_left", left=left, is_repeating=is_repeating)
         agent.is_last_turn = left == 1
-        message = conversation.turn(schemas)
+        message = conversation.turn(schemas, goes_on=not conversation.is_shared)
         said.append([message.text, *((call.name, call.arguments) for call in message.tool_calls)])
         for used in carry_out(message.tool_calls, tools, agent):
             conversation.add(used.message)
