@@ -13,12 +13,13 @@ from typing import Any
 
 import questionary
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app
+from prompt_toolkit.application import Application, get_app
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 
 from pilot.base.errors import UsageError
 from pilot.cli.output import safe
+from pilot.cli.stray_keys import StrayKeys
 from pilot.files.text import decode_document
 from pilot.schema.questions import Answer, Question
 
@@ -34,8 +35,9 @@ class _Withdrawn(Exception):
 
 
 class Keyboard:
-    def __init__(self, withdrawn: Event) -> None:
+    def __init__(self, withdrawn: Event, stray: StrayKeys) -> None:
         self._withdrawn = withdrawn
+        self._stray = stray
 
     def answer_to(self, question: Question) -> Answer | None:
         try:
@@ -49,10 +51,11 @@ class Keyboard:
         text = _wrapped(question.text)
         match question.kind:
             case "secret":
-                return Answer(text=self._ask(questionary.password(text, style=_STYLE)))
+                return Answer(text=self._secret(text))
             case "text" if question.recall is not None:
                 return Answer(text=self._message(text, question.recall))
             case "text" if question.draft and "\n" in question.draft:
+                self._stray.set_aside()
                 return Answer(text=in_editor(question.draft))
             case "text":
                 return Answer(text=self._typed(text, question.draft or ""))
@@ -66,26 +69,43 @@ class Keyboard:
             for each in question.options
         ]
         if question.kind == "many":
-            return Answer(choices=self._ask(questionary.checkbox(text, choices, style=_STYLE)))
+            return Answer(choices=self._menu(questionary.checkbox(text, choices, use_jk_keys=False, style=_STYLE)))
         if question.takes_text and _ASK_FOR_WORDS.isdisjoint(each.id for each in question.options):
             choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
         while True:
-            chosen = self._ask(questionary.select(text, choices, default=recommended[0], instruction=" ", style=_STYLE))
+            menu = questionary.select(text, choices, recommended[0], instruction=" ", use_jk_keys=False, style=_STYLE)
+            chosen = self._menu(menu)
             if chosen != _OWN_WORDS:
                 return Answer(choices=(chosen,))
             if typed := self._typed("In your words:").strip():
                 return Answer(text=typed)
 
     def _typed(self, text: str, default: str = "") -> str:
-        return str(self._ask(questionary.text(text, default=safe(default), style=_STYLE)))
+        self._stray.set_aside()
+        prompt = questionary.text(text, default=safe(default), history=self._history(), style=_STYLE)
+        self._stray.guard_text(prompt.application, hidden=False)
+        return str(self._run(prompt.application))
+
+    def _secret(self, text: str) -> str:
+        prompt = questionary.password(text, style=_STYLE)
+        self._stray.set_aside(hidden=True)
+        self._stray.guard_text(prompt.application, hidden=True)
+        secret = str(self._run(prompt.application))
+        # The further lines of a pasted secret would otherwise be shown at the next question.
+        self._stray.set_aside(hidden=True)
+        return secret
 
     def _message(self, prompt: str, earlier: tuple[str, ...]) -> str:
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-        session = PromptSession[str](history=InMemoryHistory([safe(text) for text in earlier]), key_bindings=keys)
+        begun, typed = safe(self._stray.set_aside()), ""
+        session = PromptSession[str](
+            [("fg:ansicyan bold", f"{prompt} ")], history=self._history(earlier), key_bindings=keys
+        )
+        self._stray.guard_text(session.app, hidden=False)
         try:
-            while not (typed := session.prompt([("fg:ansicyan bold", f"{prompt} ")], pre_run=self._watch)).strip():
-                pass
+            while not typed.strip():
+                typed, begun = session.prompt(default=begun, pre_run=self._watch), ""
         except EOFError:
             return ""
         return typed
@@ -98,8 +118,16 @@ class Keyboard:
                 return Answer(choices=(typed,))
             print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
 
-    def _ask(self, prompt: questionary.Question) -> Any:
-        return prompt.application.run(pre_run=self._watch)
+    def _history(self, earlier: tuple[str, ...] = ()) -> InMemoryHistory:
+        return InMemoryHistory([safe(text) for text in (*earlier, *self._stray.lines)])
+
+    def _menu(self, menu: questionary.Question) -> Any:
+        self._stray.set_aside()
+        self._stray.guard_menu(menu.application)
+        return self._run(menu.application)
+
+    def _run(self, application: Application[Any]) -> Any:
+        return application.run(pre_run=self._watch)
 
     def _watch(self) -> None:
         """Takes the prompt off the screen once the question no longer waits for this terminal."""

@@ -3,7 +3,9 @@
 import os
 import sys
 import time
+from functools import cached_property
 from threading import Event as Signal
+from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -16,6 +18,9 @@ from pilot.cli.screens.events import question_screen, screen
 from pilot.schema.checks import Result
 from pilot.schema.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
 from pilot.schema.questions import Answer, Question
+
+if TYPE_CHECKING:
+    from pilot.cli.stray_keys import StrayKeys
 
 _TAIL_CHARACTERS = 200
 
@@ -83,9 +88,15 @@ class Terminal:
             return None
         from pilot.cli.keyboard import Keyboard
 
-        answer = Keyboard(withdrawn or Signal()).answer_to(question)
+        answer = Keyboard(withdrawn or Signal(), self._stray_keys).answer_to(question)
         self._just_asked = answer is not None
         return answer
+
+    @cached_property
+    def _stray_keys(self) -> "StrayKeys":
+        from pilot.cli.stray_keys import StrayKeys
+
+        return StrayKeys(lambda text: self._console.print(Text(text, "yellow")))
 
     def _page(self, text: Text) -> None:
         self._stop_progress()

@@ -36,7 +36,8 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
         else:
             _settle(journal, effect, lambda given: given.but(text=journal.session.redact(given.text)), routine=routine)
         answer = Answer.model_validate(effect.result)
-        journal.emit(Replied(question=shown.id, asked=shown.text, text=answer.spoken(shown), by=answer.by))
+        spoken = answer.spoken(shown)
+        journal.emit(Replied(question=shown.id, asked=shown.text, detail=shown.detail, text=spoken, by=answer.by))
     return Answer.model_validate(effect.result)
 
 

@@ -172,6 +172,8 @@ class Replied(Data):
     asked: str
     text: str
     by: Literal["human", "default"]
+    detail: str = ""
+    """What the question was about, such as a command."""
 
 
 class Committed(Data):

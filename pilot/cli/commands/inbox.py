@@ -20,7 +20,7 @@ def answer(
     pilot = call.open()
     is_running = pilot.is_running
     asked = pilot.answer(text, question)
-    _report(call, "answer", f"Answered: {asked.text}", is_running=is_running)
+    _report(call, "answer", f"Answered: {asked.text}\n{asked.detail}".rstrip(), is_running=is_running)
 
 
 @command()

@@ -69,7 +69,7 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.TaskReview():
             return Group(*_review(event))
         case events.Replied() if event.text:
-            return Text.assemble((f"{event.asked} → ", "dim"), (one_line(event.text, 300), "cyan"))
+            return _reply(event)
         case events.Committed():
             return Text.assemble(("Committed ", "green"), (event.commit[:7], "yellow"), f" {event.subject}")
         case events.Finished():
@@ -77,6 +77,13 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.MovePreview():
             return preview_screen(event)
     return None
+
+
+def _reply(event: events.Replied) -> RenderableType:
+    detail, answer = event.detail.strip(), (one_line(event.text, 300), "cyan")
+    if "\n" in detail:
+        return Group(Text.assemble((f"{event.asked} → ", "dim"), answer), _indented(Text(clipped(detail, 4000))))
+    return Text.assemble((f"{event.asked} ", "dim"), f"{detail} " if detail else "", ("→ ", "dim"), answer)
 
 
 def question_screen(question: Question, *, with_options: bool) -> RenderableType:
