@@ -47,6 +47,7 @@ class Finding:
     tests: dict[str, TestStatus] = field(default_factory=dict)
     remedy: str = ""
     screenshot: bytes = b""
+    unproven: str = ""
 
 
 def collect(path: Path) -> bytes:

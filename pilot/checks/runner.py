@@ -87,6 +87,7 @@ class Checker:
             summary=shorten(summary.replace("\n", " "), 200),
             evidence="" if finding.passed else evidence or summary,
             tests=finding.tests,
+            unproven=finding.unproven,
             remedy=tidy(finding.remedy, places),
             screenshots=(self._keep_image(finding.screenshot),) if finding.screenshot else (),
             seconds=round(time.monotonic() - started, 2),

@@ -61,6 +61,8 @@ class Result(Data):
     """For a failure: what was run, what was expected and what happened. It holds no clock time or scratch path."""
     tests: dict[str, TestStatus] = {}
     """Each test's outcome, where the runner tells."""
+    unproven: str = ""
+    """For a suite that failed: why some of it may not have run."""
     remedy: str = ""
     """Set when the fault lies in the environment (a missing program, service or variable) and not in the code."""
     screenshots: tuple[str, ...] = ()

@@ -78,6 +78,9 @@ def _excused(state: State, result: Result) -> Result:
     if result.check != TESTS or before is None or before.status != "failed" or state.job.rules.repairs:
         return result
     failing, known = failed_tests(result), failed_tests(before) - _complained_of(state, before)
+    if failing and failing <= known and result.unproven:
+        summary = f"fails as it did before this change, and the rest is not known to pass: {result.unproven}"
+        return result.but(status="not_run", summary=summary, evidence="", remedy="")
     if failing and failing <= known and "passed" in result.tests.values():
         summary = f"{counted(len(failing), 'test')} failed before this change too; the rest pass"
         return result.but(status="passed", summary=summary, evidence="", remedy="")

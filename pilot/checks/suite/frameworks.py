@@ -106,12 +106,17 @@ def reporting(
             return framework.command, {}
 
 
-def _script(command: str, root: Path) -> str:
+def package_scripts(root: Path) -> dict[str, str]:
     try:
         scripts = json.loads((root / "package.json").read_bytes())["scripts"]
-        return str(scripts[_SCRIPT.findall(command)[-1][1]])
-    except (OSError, ValueError, LookupError, TypeError):
-        return ""
+        return {name: str(text) for name, text in scripts.items()}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _script(command: str, root: Path) -> str:
+    named = _SCRIPT.findall(command)
+    return package_scripts(root).get(named[-1][1], "") if named else ""
 
 
 def _last_part(command: str) -> str:
