@@ -125,6 +125,10 @@ class Pilot:
             elif self.user.assume_yes:
                 jobs.retry_if_stuck(session)
             if history.head.next is None:
+                if (last := record.present_state.job).failure:
+                    raise PilotError(
+                        f"There is nothing to resume: `pilot {last.kind}` ended in failure. {last.failure}"
+                    )
                 self.user.frontend.show(
                     Note(text='Nothing is unfinished here. To go further: pilot change "what you want"')
                 )

@@ -5,6 +5,7 @@ import textwrap
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
 from pilot.context.context import Context
+from pilot.context.git import Rewritten
 from pilot.engine.steps import End, Next
 from pilot.schema.checks import Result
 from pilot.schema.events import Finished
@@ -16,6 +17,7 @@ from .agenda import onward
 from .checks import after_checks, ended_badly
 
 _SUSPECTS_NAMED = 3
+_MOST_REWRITES = 3
 
 
 def commit(state: State, context: Context) -> Next:
@@ -26,8 +28,13 @@ def commit(state: State, context: Context) -> Next:
     whole_suite_due = is_slow(state, context) and (context.settings.full_suite == "commit" or state.is_last_task)
     if whole_suite_due and (failed := after_checks(state, context, verify(state, context, whole=True))):
         return failed
+    # A hook that changes even its own result, or that the Debugger keeps undoing, would never let a commit through.
+    may_rewrite = files.tree not in work.rewritten and len(work.rewritten) < _MOST_REWRITES
     try:
-        made = context.git.commit(_message(state)) if state.job.commits else None
+        made = context.git.commit(_message(state), hook_may_rewrite=may_rewrite) if state.job.commits else None
+    except Rewritten as news:
+        context.note(str(news))
+        return Next("check", state.working(rewritten=(*work.rewritten, files.tree)), "rewritten by a hook")
     except Refused as refusal:
         return _blocked(state, context, str(refusal))
     files.close_task()
@@ -37,11 +44,22 @@ def commit(state: State, context: Context) -> Next:
         overruled.append(
             f"“{state.task.title}” is not committed: it builds on your uncommitted work in {', '.join(paths)}."
         )
+    if state.job.rules.repairs and state.job.commits and not context.git.commit_made:
+        state = _without_commit(state, context.git.entangled)
     state = state.but(baseline=_still_failing(state))
     state = state.with_task(state.task.but(status="done")).but(
         work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
     )
     return onward(state, made[:7] if made else "kept, uncommitted")
+
+
+def _without_commit(state: State, entangled: list[str]) -> State:
+    """`fix --commit` has made none. That is a failure, unless git has nothing to gain."""
+    if not entangled:
+        remark = "There was nothing to commit: git already holds the mended lines."
+        return state.but(job=state.job.but(commits=False), remarks=(*state.remarks, remark))
+    why = f"Fixed, but not committed: the fix builds on your uncommitted work in {', '.join(entangled)}."
+    return state.but(job=state.job.but(failure=f"{why} Commit both with git."))
 
 
 def _still_failing(state: State) -> Result | None:
@@ -90,13 +108,13 @@ def finish(state: State, context: Context) -> Next | End:
     unverified = [
         each for each in state.spec.requirements if each.id not in shown and (each.id in built or rules.founds)
     ]
-    failure = _shortfall(state, context)
+    failure = state.job.failure or _shortfall(state, context)
     remarks = [*state.remarks, *(f"Skipped: {task.title}" for task in skipped)]
     if rules.takes_requests and state.baseline and (failing := sorted(failed_tests(state.baseline))):
         remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
     summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
     if rules.repairs:
-        summary = "Fixed and committed." if state.job.commits else "Fixed. The changes are not committed."
+        summary = "Fixed and committed." if state.job.commits else "Fixed. Nothing was committed."
     context.emit(
         Finished(
             ok=not failure,

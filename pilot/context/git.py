@@ -1,8 +1,10 @@
 """Commits Pilot's work, and none of the user's."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from pilot.base.errors import Refused
+from pilot.base.text import well_formed
 from pilot.context.files import Files
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
@@ -10,9 +12,18 @@ from pilot.files.edits.formats import refuse_unparsable
 from pilot.files.file import Change, File
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed, Repository
+from pilot.git.rewrites import taken_back, taken_over
+from pilot.project.project import DETACHED, checkout_at, checkout_in_words
 from pilot.schema.events import Committed, Note
 from pilot.schema.questions import choose
 from pilot.schema.state import State
+from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED
+
+_ON_NO_BRANCH = "Git's HEAD is detached, so Pilot's commits are on no branch. To keep them: git switch -c NAME"
+
+
+class Rewritten(Exception):
+    """The pre-commit hook changed the work. That is now a part of the task, and nothing is committed yet."""
 
 
 class Git:
@@ -27,20 +38,35 @@ class Git:
     def guard(self, state: State) -> State:
         """Ask before going on in the middle of a merge, or on another branch than the job began on."""
         step, job = self._journal.step, state.job
+        checkout = checkout_at(step)
         if step.git_operation:
             text = f"Git is in the middle of a {step.git_operation}. Pilot writes nothing until you say so."
-        elif job.git_branch not in (None, step.git_branch):
-            text = (
-                f"This work began on the git branch {job.git_branch}, and now {step.git_branch or 'no branch'} is out."
-            )
+        elif job.git_branch not in (None, checkout):
+            now = step.git_branch or "no branch"
+            text = f"This work began on {checkout_in_words(job.git_branch)}, and now {now} is out."
+        elif job.git_branch == DETACHED and (left := self._commit_left()):
+            text = f"This work was on a detached HEAD at {left[:7]}, and now {str(step.git_head)[:7]} is out."
+        elif job.git_branch is None and checkout == DETACHED:
+            if job.commits:
+                self._journal.emit(Note(text=_ON_NO_BRANCH, warning=True))
+            return state.but(job=job.but(git_branch=DETACHED))
         else:
             return state
         question = choose(text, takes_text=False, stop="Stop, so that I can put that right", here="Go on here")
         ask(self._journal, question)
-        return state.but(job=job.but(git_branch=step.git_branch))
+        return state.but(job=job.but(git_branch=checkout))
 
-    def commit(self, message: str) -> str | None:
-        """Raises Refused when a secret, a broken file or a hook stands in the way."""
+    def _commit_left(self) -> str | None:
+        """The commit at which the last step worked, if HEAD does not descend from it."""
+        step, repository = self._journal.step, self._project.repository
+        behind = islice(self._journal.record.history.line(step), 1, None)
+        last = next((each.git_head for each in behind if each.name not in (GIT_CHANGE, HAND_EDIT, INTERRUPTED)), None)
+        if repository is None or last == step.git_head:
+            return None
+        return None if repository.is_ancestor(last, step.git_head) else last
+
+    def commit(self, message: str, *, hook_may_rewrite: bool = True) -> str | None:
+        """Raises Refused when a secret, a broken file or a hook stands in the way, or else perhaps Rewritten."""
         repository = self._project.repository
         if repository is None:
             return None
@@ -69,12 +95,16 @@ class Git:
                 # A rewind takes exactly these changes out of git again.
                 journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
                 with journal.performing(effect):
-                    journal.finish(effect, self._commit(repository, files, message))
+                    journal.finish(effect, self._commit(repository, files, message, hook_may_rewrite))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
+        if "rewritten" in effect.result:
+            raise Rewritten(f"Git's pre-commit hook changed {effect.result['rewritten']}, so the checks run again.")
         self.commit_made = str(effect.result["commit"] or "") or None
         if self.commit_made:
             journal.emit(Committed(commit=self.commit_made, subject=message.partition("\n")[0]))
+            if checkout_at(journal.step) == DETACHED:
+                journal.emit(Note(text=_ON_NO_BRANCH, warning=True))
         is_in_git_already = bool(effect.request) and not entangled
         return self.commit_made or (journal.step.git_head if is_in_git_already else None)
 
@@ -92,12 +122,32 @@ class Git:
         )
         return ask(self._journal, question, routine=True).choice == "include"
 
-    def _commit(self, repository: Repository, files: dict[str, File | None], message: str) -> dict[str, str | None]:
-        session = self._journal.session
+    def _commit(
+        self, repository: Repository, files: dict[str, File | None], message: str, hook_may_rewrite: bool
+    ) -> dict[str, str | None]:
+        journal, session, read = self._journal, self._journal.session, self._files.read
+        taken: list[Change] = []
+
+        def gives_way(rewrites: Sequence[Change]) -> bool:
+            taken.extend(taken_over(repository, rewrites, read))
+            return hook_may_rewrite and bool(taken)
+
         try:
-            made = repository.commit(files, message, self._journal.step.id, session.shell)
+            made = repository.commit(files, message, journal.step.id, session.shell, gives_way)
         except HookFailed as failure:
             return {"refused": session.redact(f"{failure}\n{failure.output}")}
         for warning in repository.warnings:
-            self._journal.emit(Note(text=warning, warning=True))
+            journal.emit(Note(text=warning, warning=True))
+        paths = well_formed(", ".join(change.path for change in taken))
+        if taken and not made:
+            # After a kill here the hook runs again, and stages the same.
+            self._project.worktree.finish_writing(taken)
+            with journal.record.transaction():
+                tree = journal.record.content.put_changed(self._files.tree, {each.path: each.after for each in taken})
+            journal.trees = journal.trees.but(disk=tree)
+            return {"rewritten": paths}
+        if taken:
+            self._project.worktree.finish_writing(taken_back(repository, read))
+            text = f"Git's pre-commit hook keeps changing {paths}. The commit holds what was checked."
+            journal.emit(Note(text=text, warning=True))
         return {"commit": made}

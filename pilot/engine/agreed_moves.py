@@ -7,7 +7,7 @@ from pilot.base.text import one_line, well_formed
 from pilot.context.session import Session
 from pilot.engine.steps import Flow
 from pilot.engine.user import User
-from pilot.project.project import Project
+from pilot.project.project import Project, checkout_at, checkout_in_words
 from pilot.schema.events import FileFate, MovePreview
 from pilot.schema.questions import Option, Question, choose
 from pilot.store.tables import Move
@@ -24,10 +24,12 @@ def move(
     made = moves.finish_interrupted(session)
     # Whoever repeats the command that was interrupted wants that move finished, and no second one.
     if made and _is_asked_for(session.project, made, kind, target):
+        moves.require_commit(made)
         return made
     if (plan := _agreed_plan(user, session, plan_in)) is None:
         return None
     moves.finish(session, made := moves.begin(session, plan, flow.reopening))
+    moves.require_commit(made)
     return made
 
 
@@ -44,9 +46,8 @@ def _agreed_plan(user: User, session: Session, plan_in: Callable[[Project], Move
         text = f"{plan.kind.capitalize()} {plan.title}?"
         question = choose(text, takes_text=False, yes="Yes", no="No")
         if plan.is_on_another_git_branch and (plan.changes or plan.commits):
-            warning = (
-                f"That was on the git branch {plan.target.git_branch}, and now {origin.git_branch or 'none'} is out."
-            )
+            then = checkout_in_words(checkout_at(plan.target))
+            warning = f"That was on {then}, and now {origin.git_branch or 'none'} is out."
             if user.assume_yes:
                 raise PilotError(f"Nothing was changed. {warning} Check it out again, or leave out --yes.")
             question = question.but(text=f"{warning} {text}", recommended="no")

@@ -15,6 +15,7 @@ _BEFORE = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _AFTER = "post-commit"
 _SECONDS = 900
 _LONGEST_MESSAGE = 2**20
+_LONGEST_PATCH = 2**28
 
 
 class HookFailed(PilotError):
@@ -30,9 +31,11 @@ class Hooks:
         named = git.attempt("rev-parse", "--git-path", "hooks", finding_hooks=True).stdout
         self._folder = Path(os.path.normpath(layout.top / os.fsdecode(named).removesuffix("\n")))
         self.warnings: list[str] = []
+        self.staged = b""
+        """What the hooks staged, as a patch on the tree that they were shown."""
 
-    def before_commit(self, index: Path, message: str) -> str:
-        """Returns the message as the hooks left it. What they stage is dropped: nobody has reviewed it."""
+    def before_commit(self, index: Path, tree: str, message: str) -> str:
+        """Returns the message as the hooks left it."""
         if not any(map(self._exists, _BEFORE)):
             return message
         with self._shell.scratch() as scratch:
@@ -44,7 +47,17 @@ class Hooks:
                 if self._exists(hook) and not (outcome := self._run(hook, arguments, variables)).ok:
                     overdue = f"\nStopped after {_SECONDS} seconds." if outcome.timed_out else ""
                     raise HookFailed(hook, outcome.output + overdue)
-            return _read_message(file)
+            if self._exists("pre-commit"):
+                self.staged = self._staged(tree, scratch / "staged.patch", variables)
+            return _read_back(file, _LONGEST_MESSAGE, "commit-msg").decode(errors="replace")
+
+    def _staged(self, tree: str, patch: Path, variables: Mapping[str, str]) -> bytes:
+        """The hook could write anything to that index, so it is read inside the sandbox."""
+        command = ["git", "diff-index", "--cached", "--binary", "--diff-filter=M", f"--output={patch}", tree, "--"]
+        outcome = self._shell.run(command, timeout=_SECONDS, cwd=self._layout.top, variables=variables)
+        if not outcome.ok:
+            self.warnings.append(f"What the pre-commit hook staged cannot be read: {outcome.output.strip()}")
+        return _read_back(patch, _LONGEST_PATCH, "pre-commit") if outcome.ok else b""
 
     def after_commit(self) -> None:
         """As in git, this hook cannot fail the commit."""
@@ -83,12 +96,12 @@ class Hooks:
         return outcome
 
 
-def _read_message(file: Path) -> str:
+def _read_back(file: Path, most: int, hook: str) -> bytes:
     """A hook could leave a link here, to have Pilot read what the hook may not."""
     try:
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
             if stat.S_ISREG(os.fstat(opened.fileno()).st_mode):
-                return opened.read(_LONGEST_MESSAGE).decode(errors="replace")
+                return opened.read(most)
     except OSError as error:
-        raise HookFailed("commit-msg", f"The message file cannot be read back: {error.strerror}.") from error
-    raise HookFailed("commit-msg", "The message file is no longer a file.")
+        raise HookFailed(hook, f"{file.name} cannot be read back: {error.strerror}.") from error
+    raise HookFailed(hook, f"{file.name} is no longer a file.")

@@ -3,13 +3,13 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ConfigDict
 
 from pilot.base.paths import user_ignore_file
-from pilot.files.file import File
+from pilot.files.file import Change, File
 from pilot.git.entries import (
     REGULAR,
     SUBMODULE,
@@ -58,6 +58,8 @@ class Repository:
         self.root = root
         self.warnings: tuple[str, ...] = ()
         """What the hooks of the last commit gave cause to report."""
+        self.rewrites: list[Change] = []
+        """How the pre-commit hook changed the files that it was last shown."""
         self._layout = layout
         self._git = GitProgram(layout.top, layout.folder)
         self._scope = root.relative_to(layout.top).as_posix()
@@ -169,9 +171,19 @@ class Repository:
         commits = (record.split("\n", 1) for record in output.decode(errors="replace").split("\0")[:-1])
         return next((sha for sha, message in commits if _step_in(message) == step), None)
 
-    def commit(self, files: Mapping[str, File | None], message: str, step: int, shell: Shell) -> str | None:
-        """Commits exactly these contents on top of HEAD, whatever the working files and the user's index hold."""
-        self.warnings = ()
+    def commit(
+        self,
+        files: Mapping[str, File | None],
+        message: str,
+        step: int,
+        shell: Shell,
+        gives_way: Callable[[Sequence[Change]], bool] = lambda _: False,
+    ) -> str | None:
+        """Commits exactly these contents on top of HEAD, whatever the working files and the user's index hold.
+
+        If the pre-commit hook stages other contents, nothing is committed where the caller `gives_way` to those.
+        """
+        self.warnings, self.rewrites = (), []
         clear_own_locks(self._layout)
         start = self.position()
         changes = self._changes(files, start.head)
@@ -182,7 +194,12 @@ class Repository:
         with tempfile.TemporaryDirectory(prefix="pilot-") as folder:
             index = Path(folder, "index")
             tree = self._write_tree(index, start.head, changes)
-            message = hooks.before_commit(index, _with_trailer(message, step))
+            message = hooks.before_commit(index, tree, _with_trailer(message, step))
+            if hooks.staged:
+                self.rewrites = self._rewrites(index, tree, hooks.staged, changes)
+        if self.rewrites and gives_way(self.rewrites):
+            self.warnings = tuple(hooks.warnings)
+            return None
         if _step_in(message) != step:
             message = _with_trailer(message, step)
         options = ["-p", start.head] if start.head else []
@@ -213,6 +230,14 @@ class Repository:
             if new != old:
                 changes[full] = new
         return changes
+
+    def _rewrites(self, index: Path, tree: str, patch: bytes, changes: Mapping[str, Entry | None]) -> list[Change]:
+        """Of this commit's own files. A hook's `git add -u` also stages the user's work in all the others."""
+        private = {"GIT_INDEX_FILE": str(index)}
+        self._git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch, variables=private)
+        staged = self._git.line("write-tree", variables=private)
+        paths = set(self.changed_between(tree, staged)).intersection(self._from_root(changes))
+        return [Change(path, self.file_at(tree, path), self.file_at(staged, path)) for path in sorted(paths)]
 
     def _write_tree(self, index: Path, head: str | None, changes: Mapping[str, Entry | None]) -> str:
         private = {"GIT_INDEX_FILE": str(index)}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pilot.base.errors import UsageError
 from pilot.base.paths import RECORD_FOLDER, record_file, user_ignore_file
+from pilot.store.database import is_writable, private_copy
 from pilot.store.lock import locked
 from pilot.store.record import Record
 from pilot.store.tables import Step
@@ -15,6 +16,9 @@ from pilot.store.tables import Step
 if TYPE_CHECKING:
     from pilot.git.repository import Position, Repository
     from pilot.project.worktree import Worktree
+
+DETACHED = "HEAD"
+"""Stands for the branch while none is checked out. Git allows no branch of this name."""
 
 
 class Project:
@@ -57,6 +61,15 @@ class Project:
         return (position.branch, position.operation) != (step.git_branch, step.git_operation)
 
 
+def checkout_at(step: Step) -> str | None:
+    """The git branch that was out, or DETACHED. None where there was no repository."""
+    return step.git_branch or (DETACHED if step.git_head else None)
+
+
+def checkout_in_words(checkout: str | None) -> str:
+    return "a detached HEAD" if checkout == DETACHED else f"the git branch {checkout}" if checkout else "no git branch"
+
+
 def enclosing_project(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if record_file(folder).is_file()), None)
 
@@ -70,8 +83,13 @@ def project_root(start: Path) -> Path:
 
 @contextmanager
 def reading(root: Path) -> Iterator[Project]:
-    with Record(record_file(root)) as record:
-        yield Project(root, _begun(record))
+    file = record_file(root)
+    if is_writable(file) or not file.exists():
+        with Record(file) as record:
+            yield Project(root, _begun(record))
+    else:
+        with private_copy(file) as copy, Record(copy, copy_of=file) as record:
+            yield Project(root, _begun(record))
 
 
 @contextmanager

@@ -254,6 +254,8 @@ class Work(Data):
     """What the reviewers still object to when their rounds are used up."""
     notes: tuple[str, ...] = ()
     """Whatever else the human should know at review."""
+    rewritten: tuple[str, ...] = ()
+    """The files as the pre-commit hook left them, each time that it changed them."""
     hunks_seen: str = ""
     """The fingerprint of the changes that the human has been through hunk by hunk."""
     stuck: str = ""

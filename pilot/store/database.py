@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import sqlite3
-from contextlib import closing
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Engine, create_engine, event, inspect, text
@@ -16,17 +19,37 @@ from pilot.store.tables import FORMAT
 _REMEDY = "Your files are untouched: restore it, or move it away and run `pilot init`."
 
 
-def open_database(file: Path, *, create: bool = False) -> Engine:
-    engine = connect(file)
+def open_database(file: Path, *, create: bool = False, copy_of: Path | None = None) -> Engine:
+    """A copy goes by its original's name. Once upgraded it refuses writes, which would be lost with it."""
+    engine = connect(file, copy_of)
     try:
-        _make_current(engine, file, create=create)
+        _make_current(engine, copy_of or file, create=create, backs_up=copy_of is None)
     except BaseException:
         engine.dispose()
         raise
+    if copy_of:
+        engine.dispose()
+        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA query_only = ON"))
     return engine
 
 
-def _make_current(engine: Engine, file: Path, *, create: bool) -> None:
+def is_writable(file: Path) -> bool:
+    """SQLite writes beside a database even to read it."""
+    return os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+
+
+@contextmanager
+def private_copy(file: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="pilot-record-") as folder:
+        copy = Path(folder, "record.db")
+        shutil.copyfile(file, copy)
+        # The last steps may be here, if Pilot was killed or the record was copied by hand.
+        if (log := file.with_name(f"{file.name}-wal")).is_file():
+            shutil.copyfile(log, f"{copy}-wal")
+        yield copy
+
+
+def _make_current(engine: Engine, file: Path, *, create: bool, backs_up: bool) -> None:
     found = _format_of(engine)
     if found is None and not create:
         raise RecordError(f"{file} is not a Pilot record, or it is damaged. Restore it from a backup, or move it away.")
@@ -35,7 +58,7 @@ def _make_current(engine: Engine, file: Path, *, create: bool) -> None:
     if found != FORMAT:
         from pilot.store.upgrade import upgrade
 
-        if found is not None:
+        if found is not None and backs_up:
             _back_up(file, file.with_name(f"{file.name}.format-{found}.backup"))
         upgrade(engine, file)
 
@@ -48,7 +71,7 @@ def verify(engine: Engine) -> None:
             raise damaged("rows are missing")
 
 
-def connect(file: Path) -> Engine:
+def connect(file: Path, copy_of: Path | None = None) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(file)), json_serializer=to_json, json_deserializer=_from_json
     )
@@ -63,7 +86,7 @@ def connect(file: Path) -> Engine:
     def explain(context: ExceptionContext) -> None:
         error = context.original_exception
         if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.IntegrityError):
-            raise RecordError(_explanation(file, error)) from error
+            raise RecordError(_explanation(copy_of or file, error)) from error
 
     return engine
 

@@ -1,6 +1,5 @@
 """A record as one file: written for others, and opened without trusting it."""
 
-import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pilot.base.errors import RecordError, UsageError
 from pilot.base.text import one_line
-from pilot.store.database import copy_database
+from pilot.store.database import copy_database, private_copy
 from pilot.store.record import Record
 from pilot.store.tables import FORMAT
 
@@ -23,9 +22,8 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError,
 @contextmanager
 def opened(file: Path) -> Iterator[Record]:
     """Works on a private copy, so neither an upgrade nor SQLite's side files touch the original."""
-    with tempfile.TemporaryDirectory(prefix="pilot-record-") as folder:
-        copy = Path(folder, "record.db")
-        _copy(file, copy)
+    _require_database(file)
+    with private_copy(file) as copy:
         _vet(file, copy)
         try:
             with Record(copy) as record:
@@ -38,16 +36,12 @@ def opened(file: Path) -> Iterator[Record]:
             raise _damaged(file, str(cause).replace(str(copy), str(file))) from error
 
 
-def _copy(file: Path, copy: Path) -> None:
+def _require_database(file: Path) -> None:
     if not file.is_file():
         raise UsageError(f"{file} is not a file. Name one that `pilot export` wrote.")
     with file.open("rb") as stream:
         if stream.read(len(_SQLITE_HEADER)) != _SQLITE_HEADER:
             raise _no_record(file)
-    shutil.copyfile(file, copy)
-    # A record that was copied by hand may have its last steps here.
-    if (log := file.with_name(f"{file.name}-wal")).is_file():
-        shutil.copyfile(log, f"{copy}-wal")
 
 
 def _vet(file: Path, copy: Path) -> None:

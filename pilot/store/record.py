@@ -24,9 +24,9 @@ _HELD_ROWS = 256
 
 
 class Record:
-    def __init__(self, file: Path, *, create: bool = False) -> None:
+    def __init__(self, file: Path, *, create: bool = False, copy_of: Path | None = None) -> None:
         self.file = file
-        self._engine = open_database(file, create=create)
+        self._engine = open_database(file, create=create, copy_of=copy_of)
         self._session = Session(self._engine, expire_on_commit=False)
         self.content = Content(self._session)
         self.effects = Effects(self._session)

@@ -6,6 +6,8 @@ from pilot.context import dependencies
 from pilot.context.session import Session
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed
+from pilot.git.rewrites import taken_back
+from pilot.project.project import checkout_at, checkout_in_words
 from pilot.schema.events import Checked, Committed, HandEdited, Note
 from pilot.schema.state import Decision, Proposed
 from pilot.store.history import Trees, is_name
@@ -92,7 +94,7 @@ def finish_interrupted(session: Session) -> Move | None:
     step = project.record.history.step(move.to_id)
     if project.git_is_elsewhere(step):
         raise PilotError(
-            f"A {move.kind} was interrupted on the git branch {step.git_branch}. "
+            f"A {move.kind} was interrupted on {checkout_in_words(checkout_at(step))}. "
             "Check that out, with no merge under way, then run the command again."
         )
     session.frontend.show(Note(text=f"Finishing the {move.kind} that was interrupted."))
@@ -106,10 +108,16 @@ def finish(session: Session, move: Move) -> None:
     step, origin = history.step(move.to_id), history.step(move.from_id)
     changes = worktree.loaded([Proposed.model_validate(each) for each in move.plan["files"]])
     worktree.finish_writing(changes)
-    commit = _commit(session, move, step)
+    with project.record.transaction():
+        written = content.put_changed(origin.tree, {change.path: change.after for change in changes})
+    commit, refusal = None, ""
+    try:
+        commit = _commit(session, move, step, written)
+    except HookFailed as failure:
+        refusal = session.redact(f"Git's {failure.hook} hook refused the commit:\n{failure.output}".strip())
+        session.frontend.show(Note(text=f"The files are restored, but not committed. {refusal}", warning=True))
     with project.record.transaction():
         # What the restore had to leave alone, and what the restored ignore rules uncover, is nobody's edit.
-        written = content.put_changed(origin.tree, {change.path: change.after for change in changes})
         disk = worktree.snapshot(near=written)
         ignored_before = worktree.ignore(origin.tree)
         uncovered = {
@@ -121,13 +129,23 @@ def finish(session: Session, move: Move) -> None:
         worktree.set_aside(Trees.of(step), written, content.changes(step.tree, written)).store_in(step)
         if commit:
             step.git_commit = step.git_head = commit
+        if refusal:
+            move.plan = {**move.plan, "refused": refusal}
         move.finished = True
     if commit:
         session.frontend.show(Committed(commit=commit, subject=_subject(step)))
     _update_dependencies(session, step)
 
 
-def _commit(session: Session, move: Move, step: Step) -> str | None:
+def require_commit(move: Move) -> None:
+    if "refused" in move.plan:
+        raise PilotError(
+            f"The {move.kind} is not committed, since a git hook refused it. The files are restored, and you are on "
+            f"{move.to_branch}. Mend what the hook reports, then commit them with git."
+        )
+
+
+def _commit(session: Session, move: Move, step: Step, written: str) -> str | None:
     repository = session.project.repository
     changes = session.project.worktree.loaded([Proposed.model_validate(each) for each in move.plan["commits"]])
     if repository is None or not changes:
@@ -139,13 +157,11 @@ def _commit(session: Session, move: Move, step: Step) -> str | None:
     if entangled:
         text = f"Left uncommitted, since git holds other work in the same lines: {', '.join(entangled)}"
         session.frontend.show(Note(text=well_formed(text), warning=True))
-    try:
-        return repository.commit(files, _subject(step), step.id, session.shell)
-    except HookFailed as failure:
-        session.frontend.show(
-            Note(text=session.redact(f"The files are restored, but not committed. {failure}"), warning=True)
-        )
-        return None
+    made = repository.commit(files, _subject(step), step.id, session.shell)
+    # A move restores files exactly, whatever a formatter thinks of them.
+    worktree = session.project.worktree
+    worktree.finish_writing(taken_back(repository, worktree.reader(written)))
+    return made
 
 
 def _subject(step: Step) -> str:

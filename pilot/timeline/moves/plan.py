@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pilot.base.errors import UsageError
 from pilot.files.file import Change
-from pilot.project.project import Project
+from pilot.project.project import Project, checkout_at
 from pilot.schema.state import Decision, Reopened
 from pilot.schema.steps import RETURN, REWIND, SWITCH, UNDO, Trait
 from pilot.store.history import Trees
@@ -117,8 +117,8 @@ def _worked_out(
     plan.trees, plan.kept, plan.left_behind = carry(project, plan.target, leaving, mine(leaving), strict=strict)
     _choose_files(project, plan, content.changes(head.tree, plan.trees.disk))
     plan.commits = approved_work(project, leaving, arriving)
-    known_branches = (plan.target.git_branch, content.state(head.state).job.git_branch)
-    plan.is_on_another_git_branch = None not in known_branches and head.git_branch not in known_branches
+    then, of_job = checkout_at(plan.target), content.state(head.state).job.git_branch
+    plan.is_on_another_git_branch = then is not None and checkout_at(head) not in (then, of_job)
     return plan
 
 

@@ -1,0 +1,127 @@
+"""What did not run has not passed, and a status says what happened."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support import replies as say
+from tests.support import shop
+
+OLD_FAILURE = """import unittest
+
+
+class Old(unittest.TestCase):
+    def test_a_sound(self):
+        pass
+
+    def test_b_broken(self):
+        self.fail()
+"""
+LATER = """import unittest
+import rate
+
+
+class Later(unittest.TestCase):
+    def test_rate(self):
+        assert rate.RATE
+"""
+PYTHON = {"rate.py": "RATE = 1\n", "test_a.py": OLD_FAILURE, "test_z.py": LATER, ".gitignore": "__pycache__/\n"}
+NODE = {
+    "rate.py": "RATE = 1\n",
+    "a.test.js": 'const t = require("node:test");\nt("sound", () => {});\nt("broken", () => { throw 1; });\n',
+    "e2e.js": 'process.exit(require("fs").readFileSync("rate.py", "utf8").includes("= 0") ? 1 : 0);\n',
+}
+PYTEST = f"{sys.executable} -m pytest -q"
+CHAIN = "node --test && node e2e.js"
+needs_node = pytest.mark.skipif(not shutil.which("npm"), reason="needs Node")
+
+
+def scripted(files, **scripts):
+    return files | {"package.json": json.dumps({"scripts": scripts})}
+
+
+def waiting_after(pilot, model, files, rate):
+    """A change sets the rate. Returns the tests' result."""
+    pilot.existing(files)
+    pilot("grant", "--path", sys.prefix)
+    pilot("init")
+    model.say(say.requests("change: Set the rate"), say.develops(say.edit("rate.py", "1", rate)), say.hunks(1))
+    ran = pilot("change", "Set the rate", "--yes", "--max-calls", "3", status=None)
+    assert pilot.subjects() == ["Theirs"]
+    return [each["result"] for each in ran.events("check") if each["result"]["check"] == "tests"][-1]
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "files",
+    [
+        scripted(PYTHON, test=f"{PYTEST} -x"),
+        scripted(PYTHON | {"pytest.ini": "[pytest]\naddopts = --maxfail=1\n"}, test=PYTEST),
+        scripted(PYTHON | {"test_m.py": "import gone(\n"}, test=PYTEST),
+        scripted(PYTHON, test="python3 -m unittest -f"),
+        scripted(PYTHON, test=f"export A='&&' && {PYTEST} test_a.py && {PYTEST} test_z.py 2>&1"),
+        scripted(NODE, test=CHAIN),
+        scripted(NODE, test="node --test", posttest="node e2e.js"),
+    ],
+    ids=["-x", "maxfail", "collection", "failfast", "two runners", "chain", "posttest"],
+)
+def test_what_an_old_failure_would_hide_is_run(pilot, model, files):
+    result = waiting_after(pilot, model, files, "0")
+    assert result["status"] == "failed"
+    assert "test_rate" in result["evidence"] or "`node e2e.js` fails" in result["summary"]
+
+
+@needs_node
+@pytest.mark.parametrize("files", [scripted(PYTHON, test=f"{PYTEST} -x"), scripted(NODE, test=CHAIN)], ids=["-x", "&&"])
+def test_a_sound_change_still_passes(pilot, model, files):
+    result = waiting_after(pilot, model, files, "2")
+    assert (result["status"], result["summary"]) == ("passed", "1 test failed before this change too; the rest pass")
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "files",
+    [
+        scripted(NODE, test="node --test && (node e2e.js || exit 2)"),
+        scripted(NODE, test="node --test && false && node e2e.js"),
+        scripted(PYTHON | {"test_m.py": "import pytest\n\ndef test_leave():\n    pytest.exit('no', 1)\n"}, test=PYTEST),
+    ],
+    ids=["no chain", "an old failure of a command", "an exit"],
+)
+def test_what_cannot_be_run_has_not_passed(pilot, model, files):
+    result = waiting_after(pilot, model, files, "0")
+    assert (result["status"], "not known to pass" in result["summary"]) == ("not_run", True)
+
+
+def mending(model, search="max(prices)", replacement="sum(prices)"):
+    model.say(say.diagnosis("It is wrong.", "Sum"), say.fix("prices.py", search, replacement), say.hunks(1))
+    model.say(say.review())
+
+
+def test_resume_after_a_failed_fix_fails_too(pilot, model):
+    pilot.existing(shop.FILES | {"prices.py": shop.BUGGY})
+    model.say(say.diagnosis("It is wrong.", "Try"), say.fix("prices.py", "max(prices)", "min(prices)"))
+    pilot("fix", "--yes", "--attempts", "1", status=1)
+    for flags in (["--yes"], []):
+        assert "Not fixed" in pilot("resume", *flags, status=1).err
+
+
+def test_fix_commit_fails_when_the_fix_cannot_be_committed(pilot, model):
+    pilot.existing(shop.FILES)
+    pilot.put({"prices.py": shop.BUGGY})
+    mending(model, replacement="sum(prices, 0)")
+    ran = pilot("fix", "--commit", "--yes", status=1)
+    assert (ran.event("done")["ok"], pilot.subjects()) == (False, ["Theirs"])
+    assert "Fixed, but not committed" in ran.err
+    assert "sum(prices, 0)" in pilot.read("prices.py")
+
+
+def test_fix_commit_says_when_there_was_nothing_to_commit(pilot, model):
+    pilot.existing(shop.FILES)
+    pilot.put({"prices.py": shop.BUGGY})
+    mending(model)
+    done = pilot("fix", "--commit", "--yes").event("done")
+    assert (done["summary"], pilot.subjects()) == ("Fixed. Nothing was committed.", ["Theirs"])
+    assert "already holds" in done["remarks"][0]
