@@ -2,8 +2,9 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +30,8 @@ class Invocation:
     debug: bool = False
     yes: bool = False
     wait: bool = False
+    reveal: bool = True
+    """False for a command that shows files, unless it was given --reveal."""
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings given on the command line; None where one was not."""
     _opened: "Pilot | None" = None
@@ -71,15 +74,33 @@ class Invocation:
     def reading(self) -> Iterator["Project"]:
         from pilot.project.project import reading
 
-        with reading(self.root) as project:
+        with reading(self.root) as project, self._masked(project.record):
             yield project
 
     @contextmanager
     def record(self, exported: Path | None) -> Iterator["Record"]:
         from pilot.store.export import opened
 
-        with ExitStack() as stack:
-            yield stack.enter_context(opened(exported)) if exported else stack.enter_context(self.reading()).record
+        if exported:
+            with opened(exported) as record, self._masked(record):
+                yield record
+        else:
+            with self.reading() as project:
+                yield project.record
+
+    @contextmanager
+    def _masked(self, record: "Record") -> Iterator[None]:
+        if self.reveal:
+            yield
+            return
+        from pilot.context.redaction import mask_for
+        from pilot.project.project import enclosing_project
+
+        mask = mask_for(enclosing_project(self.start))
+        record.content.shown = mask.file
+        yield
+        if mask.has_hidden_any and not self.as_json:
+            print("Secrets in files are masked. --reveal shows them.", file=sys.stderr)
 
     def open(self, root: Path | None = None) -> "Pilot":
         from pilot.api import Pilot

@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from pilot.cli.commands import build, chat, history, inbox, inspect, look, replay, run, trace
+from pilot.cli.commands import backups, build, chat, history, inbox, inspect, look, replay, run, trace
 from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["build", "chat", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
+__all__ = ["backups", "build", "chat", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
 
 
 @app.callback(invoke_without_command=True)

@@ -31,6 +31,7 @@ _ALWAYS = {
 }
 _ASKING = {"yes": (_option(bool, "--yes", "Take each recommended answer."), False)}
 _WAITING = {"wait": (_option(bool, "--wait", "With no terminal, wait at a question for `pilot answer`."), False)}
+_SHOWING = {"reveal": (_option(bool, "--reveal", "Show the secrets in files, which are otherwise masked."), False)}
 _MODELS = {
     "model": (_option(str | None, "--model", "For example anthropic, ollama:NAME or local.", "PROVIDER:NAME"), None),
     "base_url": (_option(str | None, "--base-url", "The model's address.", "URL"), None),
@@ -42,12 +43,15 @@ _MODELS = {
 Command = Callable[..., int | None]
 
 
-def command(name: str = "", *, asks: bool = False, models: bool = False) -> Callable[[Command], Command]:
+def command(
+    name: str = "", *, asks: bool = False, models: bool = False, shows_files: bool = False
+) -> Callable[[Command], Command]:
     """The function takes an `Invocation` and its own options, and may return an exit status."""
     shared = {
         **(_MODELS if models else {}),
         **(_ASKING if asks else {}),
         **(_WAITING if asks and models else {}),
+        **(_SHOWING if shows_files else {}),
         **_ALWAYS,
     }
 

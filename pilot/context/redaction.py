@@ -2,24 +2,66 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pilot.base.data import to_json
+from pilot.base.errors import UsageError
 from pilot.base.text import well_formed
 from pilot.files.scan import Scan, Scanner
-from pilot.files.secrets.files import secret_values
+from pilot.files.secrets.files import is_secret_file, secret_values
+from pilot.files.secrets.mask import Mask
 from pilot.files.secrets.places import secret_files
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Message, Request
 from pilot.llm.providers.keys import known_keys
+from pilot.project.config import load_settings
 from pilot.schema.settings import Settings
 from pilot.shell.sandbox.grants import load_grants
 
 
 def survey(root: Path | None) -> Scan:
-    """The project's secret files and ignored folders, found without writing to its record."""
-    return Scanner(root, keep=lambda _: None).scan() if root else Scan()
+    """The project's secret files, and the folders that snapshots leave out. It goes by names, and reads only rules."""
+    found = Scan()
+    if root is None:
+        return found
+    ignore = Scanner(root, keep=lambda _: None).ignore()
+    waiting = [""]
+    while waiting:
+        folder = waiting.pop()
+        items = _listing(root, folder)
+        if items is None:
+            found.left_out.append(folder)
+        for item in items or ():
+            path = folder + item.name
+            if item.is_dir(follow_symlinks=False):
+                (found.left_out if ignore.skips(folder, item.name, is_folder=True) else waiting).append(f"{path}/")
+            elif is_secret_file(path):
+                found.secret.append(path)
+            # Rules are slow to match. Of ignored files, only these can hold secrets or lead to dependencies.
+            elif ("secret" in path or item.is_symlink()) and ignore.skips(folder, item.name, is_folder=False):
+                found.left_out.append(path)
+    return found
+
+
+def _listing(root: Path, folder: str) -> list[os.DirEntry[str]] | None:
+    """None for a folder that is unreadable, a nested repository or a virtual environment."""
+    with suppress(OSError), os.scandir(f"{root}/{folder}") as listing:
+        items = list(listing)
+        return None if folder and any(item.name in (".git", "pyvenv.cfg") for item in items) else items
+    return None
+
+
+def mask_for(root: Path | None) -> Mask:
+    def gather() -> Secrets:
+        settings = Settings()
+        # Faulty settings must not keep anyone from looking.
+        with suppress(UsageError):
+            settings = load_settings(root, {})
+        return secrets_of(root, survey(root), settings)
+
+    return Mask(gather)
 
 
 def secrets_of(root: Path | None, scan: Scan, settings: Settings) -> Secrets:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -47,6 +47,8 @@ class Content:
         self._traced: tuple[str, dict[str, Entry | None]] = "", {}
         self._documents: dict[str, str] = {}
         self._last_difference: tuple[tuple[str, str], list[str]] = ("", ""), []
+        self.shown: Callable[[File], File] = lambda file: file
+        """What `file` and `changes` pass each file through. Only a reader may set it. `blob` stays exact."""
         self.file = lru_cache(maxsize=64)(self._load_file)
         self.state = lru_cache(maxsize=4)(self._load_state)
 
@@ -73,7 +75,7 @@ class Content:
         return Entry(file.mode, self.put_blob(file.data)) if file else None
 
     def _load_file(self, entry: Entry | None) -> File | None:
-        return entry and File(self.blob(entry.blob), entry.mode)
+        return entry and self.shown(File(self.blob(entry.blob), entry.mode))
 
     def put_tree(self, tree: Tree, near: str | None = None) -> str:
         if near is None:

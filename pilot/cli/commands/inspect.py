@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SERVER_PACKAGES = ("starlette", "uvicorn")
 
 
-@command(models=True)
+@command(models=True, shows_files=True)
 def serve(
     call: Invocation,
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An exported record.")] = None,

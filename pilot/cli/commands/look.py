@@ -57,7 +57,7 @@ def log(
         call.console.print(log_screen(rows if everything else list(folded(rows)), branch, total, call.console.width))
 
 
-@command()
+@command(shows_files=True)
 def show(
     call: Invocation,
     target: Annotated[str, typer.Argument(metavar="STEP", help="A step, marker or branch.", show_default=False)],
@@ -83,7 +83,7 @@ def show(
     call.report({**dict(found), "saved": list(map(str, saved))}, lambda: step_screen(found, saved, full=full))
 
 
-@command()
+@command(shows_files=True)
 def diff(
     call: Invocation,
     first: Annotated[str, typer.Argument(metavar="A", help="A step, marker or branch.", show_default=False)],

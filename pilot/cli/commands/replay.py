@@ -35,7 +35,7 @@ def export(call: Invocation, file: Annotated[Path, typer.Argument(metavar="FILE"
     )
 
 
-@command()
+@command(shows_files=True)
 def replay(
     call: Invocation,
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An exported record.")] = None,

@@ -12,7 +12,7 @@ from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
 
 
-@command()
+@command(shows_files=True)
 def why(
     call: Invocation,
     place: Annotated[str, typer.Argument(metavar="FILE:LINE", show_default=False)],
@@ -34,7 +34,7 @@ def why(
     call.report({"type": "why", **dict(found)}, lambda: why_screen(found, lambda words: call.pilot(words, call.root)))
 
 
-@command()
+@command(shows_files=True)
 def bisect(
     call: Invocation,
     check: Annotated[str, typer.Option(metavar="CMD", help="A command that fails now.", show_default=False)],

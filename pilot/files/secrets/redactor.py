@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -48,6 +48,10 @@ class _Known:
         return len(self.value) >= _MIN_KEY_LENGTH or not is_in_word
 
 
+def _placeholder(label: str, _value: str) -> str:
+    return f"[[REDACTED:{label}]]"
+
+
 class Secrets:
     """`Secrets()` knows no values, and goes by shapes alone."""
 
@@ -74,8 +78,9 @@ class Secrets:
                         found[form, variable] = _Known(form, label, f"the value of {name} from {path}", variable)
         return cls(found.values())
 
-    def redact(self, text: str) -> str:
-        return self._redacted(text)[0]
+    def redact(self, text: str, stand_in: Callable[[str, str], str] = _placeholder) -> str:
+        """`stand_in` is given each secret's label and value, and returns the placeholders that replace it."""
+        return self._redacted(text, stand_in)[0]
 
     def restore(self, text: str, original: str | None) -> str:
         """Puts back the values that stand in `original`, the file being edited. No other placeholder may pass."""
@@ -114,7 +119,9 @@ class Secrets:
             last_key_line = (found.description, line)
         return list(dict.fromkeys(leaks))
 
-    def _redacted(self, text: str) -> tuple[str, dict[str, set[str]]]:
+    def _redacted(
+        self, text: str, stand_in: Callable[[str, str], str] = _placeholder
+    ) -> tuple[str, dict[str, set[str]]]:
         """The text, and what each placeholder in it replaced."""
         values: dict[str, set[str]] = {}
         # A placeholder can uncover the edge of a secret that was joined to another.
@@ -122,7 +129,7 @@ class Secrets:
             parts = []
             position = 0
             for found in secrets:
-                placeholder = f"[[REDACTED:{found.label}]]"
+                placeholder = stand_in(found.label, text[found.start : found.stop])
                 values.setdefault(placeholder, set()).add(text[found.start : found.stop])
                 parts += [text[position : found.start], placeholder]
                 position = found.stop

@@ -17,6 +17,7 @@ def explain_on_disk(project: Project, path: str, line: int) -> Explanation:
     file = read_file(project.root / path)
     if file is None:
         raise UsageError(f"There is no file {path} in the project. For one that has gone, add --at STEP.")
+    file = record.content.shown(file)
     text = line_of(file, path, line)
     if (index := line_origins(recorded, file)[line - 1]) is not None:
         return explain(record, head, path, index + 1).but(line=line)
