@@ -55,7 +55,9 @@ class StrayKeys:
             if news:
                 run_in_terminal(lambda: self._tell("\n".join(news)))
 
-        for key in (Keys.Any, Keys.BracketedPaste):
+        # Not eager, or it would also swallow the terminal's reports of its cursor.
+        keys.add(Keys.Any)(extend)
+        for key in (Keys.Backspace, Keys.BracketedPaste):
             keys.add(key, eager=True)(extend)
         for letter in _CHECKBOX_KEYS:
             keys.add(letter, eager=True, filter=is_open)(extend)
