@@ -34,6 +34,7 @@ def judge(env: CheckEnv, check: str, title: str, examine: Callable[[], Finding])
         summary=shorten(summary.replace("\n", " "), 200),
         evidence="" if finding.passed else evidence or summary,
         tests=finding.tests,
+        unproven=finding.unproven,
         remedy=tidy(finding.remedy, places),
         seconds=round(time.monotonic() - started, 2),
     )
