@@ -81,7 +81,7 @@ def screen(event: events.Event) -> RenderableType | None:
 def _reply(event: events.Replied) -> RenderableType:
     detail, answer = event.detail.strip(), (one_line(event.text, 300), "cyan")
     if "\n" in detail:
-        return Group(Text.assemble((f"{event.asked} → ", "dim"), answer), _indented(Text(clipped(detail, 4000))))
+        return Group(Text.assemble((f"{event.asked} → ", "dim"), answer), indented(Text(clipped(detail, 4000))))
     return Text.assemble((f"{event.asked} ", "dim"), f"{detail} " if detail else "", ("→ ", "dim"), answer)
 
 
