@@ -62,3 +62,11 @@ class Unrunnable(Exception):
 
 class FaultyExample(Exception):
     """The example itself is wrong, whatever the app does."""
+
+
+class Unmet(Exception):
+    """The app is not as a step of an example needs it. `sections` are the evidence."""
+
+    def __init__(self, fault: str, sections: Mapping[str, str] = {}, remedy: str = "") -> None:
+        super().__init__(fault)
+        self.sections, self.remedy = sections, remedy

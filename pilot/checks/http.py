@@ -1,62 +1,106 @@
-"""Runs an HTTP example against the app's server."""
+"""Sends an example's requests to the app's server."""
 
-import json
 import re
 import string
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException, HTTPResponse
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from urllib.parse import quote, urljoin
+from pathlib import PurePosixPath
+from urllib.parse import quote, unquote, urljoin
 from urllib.request import HTTPCookieProcessor, HTTPHandler, OpenerDirector, Request
 
-from pilot.checks.environment import FaultyExample, Finding
-from pilot.checks.results.evidence import shorten
-from pilot.checks.results.matching import matches
-from pilot.checks.script.printing import text_of
-from pilot.checks.script.values import quoted
-from pilot.checks.server import Server
-from pilot.schema.examples import Exchange, HttpExample
+from pilot.base.data import digest
+from pilot.checks.environment import FaultyExample, Unmet
+from pilot.checks.fixtures import Fixtures, media_type
+from pilot.checks.outputs import Output
+from pilot.checks.script.parsing import LARGEST_FILE
+from pilot.checks.stage import Stage
+from pilot.schema.examples import Exchange, Expectation
 
 _RESPONSE_SECONDS = 30.0
-_LARGEST_BODY = 5_000_000
+_LONGEST_TEXT = 5_000_000
 _MOST_REDIRECTS = 10
-_PLACEHOLDER = re.compile(r"\{\{([\w.]+)\}\}")
 
 
 @dataclass(frozen=True)
 class _Response:
     status: int
     location: str
-    body: str
+    body: Output
 
 
-def run_exchanges(server: Server, example: HttpExample, timeout: float) -> Finding:
-    if not example.exchanges:
-        raise FaultyExample("it has no exchanges")
-    client = _Client(server.url, min(timeout, _RESPONSE_SECONDS))
-    for index, written in enumerate(example.exchanges):
-        exchange = client.filled(written)
+class Client:
+    """One user's cookies and headers. It uses no proxy, and follows no redirect out of the app."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._timeout = min(stage.env.timeout, _RESPONSE_SECONDS)
+        self.standing_headers: list[str] = []
+        # Browsers too send secure cookies to the loopback address.
+        self.cookies = CookieJar(DefaultCookiePolicy(secure_protocols=("http",)))
+        self._opener = OpenerDirector()
+        self._opener.add_handler(HTTPHandler())
+        self._opener.add_handler(HTTPCookieProcessor(self.cookies))
+
+    def exchange(self, written: Exchange) -> None:
+        exchange = self._stage.memory.filled(written).but(also=written.also)
+        server = self._stage.server()
         position = len(server.settled_log())
         try:
-            response = client.send(exchange)
+            response = self._send(server.url, exchange)
         except (OSError, HTTPException) as error:
             fault = got = f"no complete response ({getattr(error, 'reason', error)})"
         else:
-            fault = _fault(exchange, response)
-            location = f"\nLocation: {response.location}" if response.location else ""
-            got = f"status {response.status}{location}\n{response.body}"
+            self._stage.memory.latest = response.body
+            self._stage.memory.note_fields(response.body.text)
+            fault, got = self._fault(exchange, response), _shown(exchange, response)
         if fault:
-            sections = {
-                "Earlier requests, which passed": text_of(example.exchanges[:index]),
-                "Expected": text_of([written]),
-                "Got": got,
-                "Server log for this request": server.log_since(position),
-            }
-            place = f"Request {index + 1} of {len(example.exchanges)}: {written.method} {written.path}"
-            return Finding(False, f"{place}: {fault}", sections)
-    return Finding(True, "as expected")
+            raise Unmet(fault, {"Got": got, "Server log for this request": server.log_since(position)})
+
+    def _fault(self, exchange: Exchange, response: _Response) -> str:
+        if response.status != exchange.status:
+            return f"expected status {exchange.status}, got {response.status}"
+        stage = self._stage
+        main = Output(response.location) if _is_redirect(exchange.status) else response.body
+        faults = [stage.mismatch(Expectation(match=exchange.match, output=exchange.output), main)]
+        # These may name a field of this very response, such as the new id in a Location.
+        faults += [stage.mismatch(stage.memory.filled(each), response.body) for each in exchange.also]
+        return next(filter(None, faults), "")
+
+    def _send(self, origin: str, exchange: Exchange) -> _Response:
+        url, method = origin + app_path(exchange.path), str(exchange.method)
+        body, headers = _body(exchange, self._stage.fixtures)
+        given = dict(map(split_header, [*self.standing_headers, *exchange.headers]))
+        # A multipart type must name the boundary, which an example cannot know.
+        headers = given | headers if exchange.body_form == "multipart" else headers | given
+        for _ in range(_MOST_REDIRECTS):
+            response = self._once(origin, Request(url, body, headers, method=method))
+            url = urljoin(url, quote(response.location, safe=string.punctuation))
+            follows = response.location and _is_redirect(response.status) and not _is_redirect(exchange.status)
+            if not follows or not url.startswith(f"{origin}/"):
+                break
+            if response.status not in (307, 308):
+                method, body = "GET", None
+                headers.pop("Content-Type", None)
+        return response
+
+    def _once(self, origin: str, request: Request) -> _Response:
+        deadline = time.monotonic() + self._timeout
+        response: HTTPResponse
+        with self._opener.open(request, timeout=self._timeout) as response:
+            data = bytearray()
+            while len(data) <= LARGEST_FILE and (chunk := response.read1(65536)):
+                data += chunk
+                if time.monotonic() > deadline:
+                    raise TimeoutError("the body does not end")
+        try:
+            text = data[:_LONGEST_TEXT].decode(response.headers.get_content_charset("utf-8"), "replace")
+        except LookupError:
+            text = data[:_LONGEST_TEXT].decode(errors="replace")
+        headers = [(name, re.sub(rf"^{re.escape(origin)}(?=/)", "", value)) for name, value in response.headers.items()]
+        body = Output(text, headers, bytes(data))
+        return _Response(response.status, next(iter(body.header("Location")), ""), body)
 
 
 def app_path(address: str) -> str:
@@ -67,88 +111,52 @@ def app_path(address: str) -> str:
     return "/" + quote(path.removeprefix("/"), safe=string.punctuation, errors="replace")
 
 
-def _fault(exchange: Exchange, response: _Response) -> str:
-    if response.status != exchange.status:
-        return f"expected status {exchange.status}, got {response.status}"
-    actual = response.location if _is_redirect(exchange.status) else response.body
-    if matches(exchange.match, exchange.output, actual):
-        return ""
-    return f"expected {quoted(shorten(exchange.output, 60))}, got {quoted(shorten(actual.strip(), 120))}"
+def split_header(line: str) -> tuple[str, str]:
+    header = re.fullmatch(r"([A-Za-z0-9_-]+): *([ -~\xa0-\xff]*)", line)
+    if not header:
+        raise FaultyExample(f'{line!r} is not a header of the form "Name: value"')
+    return header[1].title(), header[2]
+
+
+def looks_like_json(body: str) -> bool:
+    return body.lstrip().startswith(("{", "[", '"'))
 
 
 def _is_redirect(status: int) -> bool:
     return 300 <= status < 400
 
 
-class _Client:
-    """Keeps cookies and the fields of earlier responses. It uses no proxy, and follows no redirect out of the app."""
+def _shown(exchange: Exchange, response: _Response) -> str:
+    """With only the headers that matter, as others differ from run to run."""
+    names = dict.fromkeys(["Location", *(each.name.title() for each in exchange.also if each.part == "header")])
+    headers = [f"{name}: {value}" for name in names for value in response.body.header(name)]
+    content = response.body.content or b""
+    body = f"({len(content)} bytes that are not text)" if b"\0" in content else response.body.text
+    return "\n".join([f"status {response.status}", *headers, body])
 
-    def __init__(self, origin: str, timeout: float) -> None:
-        self._origin, self._timeout = origin, timeout
-        self._fields: dict[str, str] = {}
-        self._opener = OpenerDirector()
-        self._opener.add_handler(HTTPHandler())
-        # Browsers too send secure cookies to the loopback address.
-        self._opener.add_handler(HTTPCookieProcessor(CookieJar(DefaultCookiePolicy(secure_protocols=("http",)))))
 
-    def filled(self, exchange: Exchange) -> Exchange:
-        def fill(text: str) -> str:
-            return _PLACEHOLDER.sub(lambda name: self._fields.get(name[1], name[0]), text)
+def _body(exchange: Exchange, fixtures: Fixtures) -> tuple[bytes | None, dict[str, str]]:
+    if not exchange.body:
+        return None, {}
+    if exchange.body_form == "multipart":
+        content, kind = _multipart(exchange.body, fixtures)
+    elif exchange.body_form == "file":
+        content = fixtures.content(exchange.body)
+        kind = media_type(exchange.body, content)
+    else:
+        content = exchange.body.encode(errors="replace")
+        kind = "application/json" if looks_like_json(exchange.body) else "application/x-www-form-urlencoded"
+    return content, {"Content-Type": kind}
 
-        headers = tuple(map(fill, exchange.headers))
-        return exchange.but(
-            path=fill(exchange.path), headers=headers, body=fill(exchange.body), output=fill(exchange.output)
-        )
 
-    def send(self, exchange: Exchange) -> _Response:
-        url = self._origin + app_path(exchange.path)
-        method, body = str(exchange.method), exchange.body.encode(errors="replace") or None
-        headers = _headers(exchange)
-        for _ in range(_MOST_REDIRECTS):
-            response = self._once(Request(url, body, headers, method=method))
-            url = urljoin(url, quote(response.location, safe=string.punctuation))
-            follows = response.location and _is_redirect(response.status) and not _is_redirect(exchange.status)
-            if not follows or not url.startswith(f"{self._origin}/"):
-                break
-            if response.status not in (307, 308):
-                method, body = "GET", None
-                headers.pop("Content-Type", None)
-        with suppress(ValueError, RecursionError):
-            self._remember(json.loads(response.body), "")
-        return response
-
-    def _once(self, request: Request) -> _Response:
-        deadline = time.monotonic() + self._timeout
-        response: HTTPResponse
-        with self._opener.open(request, timeout=self._timeout) as response:
-            data = bytearray()
-            while len(data) < _LARGEST_BODY and (chunk := response.read1(65536)):
-                data += chunk
-                if time.monotonic() > deadline:
-                    raise TimeoutError("the body does not end")
-        try:
-            body = data.decode(response.headers.get_content_charset("utf-8"), "replace")
-        except LookupError:
-            body = data.decode(errors="replace")
-        location = response.headers.get("Location", "")
-        return _Response(response.status, re.sub(rf"^{re.escape(self._origin)}(?=/)", "", location), body)
-
-    def _remember(self, value: object, name: str) -> None:
-        if isinstance(value, dict | list):
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                self._remember(item, f"{name}.{key}" if name else str(key))
+def _multipart(form: str, fixtures: Fixtures) -> tuple[bytes, str]:
+    boundary, parts = digest(form), []
+    for name, _, value in (field.partition("=") for field in form.split("&")):
+        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{unquote(name)}"'
+        if value.startswith("@"):
+            content = fixtures.content(value[1:])
+            head += f'; filename="{PurePosixPath(value[1:]).name}"\r\nContent-Type: {media_type(value[1:], content)}'
         else:
-            self._fields[name] = value if isinstance(value, str) else json.dumps(value)
-
-
-def _headers(exchange: Exchange) -> dict[str, str]:
-    headers = {}
-    if exchange.body:
-        is_json = exchange.body.lstrip().startswith(("{", "[", '"'))
-        headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
-    for line in exchange.headers:
-        header = re.fullmatch(r"([A-Za-z0-9_-]+): *([ -~\xa0-\xff]*)", line)
-        if not header:
-            raise FaultyExample(f'{line!r} is not a header of the form "Name: value"')
-        headers[header[1].title()] = header[2]
-    return headers
+            content = unquote(value.replace("+", " ")).encode(errors="replace")
+        parts += [f"{head}\r\n\r\n".encode(errors="replace"), content, b"\r\n"]
+    return b"".join([*parts, f"--{boundary}--\r\n".encode()]), f"multipart/form-data; boundary={boundary}"

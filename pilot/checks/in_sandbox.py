@@ -2,16 +2,16 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import pilot
 from pilot.base.data import Data
 from pilot.checks.browser.chromium import find_browser
 from pilot.checks.environment import CheckEnv, Finding, Unrunnable, collect
+from pilot.checks.player import Play
 from pilot.checks.results.evidence import ending
 from pilot.checks.server import STARTUP_SECONDS
-from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.checks import Result, Stack
 from pilot.schema.examples import BrowserAction
 
 _START = "import sys; sys.path += sys.argv[1:]; from pilot.checks.in_sandbox_main import main; main()"
@@ -21,29 +21,27 @@ class SandboxedCheck(Data):
     root: Path
     scratch: Path
     stack: Stack
-    check: Check
+    play: Play
     timeout: float
     browser: str | None
-    sign_in: tuple[BrowserAction, ...]
 
     @property
     def screenshot(self) -> Path:
         return self.scratch / "screenshot.png"
 
 
-def run_in_sandbox(env: CheckEnv, check: Check, browser: str | None, sign_in: Sequence[BrowserAction]) -> Finding:
+def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
     if env.shell.sandbox.kind != "bubblewrap":
         raise Unrunnable(
-            "With the network off, checks of a server need bubblewrap. Install it, or switch `network` on."
+            "With the network off, servers and stand-ins need bubblewrap. Install it, or switch `network` on."
         )
     job = SandboxedCheck(
         root=env.shell.root,
         scratch=env.scratch,
         stack=env.stack,
-        check=check,
+        play=play,
         timeout=env.timeout,
-        browser=find_browser(browser) if check.how.kind == "browser" else None,
-        sign_in=tuple(sign_in),
+        browser=find_browser(browser) if play.has(BrowserAction) else None,
     )
     package = Path(pilot.__file__).parent
     libraries = [Path(entry) for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]

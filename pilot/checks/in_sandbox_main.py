@@ -7,9 +7,9 @@ from contextlib import closing
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv
 from pilot.checks.in_sandbox import SandboxedCheck
+from pilot.checks.player import perform
+from pilot.checks.upgrade import NewFile, place
 from pilot.checks.verdict import judge
-from pilot.checks.web_example import run_served
-from pilot.schema.examples import BrowserExample, HttpExample
 from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import Grants
@@ -27,9 +27,11 @@ def main() -> None:
 
     # Whatever this process starts is already confined, and in the working copy.
     shell = Shell(job.root, Sandbox.choose(job.root, Settings(sandbox="off"), Grants()))
-    env, check = CheckEnv(shell, job.stack, job.timeout, job.scratch, variables), job.check
-    example = check.how
-    assert isinstance(example, HttpExample | BrowserExample)
+    env = CheckEnv(shell, job.stack, job.timeout, job.scratch, variables)
+
+    def put(path: str, content: bytes) -> None:
+        place(job.root, NewFile(path=os.path.normpath(path), content=content))
+
     with closing(Chromium(job.browser, network=False)) as chromium:
-        verdict = judge(env, check.id, check.title, lambda: run_served(env, example, chromium, job.sign_in))
+        verdict = judge(env, "", "", lambda: perform(env, job.play, chromium, put))
     sys.stdout.buffer.write(verdict.kept(keep_image).model_dump_json().encode())

@@ -5,29 +5,35 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
+from pilot.base.errors import Refused
 from pilot.checks.browser.chromium import Chromium
-from pilot.checks.command import run_commands
-from pilot.checks.environment import CheckEnv, Finding
-from pilot.checks.fixtures import write_fixtures
+from pilot.checks.environment import CheckEnv, FaultyExample, Finding
 from pilot.checks.in_sandbox import run_in_sandbox
+from pilot.checks.player import Play, perform
 from pilot.checks.results.evidence import ending
 from pilot.checks.results.remedies import install_remedy
-from pilot.checks.script import with_sign_in
+from pilot.checks.script import expand, has_upgrade, with_sign_in
+from pilot.checks.script.steps import can_fail
 from pilot.checks.server import is_cut_off
 from pilot.checks.suite.runner import run_suite
+from pilot.checks.upgrade import NewFile, difference
 from pilot.checks.verdict import Verdict, judge
-from pilot.checks.web_example import run_served
 from pilot.copies.copies import Copies
 from pilot.copies.copy import Copy
 from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
-from pilot.schema.examples import BrowserAction, CommandExample, Setup
+from pilot.schema.examples import BrowserAction, Setup
 
 
 class Checker:
-    """Any thread may run a check. `source.read` and `keep_image` are called only by the thread that asked for it."""
+    """Any thread may run a check. `source.read` and `keep_image` are called only by the thread that asked for it.
+
+    `previous` is the version on which an example's steps before `upgrade` run. Without it they run on `source`.
+    """
 
     def __init__(
         self,
@@ -52,7 +58,6 @@ class Checker:
         self._keep_image = keep_image
         self._browser = browser
         self._network = network
-        self._sign_in = tuple(sign_in)
         self._setups = with_sign_in(setups, sign_in)
         self._previous = previous
         self._idle_browsers: deque[Chromium] = deque()
@@ -109,7 +114,19 @@ class Checker:
 
     def _lease(self, check: Check) -> AbstractContextManager[Copy]:
         """An example starts without the app's data."""
-        return self._copies.lease(self._source, without=self._stack.data_paths if _is_example(check) else ())
+        source = self._source
+        if self._previous and self._new_version_for(check):
+            source = replace(source, tree=self._previous.tree, read=self._previous.read)
+        return self._copies.lease(source, without=self._stack.data_paths if _is_example(check) else ())
+
+    def _new_version_for(self, check: Check) -> tuple[NewFile, ...]:
+        how = check.how
+        return () if isinstance(how, ShellCheck | SuiteCheck) or not has_upgrade(how) else self._new_version
+
+    @cached_property
+    def _new_version(self) -> tuple[NewFile, ...]:
+        """First asked for when a lease is taken, and so by the thread that may read."""
+        return difference(self._previous, self._source, self._stack.data_paths) if self._previous else ()
 
     @contextmanager
     def _setting(self, copy: Copy) -> Iterator[CheckEnv]:
@@ -128,13 +145,17 @@ class Checker:
             return run_suite(env, how, only)
         if not self._stack.run.strip():
             return Finding(False, "the app has no run command")
-        write_fixtures(copy, check)
-        if isinstance(how, CommandExample):
-            return run_commands(env, how)
-        if is_cut_off(env.shell):
-            return run_in_sandbox(env, check, self._browser, self._sign_in)
+        try:
+            steps = expand(how, self._setups)
+        except Refused as error:
+            raise FaultyExample(str(error)) from error
+        if not any(can_fail(each.step) for each in steps):
+            raise FaultyExample("it has no steps")
+        play = Play(kind=how.kind, steps=tuple(steps), new_version=self._new_version_for(check))
+        if play.needs_loopback and is_cut_off(env.shell):
+            return run_in_sandbox(env, play, self._browser)
         with self._own_browser() as chromium:
-            return run_served(env, how, chromium, self._sign_in)
+            return perform(env, play, chromium, copy.put)
 
     @contextmanager
     def _own_browser(self) -> Iterator[Chromium]:

@@ -21,9 +21,11 @@ _handed_out: deque[int] = deque(maxlen=64)
 
 
 class NotServing(PilotError):
-    def __init__(self, message: str, log: str = "") -> None:
+    def __init__(self, message: str, log: str = "", status: int | None = None) -> None:
         super().__init__(message)
         self.log = log
+        self.status = status
+        """None unless the server has exited."""
 
 
 @dataclass(frozen=True)
@@ -86,18 +88,19 @@ def serving(
     *,
     variables: Mapping[str, str] = {},
     timeout: float = STARTUP_SECONDS,
+    port: int = 0,
 ) -> Iterator[Server]:
-    """Yields once the server accepts connections, or raises `NotServing`."""
+    """Yields once the server accepts connections, or raises `NotServing`. It gets `port` if that is free."""
     if is_cut_off(shell):
         raise NotServing("With the network off, the app's server cannot be reached. Switch the `network` setting on.")
-    port = free_port()
+    port = free_port(port)
     variables = {**variables, "HOST": HOST, "PORT": str(port), "BROWSER": "none"}
     with shell.start(stack.run, variables=variables) as process:
         server = Server(port, process)
         deadline = time.monotonic() + timeout
         while not _accepts(port):
-            if process.status is not None:
-                raise NotServing(f"The server exited with status {process.status} at its start.", server.log_since())
+            if (status := process.status) is not None:
+                raise NotServing(f"The server exited with status {status} at its start.", server.log_since(), status)
             if time.monotonic() > deadline:
                 raise NotServing(f"The server does not listen on {HOST} at the port in $PORT.", server.log_since())
             time.sleep(0.02)

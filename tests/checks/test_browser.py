@@ -5,6 +5,7 @@ import pytest
 
 from pilot.checks.browser.chromium import find_browser
 from pilot.checks.environment import Unrunnable
+from pilot.checks.script import parse_script
 from pilot.schema.examples import BrowserAction, BrowserExample, Fixture
 from tests.checks.conftest import SHOP, Project, check_of
 
@@ -111,7 +112,7 @@ def test_a_whole_visit(visit, site):
         ("Throw", "uncaught ReferenceError: missing is not defined", '- heading "Shop"'),
         ("Break", "GET /broken answered 500", "the till is jammed"),
         ("Drop", "GET /crash failed", "ValueError: no such till"),
-        ("Picture", "GET /gone.png answered 404", "2. Click"),
+        ("Picture", "GET /gone.png answered 404", 'click "Picture"'),
     ],
 )
 def test_a_fault_of_the_page_fails_the_check(visit, button, fault, evidence):
@@ -125,7 +126,7 @@ def test_a_fault_of_the_page_fails_the_check(visit, button, fault, evidence):
 @pytest.mark.parametrize(
     ("step", "fault"),
     [
-        (does("click", "Pay"), 'Step 2 of 2: Click "Pay": no such element is visible'),
+        (does("click", "Pay"), 'Step 1 of 1: click "Pay": no such element is visible'),
         (does("click", "Add", within="Bread"), 'nothing holds the text "Bread"'),
         (does("expect_no_text", value="Hello"), 'the text is "Shop Hello, nobody'),
         (does("upload", "Import", "shop.py"), "not among its files"),
@@ -136,6 +137,27 @@ def test_a_step_that_cannot_be_met(visit, monkeypatch, step, fault):
     result = visit(step)
     assert result.status == "failed"
     assert fault in result.summary
+
+
+@pytest.mark.browser
+def test_users_have_sessions_of_their_own_that_outlast_a_restart(site):
+    script = r"""
+        as ann
+        POST /login user=ann -> 200
+        see "Hello, ann"
+        remember crowd = matches (\d+) visitors
+        fill "Item name" with "For {{crowd}}"
+        click "Add"
+        as bob
+        see "Hello, nobody"
+        restart
+        as ann
+        see "Hello, ann"
+        see "For 13" in listitem
+        GET /items -> 200 ["For 13"]
+    """
+    result = site.run(parse_script(script), SHOP)
+    assert result.status == "passed", result.evidence
 
 
 @pytest.mark.browser

@@ -66,7 +66,8 @@ def test_equal_failures_read_the_same(project):
     assert first.but(seconds=0) == second.but(seconds=0)
     assert first.summary.startswith("Run 1 of 1: exited with status 1, not 0: ValueError: ('<data>'")
     assert 'File "logic.py", line 3, in go' in first.evidence
-    assert "app.py add\nstdout is exactly: 3" in first.evidence
+    assert "$ add -> 3" in first.evidence
+    assert "app.py add` exited with status 1" in first.evidence
     assert not first.remedy
 
 

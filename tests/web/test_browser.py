@@ -86,7 +86,7 @@ def test_steps_are_walked_by_key_from_a_draft_to_its_fixes(page, pilot, first):
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == f"pilot rewind {first('review_hunks')} -C {pilot.root}"
     press(page, "n")
-    expect(page.locator("#checks")).to_contain_text("stdout is exactly: 5")
+    expect(page.locator("#checks")).to_contain_text("-> 5")
     expect(page.get_by_alt_text("Screenshot of the page")).to_have_js_property("naturalWidth", 1)
     press(page, "n")
     expect(page.locator("#alternatives .tag")).to_have_text(["same", "cured", "untried"])

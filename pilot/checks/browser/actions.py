@@ -1,9 +1,8 @@
 """Carries out one step of a browser example."""
 
-import mimetypes
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import TypeVar
 from urllib.parse import unquote
@@ -12,11 +11,12 @@ from playwright.sync_api import Error, FilePayload, Locator
 
 from pilot.checks.browser.elements import Purpose, find, scope
 from pilot.checks.browser.watcher import Watcher
-from pilot.checks.environment import FaultyExample
+from pilot.checks.environment import FaultyExample, Unmet
+from pilot.checks.fixtures import Fixtures, media_type
 from pilot.checks.http import app_path
 from pilot.checks.results.evidence import shorten
 from pilot.checks.script.values import quoted
-from pilot.schema.examples import BrowserAction, Fixture
+from pilot.schema.examples import BrowserAction
 
 PATIENCE_SECONDS = 5.0
 _LARGEST_DOWNLOAD = 5_000_000
@@ -24,13 +24,9 @@ _LARGEST_DOWNLOAD = 5_000_000
 T = TypeVar("T")
 
 
-class Unmet(Exception):
-    """The page is not as the step needs it."""
-
-
 class Actor:
-    def __init__(self, watcher: Watcher, origin: str, files: Sequence[Fixture]) -> None:
-        self._watcher, self._origin, self._files = watcher, origin, files
+    def __init__(self, watcher: Watcher, fixtures: Fixtures) -> None:
+        self._watcher, self._fixtures = watcher, fixtures
 
     def perform(self, step: BrowserAction) -> None:
         if step.action.startswith("expect_"):
@@ -44,7 +40,7 @@ class Actor:
         page = self._watcher.page
         match step.action:
             case "open":
-                page.goto(self._origin + app_path(step.value or step.target))
+                page.goto(self._watcher.origin + app_path(step.value or step.target))
             case "reload":
                 page.reload()
             case "fill":
@@ -76,13 +72,11 @@ class Actor:
             self._await(BrowserAction(action="click", target=f'option "{step.value}"'), "press").click()
 
     def _upload(self, step: BrowserAction) -> None:
-        fixture = next((fixture for fixture in self._files if fixture.path == step.value), None)
-        if fixture is None:
-            raise FaultyExample(f"it uploads {step.value!r}, which is not among its files")
+        content = self._fixtures.content(step.value)
         payload: FilePayload = {
-            "name": PurePosixPath(fixture.path).name,
-            "mimeType": mimetypes.guess_type(fixture.path)[0] or "text/plain",
-            "buffer": fixture.text.encode(errors="replace"),
+            "name": PurePosixPath(step.value).name,
+            "mimeType": media_type(step.value, content),
+            "buffer": content,
         }
         field = self._await(step, "upload")
         if field.evaluate("element => element.type") == "file":
@@ -123,7 +117,7 @@ class Actor:
                 if (count := found.count() if found else 0) != int(step.value):
                     raise Unmet(f"there are {count}")
             case "expect_url":
-                address = unquote(self._watcher.page.url.removeprefix(self._origin))
+                address = unquote(self._watcher.page.url.removeprefix(self._watcher.origin))
                 wanted = unquote(step.value or step.target) or "/"
                 if not any(form.endswith(wanted) for form in (address, address.partition("?")[0])):
                     raise Unmet(f"the address is {address}")

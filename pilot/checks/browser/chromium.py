@@ -7,9 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from pilot.checks.environment import Finding, Unrunnable
+from pilot.checks.environment import Unrunnable
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, BrowserContext, Playwright
@@ -26,6 +26,8 @@ _PROGRAMS = (
 _OPTIONS = ("--disable-gpu", "--disable-quic")
 _LOOPBACK_ONLY = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 _INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "http_proxy", "https_proxy", "no_proxy")
+
+T = TypeVar("T")
 
 
 def find_browser(setting: str | None = None) -> str:
@@ -52,30 +54,24 @@ class Chromium:
     def start(self) -> None:
         self._thread.submit(self._started).result()
 
-    def visit(self, act: Callable[["BrowserContext"], Finding], timeout: float) -> Finding:
-        """Act in a fresh profile. At the time limit the browser is ended, which makes `act` fail where it stands."""
-        visit = self._thread.submit(self._visit, act)
+    def call(self, act: Callable[[], T], timeout: float | None) -> T:
+        """Acts in Playwright's thread. At the time limit the browser is ended, which makes `act` fail where it is."""
+        acting = self._thread.submit(act)
         try:
             with suppress(TimeoutError):
-                visit.exception(timeout)
+                acting.exception(timeout)
         finally:
-            if not visit.done():
+            if not acting.done():
                 self._kill()
-        return visit.result()
+        return acting.result()
+
+    def new_profile(self) -> "BrowserContext":
+        """Only from within `call`."""
+        return self._started().new_context(viewport={"width": 1280, "height": 800}, locale="en-US")
 
     def close(self) -> None:
         self._thread.submit(self._close)
         self._thread.shutdown()
-
-    def _visit(self, act: Callable[["BrowserContext"], Finding]) -> Finding:
-        from playwright.sync_api import Error
-
-        context = self._started().new_context(viewport={"width": 1280, "height": 800}, locale="en-US")
-        try:
-            return act(context)
-        finally:
-            with suppress(Error):
-                context.close()
 
     def _started(self) -> "Browser":
         if self._browser and self._pid and self._browser.is_connected():

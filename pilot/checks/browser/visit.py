@@ -1,66 +1,125 @@
-"""Runs a browser example, and gathers the evidence."""
+"""One user's session in the browser. It takes that user's steps, and gathers the evidence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from http.cookiejar import CookieJar
+from typing import TypeVar
 
-from playwright.sync_api import BrowserContext, Error
+from playwright.sync_api import Error
 
 from pilot.checks.browser import actions
+from pilot.checks.browser.chromium import Chromium
 from pilot.checks.browser.watcher import Watcher
-from pilot.checks.environment import FaultyExample, Finding
+from pilot.checks.environment import Unmet
 from pilot.checks.results.evidence import timeless
-from pilot.checks.script.printing import text_of
-from pilot.checks.server import Server
-from pilot.schema.examples import BrowserAction, BrowserExample
+from pilot.checks.server import HOST
+from pilot.checks.stage import Stage
+from pilot.schema.examples import BrowserAction
 
 _LOAD_MILLISECONDS = 30_000
 _LOOK_MILLISECONDS = 5000
+_LOOK_SECONDS = 30.0
+
+T = TypeVar("T")
 
 
-def run_steps(
-    context: BrowserContext, server: Server, example: BrowserExample, sign_in: Sequence[BrowserAction]
-) -> Finding:
-    if not example.steps:
-        raise FaultyExample("it has no steps")
-    if example.signed_in and not sign_in:
-        raise FaultyExample("it is signed in, but there are no sign-in steps")
-    steps = [*(sign_in if example.signed_in else ()), *example.steps]
-    if steps[0].action != "open":
-        steps.insert(0, BrowserAction(action="open", target="", value="/"))
-    context.set_default_timeout(max(actions.PATIENCE_SECONDS, 2) * 1000)
-    context.set_default_navigation_timeout(_LOAD_MILLISECONDS)
-    watcher = Watcher(context, server.url)
-    actor = actions.Actor(watcher, server.url, example.files)
-    position = 0
-    for index, step in enumerate(steps):
+class Visit:
+    def __init__(self, stage: Stage, chromium: Chromium) -> None:
+        self._stage, self._chromium = stage, chromium
+        # No limit: nothing of the app's runs yet, and Playwright waits for ever if the browser ends as a page opens.
+        self._watcher = chromium.call(self._opened, None)
+        self._actor = actions.Actor(self._watcher, stage.fixtures)
+        self._path_to_open: str | None = "/"
+        """Where to go first, unless the next step says so itself."""
+        self._log_position = 0
+        self._cookies_taken: dict[tuple[str, str], str] = {}
+
+    def perform(self, step: BrowserAction, cookies: CookieJar) -> None:
+        """`cookies` are those that this user's requests have been given."""
+        server = self._stage.server()
+        # A page's own storage goes by the port, so a restart must keep that.
+        self._stage.port, self._watcher.origin = server.port, server.url
         # An expectation fails because of the action before it, so the log starts there.
-        if index and not step.action.startswith("expect_"):
-            position = len(server.log())
-        if fault := _attempt(actor, watcher, step, last=index == len(steps) - 1):
+        if self._path_to_open is None and not step.action.startswith("expect_"):
+            self._log_position = len(server.log())
+
+        def act() -> None:
+            self._take_cookies(cookies)
+            path, self._path_to_open = self._path_to_open, None
+            if path and step.action != "open":
+                self._actor.perform(BrowserAction(action="open", target="", value=path))
+            self._actor.perform(step)
+
+        self._attempt(act)
+
+    def leave(self) -> None:
+        """Before the server stops, since a page that is open would find its requests failing."""
+
+        def act() -> None:
+            self._watcher.settle()
+            self._path_to_open, self._log_position = self._path if self._path.startswith("/") else "/", 0
+            self._watcher.page.goto("about:blank")
+
+        if self._path_to_open is None:
+            self._attempt(act)
+
+    def finish(self) -> None:
+        self._attempt(self._watcher.settle)
+
+    def text(self) -> str:
+        return self._look(lambda: self._watcher.page.inner_text("body", timeout=_LOOK_MILLISECONDS), "")
+
+    def screenshot(self) -> bytes:
+        return self._look(lambda: self._watcher.page.screenshot(timeout=_LOOK_MILLISECONDS, animations="disabled"), b"")
+
+    def close(self) -> None:
+        self._look(self._watcher.context.close, None)
+
+    @property
+    def _path(self) -> str:
+        return self._watcher.page.url.removeprefix(self._watcher.origin)
+
+    def _opened(self) -> Watcher:
+        context = self._chromium.new_profile()
+        context.set_default_timeout(max(actions.PATIENCE_SECONDS, 2) * 1000)
+        context.set_default_navigation_timeout(_LOAD_MILLISECONDS)
+        return Watcher(context)
+
+    def _take_cookies(self, jar: CookieJar) -> None:
+        cookies = {(cookie.name, cookie.path): cookie.value or "" for cookie in jar}
+        for name, path in self._cookies_taken.keys() - cookies.keys():
+            self._watcher.context.clear_cookies(name=name, path=path)
+        for (name, path), value in cookies.items() - self._cookies_taken.items():
+            self._watcher.context.add_cookies([{"name": name, "value": value, "domain": HOST, "path": path}])
+        self._cookies_taken = cookies
+
+    def _look(self, look: Callable[[], T], otherwise: T) -> T:
+        with suppress(Error):
+            return self._chromium.call(look, _LOOK_SECONDS)
+        return otherwise
+
+    def _attempt(self, act: Callable[[], None]) -> None:
+        fault = ""
+        try:
+            self._chromium.call(act, self._stage.env.timeout)
+        except Unmet as unmet:
+            fault = str(unmet)
+        except Error as error:
+            fault = _explain(error)
+        if fault := "\n".join(dict.fromkeys(self._watcher.faults)) or fault:
+            server = self._stage.running
             sections = {
-                "Steps so far": text_of(steps[: index + 1]),
-                "The last of them failed": fault,
-                "Console": timeless("\n".join(watcher.console)),
-                "Server log for this step": server.log_since(position),
-                "Page": f"{watcher.page.url.removeprefix(server.url)}\n{_accessibility_tree(watcher)}",
+                "Got": fault,
+                "Console": timeless("\n".join(self._watcher.console)),
+                "Server log for this step": server.log_since(self._log_position) if server else "",
+                "Page": self._look(self._outline, "(does not respond)"),
             }
-            summary = f"Step {index + 1} of {len(steps)}: {text_of([step])}: {fault.splitlines()[0]}"
-            return Finding(False, summary, sections, screenshot=_screenshot(watcher))
-    return Finding(True, "as expected", screenshot=_screenshot(watcher))
+            raise Unmet(fault.splitlines()[0], sections)
 
-
-def _attempt(actor: actions.Actor, watcher: Watcher, step: BrowserAction, *, last: bool) -> str:
-    fault = ""
-    try:
-        actor.perform(step)
-        if last:
-            watcher.settle()
-    except actions.Unmet as unmet:
-        fault = str(unmet)
-    except Error as error:
-        fault = _explain(error)
-    return "\n".join(dict.fromkeys(watcher.faults)) or fault
+    def _outline(self) -> str:
+        tree = self._watcher.page.locator("body").aria_snapshot(timeout=_LOOK_MILLISECONDS)
+        return f"{self._path}\n{tree or '(blank)'}"
 
 
 def _explain(error: Error) -> str:
@@ -72,15 +131,3 @@ def _explain(error: Error) -> str:
     if 'waiting for event "download"' in error.message:
         obstacles = ["no download started"]
     return obstacles[-1] if obstacles else re.sub(r"Timeout \d+ms exceeded", "timed out", headline) or "it failed"
-
-
-def _accessibility_tree(watcher: Watcher) -> str:
-    with suppress(Error):
-        return watcher.page.locator("body").aria_snapshot(timeout=_LOOK_MILLISECONDS) or "(blank)"
-    return "(does not respond)"
-
-
-def _screenshot(watcher: Watcher) -> bytes:
-    with suppress(Error):
-        return watcher.page.screenshot(timeout=_LOOK_MILLISECONDS, animations="disabled")
-    return b""

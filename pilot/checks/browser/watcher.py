@@ -12,8 +12,10 @@ _PARTS_OF_A_PAGE = ("script", "stylesheet", "image", "font", "media")
 
 
 class Watcher:
-    def __init__(self, context: BrowserContext, origin: str) -> None:
-        self._context, self._origin = context, origin
+    def __init__(self, context: BrowserContext) -> None:
+        self.context = context
+        self.origin = ""
+        """The address of the app's server."""
         self._pending: set[Request] = set()
         self.console: list[str] = []
         self.dialogs: list[str] = []
@@ -31,7 +33,7 @@ class Watcher:
     @property
     def page(self) -> Page:
         """The newest tab, as that is the one that a user would be looking at."""
-        return (self._context.pages or [self._first_page])[-1]
+        return (self.context.pages or [self._first_page])[-1]
 
     def settle(self) -> None:
         """Wait for the app's answers, or a page that is still loading would seem to lack everything."""
@@ -43,10 +45,10 @@ class Watcher:
         self._pending.clear()
 
     def _is_own(self, request: Request) -> bool:
-        return request.url.startswith(f"{self._origin}/") and "favicon" not in request.url
+        return request.url.startswith(f"{self.origin}/") and "favicon" not in request.url
 
     def _name(self, request: Request) -> str:
-        return f"{request.method} {shorten(request.url.removeprefix(self._origin), 200)}"
+        return f"{request.method} {shorten(request.url.removeprefix(self.origin), 200)}"
 
     def _on_console(self, message: ConsoleMessage) -> None:
         if message.type != "debug" and not message.text.startswith("Failed to load resource"):
@@ -62,7 +64,7 @@ class Watcher:
         error = event.error
         self.faults.append(f"uncaught {error.name or 'error'}: {error.message}")
         stack = [line for line in (error.stack or error.message).split("\n") if "/node_modules/" not in line]
-        self.console.append("Uncaught " + "\n".join(stack).replace(f"{self._origin}/", ""))
+        self.console.append("Uncaught " + "\n".join(stack).replace(f"{self.origin}/", ""))
 
     def _on_request(self, request: Request) -> None:
         if self._is_own(request) and request.resource_type not in ("eventsource", "media"):

@@ -19,6 +19,7 @@ _DOES_NOT_COMPILE = re.compile(
     re.MULTILINE,
 )
 _POSITION_IN_EXAMPLE = re.compile(r"(?:Run|Request|Step) (\d+) of \d+:")
+_POSITION_IN_SETUP = re.compile(r"Before step (\d+) of \d+((?:, set-up \S+, step \d+ of \d+)+):")
 
 
 def signature(results: Sequence[Result]) -> str:
@@ -73,10 +74,17 @@ def _cured(old: Result, new: Result) -> bool:
     return new.status == "passed" and all(_mended(test, new) for test in _failed_tests(old))
 
 
-def _stage(result: Result) -> int:
+def _stage(result: Result) -> float:
     """How far a failed check got: 0 when the code does not load, and otherwise the step that failed."""
     if _DOES_NOT_COMPILE.search(result.evidence) and not result.tests:
         return 0
+    if in_setup := _POSITION_IN_SETUP.match(result.summary):
+        # A set-up's steps lie between the example's own.
+        stage, share = int(in_setup[1]) - 1.0, 1.0
+        for number, total in re.findall(r"step (\d+) of (\d+)", in_setup[2]):
+            share /= int(total) + 1
+            stage += int(number) * share
+        return stage
     position = _POSITION_IN_EXAMPLE.match(result.summary)
     return int(position[1]) if position else 1
 

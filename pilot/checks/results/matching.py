@@ -12,7 +12,8 @@ _SEARCH = """
 import json, re, signal, sys
 signal.alarm(30)
 pattern, text = json.load(sys.stdin)
-print(bool(re.search(pattern, text)))
+found = re.search(pattern, text)
+print(json.dumps(found and (found[1] if found.re.groups and found[1] is not None else found[0])))
 """
 
 
@@ -23,7 +24,9 @@ def matches(match: Match, expected: str, actual: str) -> bool:
     if match == "contains":
         return expected.rstrip("\n") in actual
     if match == "pattern":
-        return _search(expected, actual)
+        return search(expected, actual) is not None
+    if match == "lacks":
+        return expected.rstrip("\n") not in actual
     try:
         wanted = json.loads(expected)
     except (ValueError, RecursionError) as error:
@@ -38,10 +41,10 @@ def _trimmed(text: str) -> list[str]:
     return [line.rstrip() for line in text.rstrip().split("\n")]
 
 
-def _search(pattern: str, text: str) -> bool:
-    """`re` cannot be interrupted, so it runs in a process that can."""
+def search(pattern: str, text: str) -> str | None:
+    """The first group, or else the whole match. `re` cannot be interrupted, so it runs in a process that can."""
     try:
-        search = subprocess.run(
+        searched = subprocess.run(
             [sys.executable, "-I", "-S", "-c", _SEARCH],
             input=json.dumps([pattern, text]),
             capture_output=True,
@@ -52,10 +55,11 @@ def _search(pattern: str, text: str) -> bool:
         )
     except subprocess.TimeoutExpired:
         raise FaultyExample("its pattern takes too long to match") from None
-    if search.returncode:
-        reason = search.stderr.strip().rpartition("\n")[2].partition(": ")[2]
+    if searched.returncode:
+        reason = searched.stderr.strip().rpartition("\n")[2].partition(": ")[2]
         raise FaultyExample(f"its pattern is not a valid regex ({reason})")
-    return search.stdout.strip() == "True"
+    found: str | None = json.loads(searched.stdout)
+    return found
 
 
 def _holds(wanted: object, got: object) -> bool:

@@ -62,7 +62,7 @@ def _step(step: ExampleStep) -> str:
         case StandingHeader():
             return f"always {step.header}"
         case Variable():
-            value = step.value and write_text(step.value)
+            value = step.value and (quoted(step.value) if " " in step.value else write_text(step.value))
             return f"unset {step.name}" if value is None else f"env {step.name}={value}"
         case Remember():
             key = f'"{step.key}"' if step.key != step.key.strip() or step.key != read_text(step.key) else step.key
@@ -71,7 +71,7 @@ def _step(step: ExampleStep) -> str:
             return step.kind
         case FailedStart():
             status = "" if step.exit_status is None else f" exit {step.exit_status}"
-            return f"start fails{status}{write_expectation(step.match, step.output, 'contains')}"
+            return f"start fails{status}{write_expectation(step.match, step.output, None)}"
         case ServiceReply():
             request = f"{step.variable} {step.method} {_word(step.path)}{' once' if step.once else ''}"
             body = f" {write_text(step.body)}" if step.body else ""

@@ -35,7 +35,8 @@ def steps_of(example: Example) -> list[ExampleStep]:
         opening += [SIGN_IN] if example.signed_in else []
     else:
         own = example.runs if isinstance(example, CommandExample) else example.exchanges
-    placed: list[tuple[int, ExampleStep]] = [*((each.after, each.step) for each in example.interludes), *enumerate(own)]
+    placed: list[tuple[int, ExampleStep]] = [(each.after, each.step) for each in example.interludes]
+    placed += enumerate(own)
     return [*opening, *(step for _, step in sorted(placed, key=lambda pair: pair[0]))]
 
 

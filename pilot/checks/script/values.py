@@ -104,12 +104,12 @@ def _usual_match(text: str, usual: Match) -> Match:
     return usual
 
 
-def write_expectation(match: Match, text: str, usual: Match = "exact") -> str:
-    """Starts with a space or a line break, unless anything will do."""
+def write_expectation(match: Match, text: str, usual: Match | None = "exact") -> str:
+    """Starts with a space or a line break, unless anything will do. Without `usual`, the match is always named."""
     text = text if match in ("pattern", "same_as") else text.rstrip("\n")
     if not text and match in ("exact", "contains"):
         return " empty" if match == "exact" else ""
-    word = "" if _goes_without_saying(match, text, usual) else f" {_WORDS[match]}"
+    word = "" if usual and _goes_without_saying(match, text, usual) else f" {_WORDS[match]}"
     if is_plain(text):
         return f"{word} {text}"
     if match in ("pattern", "json") or ("\n" in text and fits_block(text)):
@@ -121,7 +121,7 @@ def _goes_without_saying(match: Match, text: str, usual: Match) -> bool:
     if _RESERVED.match(text):
         return False
     with suppress(Refused):
-        return _usual_match(text, usual) == match and (match == "json" or not is_json(text) or text[0] not in "[{")
+        return _usual_match(text, usual) == match
     return False
 
 
