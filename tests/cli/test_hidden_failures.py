@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -33,23 +34,24 @@ NODE = {
     "a.test.js": 'const t = require("node:test");\nt("sound", () => {});\nt("broken", () => { throw 1; });\n',
     "e2e.js": 'process.exit(require("fs").readFileSync("rate.py", "utf8").includes("= 0") ? 1 : 0);\n',
 }
-PYTEST = f"{sys.executable} -m pytest -q"
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
 CHAIN = "node --test && node e2e.js"
 needs_node = pytest.mark.skipif(not shutil.which("npm"), reason="needs Node")
 
 
 def scripted(files, **scripts):
-    return files | {"package.json": json.dumps({"scripts": scripts})}
+    """With enough JavaScript that the script is taken for the test command."""
+    return files | {f"lib/{number}.js": "" for number in range(6)} | {"package.json": json.dumps({"scripts": scripts})}
 
 
 def waiting_after(pilot, model, files, rate):
     """A change sets the rate. Returns the tests' result."""
     pilot.existing(files)
-    pilot("grant", "--path", sys.prefix)
-    pilot("init")
+    pilot("grant", "--path", sys.prefix, "--path", Path(pytest.__file__).parents[1])
+    assert pilot("init").event("adopted")["stack"]["test"].startswith("npm")
     model.say(say.requests("change: Set the rate"), say.develops(say.edit("rate.py", "1", rate)), say.hunks(1))
     ran = pilot("change", "Set the rate", "--yes", "--max-calls", "3", status=None)
-    assert pilot.subjects() == ["Theirs"]
+    assert "3 model calls" in ran.err
     return [each["result"] for each in ran.events("check") if each["result"]["check"] == "tests"][-1]
 
 

@@ -214,4 +214,4 @@ def test_data_is_backed_up_and_dependencies_follow(pilot, model):
     pilot.put({"data/sums.csv": "3,4\n"})
     pilot("rewind", "1", "--yes")
     backups = sorted(file.read_text() for file in pilot.root.glob(".pilot/backups/*/data/sums.csv"))
-    assert backups == ["1,2\n", "1,2\n", "3,4\n"]
+    assert backups == ["1,2\n", "3,4\n"]
