@@ -48,7 +48,7 @@ STEPS = {
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
     "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
-    "finish": StepKind("Pilot", "summing up", endings.finish, "split", ()),
+    "finish": StepKind("Pilot", "summing up", endings.finish, "split start_task", ()),
     # When a check fails.
     "diagnose": StepKind(
         "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck"

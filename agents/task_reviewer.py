@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pilot.base.errors import Refused
 from pilot.base.paths import SPEC
 from pilot.base.text import counted, one_line
+from pilot.checks.complexity import worsened
 from pilot.context.context import Context
 from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
@@ -24,6 +25,7 @@ from .verdicts import Assessment
 from .words import is_quoted
 
 _MOST_SCREENSHOTS = 3
+_MOST_MEASURES = 6
 
 
 def review_task(state: State, context: Context) -> Next:
@@ -56,7 +58,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     before = Draft(context, [change.reversed() for change in changes])
     agent, project = ToolContext(context, state, Draft(context)), project_for(state, context, before)
     portions = hunk_portions(context, [hunk for change in changes for hunk in hunks_of(change)]) or [[]]
-    screenshots = _screenshots(state, context)
+    screenshots, worse = _screenshots(state, context), worsened(changes)[:_MOST_MEASURES]
     conversations = [
         context.converse(
             team_prompt(
@@ -65,6 +67,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
                 project,
                 hunks=shown_hunks(portion),
                 paths=[change.path for change in changes][:200],
+                worsened=worse,
                 part=(number, len(portions)),
                 results=evidence(state.work.results),
                 screenshots=screenshots if number == 1 else {},

@@ -15,6 +15,7 @@ from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unp
 from ..small.strategy import SMALL, unless_small
 from .agenda import onward
 from .checks import after_checks, ended_badly
+from .refactoring import with_refactoring_offered
 
 _SUSPECTS_NAMED = 3
 _MOST_REWRITES = 3
@@ -102,6 +103,8 @@ def finish(state: State, context: Context) -> Next | End:
     if state.job.rules.takes_requests and (messages := context.messages()):
         return Next("split", state.but(wish="\n\n".join(messages)), "more to do")
     rules = state.job.rules
+    if rules.takes_requests and (state := with_refactoring_offered(state, context)).todo:
+        return Next("start_task", state, "refactoring")
     done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
     shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
     built = {each for task in state.tasks for each in task.requirements}
