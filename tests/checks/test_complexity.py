@@ -50,7 +50,12 @@ def test_a_block_is_told_when_it_is_repeated_and_not_again():
 
 
 def test_debt_is_worst_first_and_leaves_out_tests_and_generated_files():
-    texts = {"a.py": "def f(x):\n    return x" + " or x" * 16, "b.py": tangled(40), "tests/test_a.py": tangled(50), "node_modules/x.py": tangled(50)}
+    texts = {
+        "a.py": "def f(x):\n    return x" + " or x" * 16,
+        "b.py": tangled(40),
+        "tests/test_a.py": tangled(50),
+        "node_modules/x.py": tangled(50),
+    }
     assert [line.split(":")[0] for line in debt(texts | {"notes.md": tangled(50)})] == ["b.py", "a.py"]
 
 

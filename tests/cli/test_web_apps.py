@@ -116,7 +116,7 @@ def test_a_vite_app_whose_broken_button_is_caught_and_repaired(pilot, model):
         say.diagnosis("There is no output.", "Use p"), say.fix("main.js", '"output"', '"p"'), say.hunks(1), say.review()
     )
     pilot.new("--yes")
-    for evidence in ('Click "Add one"', "Cannot set properties of null", 'button "Add one"'):
+    for evidence in ('click "Add one"', "Cannot set properties of null", 'button "Add one"'):
         assert evidence in model.prompts("Debugger")[0]
     assert "package-lock.json" in pilot.git("ls-files")
     assert "lockfileVersion" not in "".join(model.prompts())

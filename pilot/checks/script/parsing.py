@@ -122,7 +122,9 @@ def _steps(text: str) -> list[ExampleStep]:
 def _owner_of_block(step: _Line) -> _Line:
     """The latest `and` line, or a header that awaits its text; otherwise the step itself."""
     last = step.beneath[-1] if step.beneath else step
-    is_header = not step.text.startswith("$") and re.fullmatch(r"<[^:]+: *(?:matches|json|contains|lacks)", last.text)
+    is_header = not step.text.startswith("$") and re.fullmatch(
+        r"<[^:]+: *(?:matches|json|contains|lacks|exactly)", last.text
+    )
     return last if last.text.startswith("and") or is_header else step
 
 

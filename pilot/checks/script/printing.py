@@ -25,6 +25,7 @@ from pilot.schema.examples import (
     Expectation,
     FailedStart,
     Fixture,
+    Match,
     Received,
     Remember,
     Restart,
@@ -125,7 +126,12 @@ def _headers(mark: str, headers: Iterable[str]) -> str:
 
 
 def _further(expectations: Iterable[Expectation]) -> str:
-    return "".join(f"\n  {_subject(each)}{write_expectation(each.match, each.output)}" for each in expectations)
+    lines = []
+    for each in expectations:
+        # Beneath a header that names no match, `|` lines would be read as the body.
+        usual: Match | None = None if each.part == "header" and not is_plain(each.output) else "exact"
+        lines.append(f"\n  {_subject(each)}{write_expectation(each.match, each.output, usual)}")
+    return "".join(lines)
 
 
 def _subject(expectation: Expectation) -> str:
