@@ -74,13 +74,10 @@ def _ruling(state: State, context: Context, check: Check, dispute: Dispute) -> C
 
 
 def _user_agrees(state: State, context: Context, check: Check, ruling: CheckRuling) -> bool:
-    run = state.stack.run
-    instead = (
-        describe(check.but(how=parse_script(ruling.corrected)), run) if ruling.verdict == "correct" else "(withdrawn)"
-    )
+    instead = describe(check.but(how=parse_script(ruling.corrected))) if ruling.verdict == "correct" else "(withdrawn)"
     question = choose(
         f"The Task Reviewer thinks that your example {check.id} is wrong: {ruling.reason}",
-        detail=f"{describe(check, run)}\n\nwould become:\n{instead}",
+        detail=f"{describe(check)}\n\nwould become:\n{instead}",
         takes_text=False,
         keep="Keep my example",
         change="Change it",

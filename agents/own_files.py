@@ -44,7 +44,7 @@ def write_own_files(state: State, context: Context) -> State:
 
 
 def spec_text(state: State) -> str:
-    return render("documents/spec", state=state, describe=lambda check: describe(check, state.stack.run))
+    return render("documents/spec", state=state, describe=describe)
 
 
 def _ignore_rules(state: State, context: Context) -> list[Change]:

@@ -34,7 +34,7 @@ def prompt(template: str, state: State, *, images: tuple[Image, ...] = (), **val
     """Every template is given `state`, and the functions that put a check into words."""
     shared = {
         "state": state,
-        "describe": lambda check: describe(check, state.stack.run),
+        "describe": describe,
         "describe_steps": describe_steps,
         "words": Fitted(lambda budget: words_within(state, budget // 3)),
         "spans_of": spans_of,

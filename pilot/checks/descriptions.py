@@ -8,8 +8,8 @@ from pilot.schema.checks import Check, ShellCheck, SuiteCheck
 describe_steps = text_of
 
 
-def describe(check: Check, run_command: str = "") -> str:
-    """An example reads the same whatever the run command is, since `$` stands for that."""
+def describe(check: Check) -> str:
+    """In an example, `$` stands for the run command."""
     how = check.how
     if not isinstance(how, ShellCheck | SuiteCheck):
         return script_of(how)
