@@ -46,12 +46,20 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
     """It begins as the other roles' do: the user's words, the files, the spec, and any change on review."""
 
     def examples(budget: int) -> list[Check]:
-        """All of them, or else none."""
-        listed = [check for check in state.live_checks if check.requirements]
-        return listed if sum(len(describe(check)) for check in listed) <= budget // 3 else []
+        return _if_they_fit([check for check in state.live_checks if check.task != 0], budget)
+
+    def earlier_examples(budget: int) -> list[Check]:
+        """Those of earlier jobs pass already, so only the Spec Writer needs them."""
+        return _if_they_fit([check for check in state.live_checks if check.task == 0], budget)
 
     shared = ("partials/wishes", "partials/project", "team/spec", *["team/change"] * ("hunks" in values))
-    return replace(prompt(template, state, project=project, examples=Fitted(examples), **values), shared=shared)
+    values |= {"project": project, "examples": Fitted(examples), "earlier_examples": Fitted(earlier_examples)}
+    return replace(prompt(template, state, **values), shared=shared)
+
+
+def _if_they_fit(checks: Sequence[Check], budget: int) -> list[Check]:
+    examples = [check for check in checks if check.requirements]
+    return examples if sum(len(describe(check)) for check in examples) <= budget // 3 else []
 
 
 def project_for(state: State, context: Context, draft: Draft, touched: Sequence[str] = ()) -> Fitted[Briefing]:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pilot.base.errors import Refused
 from pilot.base.paths import SPEC
@@ -31,7 +32,13 @@ _MOST_MEASURES = 6
 def review_task(state: State, context: Context) -> Next:
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
-    changes = [each for each in changes if each.path != SPEC and is_worth_reading(each)]
+    # Of a README that Pilot drafted for this task, only the Developer's part is for review.
+    drafted = context.files.reader(state.work.began) if state.work.began else lambda _: None
+    changes = [
+        replace(each, before=drafted(each.path)) if each.path == "README.md" and not each.before else each
+        for each in changes
+    ]
+    changes = [each for each in changes if each.path != SPEC and each.before != each.after and is_worth_reading(each)]
     found = _assessed(state, context, changes)
     objections = found.objections
     work, title = state.work, counted(len(objections), "objection")

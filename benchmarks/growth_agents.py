@@ -13,8 +13,8 @@ from harness import NoTrial, run_pilot
 from pilot.base.data import Data
 from pilot.base.errors import PilotError, UsageError
 from pilot.base.paths import cache_folder
-from pilot.llm.providers.endpoints import endpoint_for
 from pilot.llm.presets import PRESETS
+from pilot.llm.providers.endpoints import endpoint_for
 from pilot.llm.providers.registry import open_model
 from pilot.project.config import load_settings
 from pilot.schema.events import Spending

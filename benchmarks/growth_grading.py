@@ -134,9 +134,8 @@ class App:
     def _serving_port(self) -> int:
         with self._starting:
             if not self._port:
-                stack = Stack(run=f"exec {shlex.join(self._command)}", serves=True)
-                folder = Path(str(self._request))
-                server = serving(self._shell, stack, cwd=folder, variables=self._variables, timeout=_SECONDS)
+                stack = Stack(run=f"cd {self._request} && exec {shlex.join(self._command)}", serves=True)
+                server = serving(self._shell, stack, variables=self._variables, timeout=_SECONDS)
                 self._port = self._server.enter_context(server).port
             return self._port
 

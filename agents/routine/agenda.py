@@ -82,6 +82,7 @@ def start_task(state: State, context: Context) -> Next:
     context.emit(TaskStarted(number=number, tasks=len(state.tasks), title=task.title))
     context.mark(f"task-{task.id}", "task", Decision(topic=f"Task {number}", chosen=task.title))
     state = write_own_files(state.but(work=Work(task=task.id, spec_before=state.spec_file)), context)
+    state = state.working(began=context.files.tree)
     for name in state.stack.secrets:
         context.ask_secret(name, "The plan names it as a secret that the app reads from its environment.")
     if task.kind == "fix":

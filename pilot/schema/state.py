@@ -255,6 +255,8 @@ class Work(Data):
     """Checks that `fix` found failing, and was not asked about."""
     spec_before: Entry | None = None
     """`State.spec_file` when the task began."""
+    began: str = ""
+    """The files once Pilot had written its own for the task."""
     checked: str = ""
     """The tree that `results` describe."""
     weakened: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """A typed decision, made as a tool call, so that every role can be offered the same tools."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,7 +11,7 @@ from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.context.conversation import Conversation
 from pilot.llm.decisions import parse_decision, schema_of
-from pilot.llm.messages import Message, Schema
+from pilot.llm.messages import Message, Schema, ToolCall
 from pilot.tools.loop import carry_out, offered
 from pilot.tools.tool import Tool, ToolContext
 
@@ -48,6 +49,21 @@ def decide(
     named = {kind.tool_name: kind for kind in kinds}
     ending = f"End with {' or '.join(named)}."
 
+    refused: dict[str, dict[str, object]] = {}
+
+    def amended(call: ToolCall) -> D:
+        """A call that was refused need not be retyped: the next one replaces only the fields that it gives."""
+        text = call.arguments or "{}"
+        with suppress(ValueError, TypeError):
+            text = json.dumps(refused.get(call.name, {}) | json.loads(text))
+        proposed = parse_decision(text, named[call.name])
+        try:
+            vet(proposed)
+        except Refused as refusal:
+            refused[call.name] = proposed.model_dump(mode="json")
+            raise Refused(f"{refusal}\nCall {call.name} again with only the fields that must change.") from refusal
+        return proposed
+
     def read(message: Message, may_look: bool) -> D | None:
         if not message.tool_calls:
             vet(written := _from_text(message.text, kinds, ending))
@@ -56,8 +72,7 @@ def decide(
         for call in message.tool_calls:
             try:
                 if call.name in named and len(message.tool_calls) == 1:
-                    vet(proposed := parse_decision(call.arguments or "{}", named[call.name]))
-                    decision = proposed
+                    decision = amended(call)
                 elif call.name in named:
                     raise Refused(f"Call {call.name} alone, once you have all that you need.")
                 elif not may_look or all(each.name != call.name for each in tools):
