@@ -24,7 +24,7 @@ def clarify(state: State, context: Context) -> Next:
 
 
 def write_spec(state: State, context: Context) -> Next:
-    state = state.with_words(*state.amendments)
+    state = state.with_words(*(each for each in state.amendments if each not in state.words))
     return proposed(state, _written(state, context))
 
 

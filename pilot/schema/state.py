@@ -1,6 +1,7 @@
 """The state of a build: all that one step hands to the next. Field names are a stored format."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal
 
 from pilot.base.data import Data, Entry
@@ -381,8 +382,9 @@ class State(Data):
         return self.but(spec=spec, checks=marked, spec_change=None)
 
     def with_words(self, *messages: str) -> "State":
-        words = self.words or tuple(filter(None, [self.description]))
-        return self.but(words=(*words, *(each for each in dict.fromkeys(messages) if each and each not in words[-3:])))
+        """A message counts again if the user has said something else in between."""
+        words = filter(None, [*(self.words or [self.description]), *messages])
+        return self.but(words=[each for each, _ in groupby(words)])
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))
