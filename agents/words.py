@@ -123,5 +123,10 @@ def is_quoted(quote: str, state: State) -> bool:
         state.task.details,
     ]
     texts += [each.text for each in state.spec.requirements]
-    wanted = " ".join(re.sub(r"\[\d+\]", "", quote).split())
-    return bool(wanted) and any(wanted in " ".join(text.split()) for text in texts)
+    wanted = _bare(quote)
+    return bool(wanted) and any(wanted in _bare(text) for text in texts)
+
+
+def _bare(text: str) -> str:
+    """A quote may carry the sentences' numbers, and the user's own words may hold the like: argv[1]."""
+    return " ".join(re.sub(r"\[\d+\]", "", text).split())
