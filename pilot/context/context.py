@@ -18,7 +18,7 @@ from pilot.llm.messages import Schema
 from pilot.llm.profile import Profile
 from pilot.schema.events import Event, Note, Said
 from pilot.schema.questions import Answer, Question
-from pilot.schema.state import Decision
+from pilot.schema.state import Decision, State
 from pilot.websearch.queries import public_query
 
 T = TypeVar("T")
@@ -44,6 +44,8 @@ class Context:
         self.git = Git(journal, self.files)
         self.memory = Memory(journal)
         self.markers: list[tuple[str, str, str, Decision]] = []
+        self.settled: list[Callable[[State], State]] = []
+        """What the user has decided in this step. It holds whatever state the step returns."""
 
     @property
     def code_map(self) -> CodeMap:

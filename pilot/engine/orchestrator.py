@@ -1,5 +1,7 @@
 """Runs steps, one transaction each, until the job ends or waits."""
 
+from dataclasses import replace
+
 from pilot.base.errors import RecordError
 from pilot.context.context import Context
 from pilot.context.journal import Diverged, Journal
@@ -71,7 +73,10 @@ def _perform(kind: StepKind, journal: Journal, context: Context) -> Transition:
             step=step.id, name=step.name, agent=kind.agent, doing=kind.doing, task=place, tasks=len(state.tasks)
         )
     )
-    return kind.run(context.git.guard(state), context)
+    outcome = kind.run(context.git.guard(state), context)
+    for change in context.settled:
+        outcome = replace(outcome, state=change(outcome.state))
+    return outcome
 
 
 def _close(journal: Journal, context: Context, outcome: Transition, following: str | None) -> None:

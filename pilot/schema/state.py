@@ -386,6 +386,9 @@ class State(Data):
         words = filter(None, [*(self.words or [self.description]), *messages])
         return self.but(words=[each for each, _ in groupby(words)])
 
+    def with_answer(self, answered: Answered) -> "State":
+        return self.but(answers=(*(each for each in self.answers if each != answered), answered))
+
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))
 

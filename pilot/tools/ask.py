@@ -1,8 +1,10 @@
 """Every agent's two ways out: a question for the user, and saying that it is blocked."""
 
+from functools import partial
+
 from pilot.base.errors import Refused
 from pilot.schema.questions import choose, numbered
-from pilot.schema.state import Answered, Unclear
+from pilot.schema.state import Answered, State, Unclear
 from pilot.tools.decisions import Outcome
 from pilot.tools.tool import ToolContext, tool
 
@@ -31,7 +33,7 @@ def ask_user(agent: ToolContext, questions: tuple[Unclear, ...]) -> str:
         question = numbered(f"The {agent.context.agent} asks: {unclear.question}", unclear.options)
         answer = agent.context.ask(question, routine=True)
         answered = Answered(question=unclear.question, answer=answer.spoken(question))
-        agent.state = agent.state.but(answers=(*agent.state.answers, answered))
+        agent.settle(partial(State.with_answer, answered=answered))
         lines.append(f"{answered.question} → {answered.answer}{'' if answer.by == 'human' else ' (by default)'}")
     return "\n".join(lines) or "You asked nothing."
 
@@ -42,7 +44,10 @@ def say_blocked(agent: ToolContext, why: str) -> str:
     text = f"The {agent.context.agent} is blocked: {why}"
     question = choose(text, retry="I have dealt with it; try again", stop="Stop for now")
     answer = agent.context.ask(question.but(stuck=True))
-    return f"The user says: {answer.text}" if answer.text else "The user asks you to try again."
+    if not answer.text:
+        return "The user asks you to try again."
+    agent.settle(partial(State.with_answer, answered=Answered(question=text, answer=answer.text)))
+    return f"The user says: {answer.text}"
 
 
 WAYS_OUT = (ask_user, say_blocked)

@@ -29,6 +29,11 @@ class ToolContext:
     failed_on: list[str] = field(default_factory=list)
     """The versions of the draft on which the model has seen checks fail."""
 
+    def settle(self, change: Callable[[State], State]) -> None:
+        """Keep a decision of the user's, also for a role that hands on no state. `change` must bear repeating."""
+        self.state = change(self.state)
+        self.context.settled.append(change)
+
 
 @dataclass(frozen=True)
 class Tool:
