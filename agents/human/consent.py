@@ -9,8 +9,7 @@ from pilot.files.file import Change
 from pilot.files.hunks import unified
 from pilot.schema.questions import choose
 from pilot.schema.state import State
-
-_REFUSAL = "It weakens the user's tests, and they have not agreed: "
+from pilot.tools.protected_tests import REFUSAL, allowing
 
 
 def refused_weakenings(state: State, context: Context, changes: Sequence[Change]) -> tuple[State, dict[str, str]]:
@@ -19,7 +18,7 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
     if not found:
         return state, {}
     work, users = state.work, _users(context, changes)
-    of_users = {text: each for text in found for each in users if text.startswith(each.path)}
+    of_users = {text: each for text in found for each in users if text.startswith(f"{each.path}: ")}
     state = state.working(
         weakened=tuple(dict.fromkeys([*work.weakened, *(text for text in found if text not in of_users)]))
     )
@@ -40,20 +39,9 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
             else state.working(protected_tests=(*work.protected_tests, *paths))
         )
     work = state.work
-    refused = {each.path: _REFUSAL + text for text, each in of_users.items() if each.path in work.protected_tests}
+    refused = {each.path: REFUSAL + text for text, each in of_users.items() if each.path in work.protected_tests}
     hints, notes = (tuple(dict.fromkeys([*texts, *refused.values()])) for texts in (work.hints, work.notes))
     return state.working(hints=hints, notes=notes), refused
-
-
-def allowing(state: State, paths: Sequence[str], what: str) -> State:
-    """One answer settles it for the task, so nobody is told of an earlier refusal any more."""
-    work, stale = state.work, tuple(_REFUSAL + path for path in paths)
-    return state.but(remarks=(*state.remarks, f"You allowed weaker tests: {what}")).working(
-        allowed_tests=(*work.allowed_tests, *paths),
-        protected_tests=[path for path in work.protected_tests if path not in paths],
-        hints=[text for text in work.hints if not text.startswith(stale)],
-        notes=[text for text in work.notes if not text.startswith(stale)],
-    )
 
 
 def _users(context: Context, changes: Sequence[Change]) -> list[Change]:

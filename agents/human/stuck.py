@@ -5,10 +5,10 @@ from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import State
+from pilot.tools.protected_tests import ALLOW, allowing, permission, reminder
 from pilot.tools.verification import failures
 
 from ..routine.agenda import afresh
-from .consent import allowing
 from .markers import choose_marker, with_fix
 from .spec import what_to_change
 from .task import by_hand, skip
@@ -16,19 +16,15 @@ from .task import by_hand, skip
 
 def stuck(state: State, context: Context) -> Next | GoBack:
     is_fix = state.job.rules.repairs
-    work, protected = state.work, ", ".join(state.work.protected_tests)
-    asked = f" You were asked whether your tests in {protected} may be weakened, and they stay protected." * bool(
-        protected
-    )
+    work, protected = state.work, state.work.protected_tests
     if is_fix and not context.is_attended:
-        way = " To allow it, run `pilot fix` in a terminal, without --yes." * bool(protected)
-        return Next("give_up", state.working(stuck=f"{work.stuck}{asked}{way}"))
-    way = " To allow it: pilot resume --answer allow." * bool(protected)
+        how = ", run `pilot fix` in a terminal, without --yes"
+        return Next("give_up", state.working(stuck=work.stuck + reminder(state, how)))
     question = choose(
-        f"Stuck on “{state.task.title}”. {work.stuck}{asked}{way}",
+        f"Stuck on “{state.task.title}”. {work.stuck}{reminder(state)}",
         detail="\n".join(f"{each.title}: {each.summary}" for each in failures(work.results)),
         retry="Try again",
-        allow="Allow those changes to my tests" if protected else "",
+        allow=ALLOW if protected else "",
         hint="Give a hint",
         pick="Pick one of the fixes, or add one" if work.debugging else "",
         back="Go back to an earlier decision",
@@ -45,9 +41,8 @@ def stuck(state: State, context: Context) -> Next | GoBack:
             case "retry":
                 outcome = Next("check", afresh(state), "try again")
             case "allow":
-                feedback = (f"The user now agrees to the changes that their tests in {protected} need. Make them.",)
-                allowed = allowing(afresh(state), work.protected_tests, protected)
-                outcome = Next("develop", allowed.working(feedback=feedback), "allowed")
+                allowed = allowing(afresh(state), protected)
+                outcome = Next("develop", allowed.working(feedback=(permission(protected),)), "allowed")
             case "pick":
                 outcome = pick_fix(afresh(state), context)
             case "back":

@@ -6,6 +6,7 @@ from pilot.base.errors import Refused
 from pilot.schema.questions import choose, numbered
 from pilot.schema.state import Answered, State, Unclear
 from pilot.tools.decisions import Outcome
+from pilot.tools.protected_tests import ALLOW, allowing, permission, reminder
 from pilot.tools.tool import ToolContext, tool
 
 MOST_QUESTIONS = 3
@@ -41,9 +42,17 @@ def ask_user(agent: ToolContext, questions: tuple[Unclear, ...]) -> str:
 @tool
 def say_blocked(agent: ToolContext, why: str) -> str:
     """Stop, and tell the user what keeps you from doing your job honestly and what would end that."""
-    text = f"The {agent.context.agent} is blocked: {why}"
-    question = choose(text, retry="I have dealt with it; try again", stop="Stop for now")
+    text, protected = f"The {agent.context.agent} is blocked: {why}", agent.state.work.protected_tests
+    question = choose(
+        text + reminder(agent.state),
+        retry="I have dealt with it; try again",
+        allow=ALLOW if protected else "",
+        stop="Stop for now",
+    )
     answer = agent.context.ask(question.but(stuck=True))
+    if answer.choice == "allow":
+        agent.settle(partial(allowing, paths=protected))
+        return permission(protected)
     if not answer.text:
         return "The user asks you to try again."
     agent.settle(partial(State.with_answer, answered=Answered(question=text, answer=answer.text)))
