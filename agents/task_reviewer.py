@@ -17,6 +17,7 @@ from pilot.tools.decisions import decide
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
+from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .small.strategy import SMALL, unless_small
@@ -27,6 +28,7 @@ _MOST_SCREENSHOTS = 3
 
 
 def review_task(state: State, context: Context) -> Next:
+    state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
     changes = [each for each in changes if each.path != SPEC and is_worth_reading(each)]

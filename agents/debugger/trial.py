@@ -56,7 +56,7 @@ def try_fix(state: State, context: Context) -> Next:
     )
     title = f"{fix.title}: {fix.outcome}"
     if fix.outcome not in ("cured", "unconfirmed", "better"):
-        return Next("diagnose", case.state, title)
+        return Next("diagnose", case.state.working(weakened=state.work.weakened), title)
     if fix.kind == "fix":
         others = tuple(each.title for each in fixes if each.outcome == "untried" and each.id != fix.id)
         context.mark("fix", "fix", Decision(topic="Which fix?", chosen=fix.title, why=fix.hypothesis, others=others))

@@ -44,6 +44,14 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
     return state.working(hints=hints, notes=notes), refused
 
 
+def still_weakened(state: State, context: Context) -> State:
+    """Forgets the changes to Pilot's earlier tests that have been taken back since."""
+    pending = context.files.pending()
+    own = [f"{each.path}: " for each in pending if each.before is None]
+    beginnings = (*own, *(f"{text.partition(': ')[0]}: " for text in weakenings(pending)))
+    return state.working(weakened=[text for text in state.work.weakened if text.startswith(beginnings)])
+
+
 def _users(context: Context, changes: Sequence[Change]) -> list[Change]:
     """A new file, such as a conftest.py, counts as theirs if it can weaken tests that are."""
     paths = [each.path for each in changes if each.before]
