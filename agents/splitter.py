@@ -55,7 +55,8 @@ def _sorted(state: State, context: Context) -> tuple[list[UserRequest], SpecChan
         if isinstance(reply, Singles):
             return _requests(reply.requests, state), None
         if isinstance(reply, Written):
-            return _requests(reply.requests or whole, state), spec_change(reply, state, context.files.tree)
+            requests = _specified(_requests(reply.requests or whole, state))
+            return requests, spec_change(reply, state, context.files.tree)
         reply.check()
         return _requests(whole, state), reply.questions
 
@@ -76,6 +77,13 @@ def _requests(singles: Sequence[Single], state: State) -> list[UserRequest]:
     if not requests or not all(each.text for each in requests):
         raise Refused("List at least one request, each with its sentences.")
     return requests
+
+
+def _specified(requests: list[UserRequest]) -> list[UserRequest]:
+    """A spec was written for some of these. Left open, they would be built a second time."""
+    if any(each.changes_spec for each in requests):
+        return requests
+    return [each if each.kind == "question" else each.but(kind="change", replans=True) for each in requests]
 
 
 @unless_small(SMALL.take_in)
