@@ -90,9 +90,11 @@ def start_task(state: State, context: Context) -> Next:
 
 
 def _with_idle_examples_noted(state: State, context: Context) -> State:
-    """An example that passes before its task is built cannot show that the task is done."""
-    new = [each for each in state.live_checks if each.task == state.work.task and each.id not in state.passed]
-    results = context.checks.run(state, new) if new and state.passed else ()
+    """An example that passes before its task cannot show that the task is done. One with an upgrade is meant to."""
+    own = [each for each in state.live_checks if each.task == state.work.task]
+    new = [each for each in own if each.id not in state.passed and not each.previous]
+    has_app = state.passed or not state.description
+    results = context.checks.run(state, new) if new and has_app else ()
     idle = [each for each in results if each.status == "passed" and each.check != "install"]
     notes = [f"{each.check} “{each.title}” passed before this task, so it proves nothing about it." for each in idle]
     return state.working(notes=(*state.work.notes, *notes))
