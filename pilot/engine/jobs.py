@@ -157,16 +157,15 @@ def _carried_over(session: Session, job: Job) -> State:
     state = record.present_state
     next_ids = state.next_check_id, state.next_requirement_id
     done = {task.id for task in state.tasks if task.status == "done"}
-    if record.history.head.next is not None and not done and not job.interrupts:
-        # A request that is set aside before any of it was built leaves no trace in the spec.
-        state = record.content.state(record.history.steps(job_id=state.job.id)[0].state)
-    unbuilt = {each for task in state.tasks for each in task.requirements}
-    unbuilt -= {each for task in state.tasks if task.id in done for each in task.requirements}
-    spec = state.spec.but(requirements=[each for each in state.spec.requirements if each.id not in unbuilt])
-    checks = [check.but(task=0) for check in state.live_checks if check.id in state.passed]
+    start = record.content.state(record.history.steps(job_id=state.job.id)[0].state)
+    # A request that is set aside before any of it was built leaves no trace in the spec.
+    is_untouched = record.history.head.next is not None and not done and not job.interrupts
+    state = start if is_untouched else _as_built(state, start)
+    spec, checks = state.spec, [check.but(task=0) for check in state.live_checks if check.id in state.passed]
     if not state.description and not any(check.requirements for check in checks):
         # In an adopted project they describe one past change, and not the whole.
-        spec, state = Spec(), state.but(decisions=(), answers=(), words=())
+        unnumbered = [request.but(sentences=()) for request in state.requests]
+        spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
     kept = {
         name: getattr(state, name) for name in ("description", "words", "answers", "decisions", "spec_file", "passed")
@@ -175,6 +174,19 @@ def _carried_over(session: Session, job: Job) -> State:
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]
     return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, chat=chat, **kept)
+
+
+def _as_built(state: State, start: State) -> State:
+    """What the tasks that are not done were to add is left out, and what they were to amend is as the job found it."""
+    undone = {task.id for task in state.tasks if task.status != "done"}
+    unbuilt = {each for task in state.tasks for each in task.requirements}
+    unbuilt -= {each for task in state.tasks if task.id not in undone for each in task.requirements}
+    worded, checked = {each.id: each for each in start.spec.requirements}, {each.id: each for each in start.checks}
+    requirements = [worded.get(each.id) if each.id in unbuilt else each for each in state.spec.requirements]
+    return state.but(
+        spec=state.spec.but(requirements=list(filter(None, requirements))),
+        checks=[checked.get(each.id, each) if each.task in undone else each for each in state.live_checks],
+    )
 
 
 def with_user_checks(state: State, commands: Sequence[str]) -> State:
