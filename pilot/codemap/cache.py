@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pilot.codemap.digests import Digest
 
-VERSION = 2
+VERSION = 3
 """Raise this whenever the same file would give another digest."""
 
 _BATCH = 500

@@ -25,6 +25,7 @@ _PYTHON: dict[Topic, str] = {
         (class_definition name: (_) @name body: (_) @body) @class
         (function_definition name: (_) @name body: (_) @body) @function
         (module (expression_statement (assignment left: (identifier) @name)) @variable)
+        (class_definition body: (block (expression_statement (assignment left: (identifier) @name)) @variable))
         (type_alias_statement left: (_) @name) @type
     """,
     "calls": """
@@ -64,6 +65,8 @@ _JAVASCRIPT: dict[Topic, str] = {"definitions": f"(field_definition property: (_
 _TYPESCRIPT: dict[Topic, str] = {
     "definitions": f"""
         (public_field_definition name: (_) @name value: {_FUNCTION}) @method
+        (interface_body (property_signature name: (_) @name) @variable)
+        (public_field_definition name: (_) @name type: (_) !value) @variable
         (abstract_class_declaration name: (_) @name body: (_) @body) @class
         (abstract_method_signature name: (_) @name) @method
         (method_signature name: (_) @name) @method
