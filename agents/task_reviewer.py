@@ -19,6 +19,7 @@ from pilot.tools.decisions import decide
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
+from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .small.strategy import SMALL, unless_small
@@ -30,6 +31,7 @@ _MOST_MEASURES = 6
 
 
 def review_task(state: State, context: Context) -> Next:
+    state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
     # Of a README that Pilot drafted for this task, only the Developer's part is for review.
