@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from pilot.cli.main import main
@@ -75,6 +76,10 @@ class Pilot:
         for answer in answers[:-1]:
             self("resume", "--answer", answer, status=3)
         return self("resume", "--answer", answers[-1], status=status)
+
+    def grant_pytest(self):
+        """Lets commands run the pytest that runs these tests, which may lie outside the environment's own folder."""
+        self("grant", "--path", sys.prefix, "--path", Path(find_spec("pytest").origin).parents[1])
 
     def git(self, *words):
         identity = ["-c", "user.name=User", "-c", "user.email=user@example.com"]

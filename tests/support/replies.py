@@ -78,8 +78,8 @@ def hunks(*verdicts):
     )
 
 
-def review(*objections):
-    return decision("Task Reviewer", assessment="It does the task.", objections=objections)
+def review(*objections, **more):
+    return decision("Task Reviewer", assessment="It does the task.", objections=objections, **more)
 
 
 def built(*calls):
