@@ -87,7 +87,7 @@ def spec_change(written: Written, state: State, present_tree: str) -> SpecChange
         setups=tuple((setups | {each.name: each for each in written.setups}).values()),
     )
     new = _new_checks(written, draft, present_tree)
-    amended = [each.but(how=_parsed(texts[each.id], each.id)) for each in draft.live_checks if each.id in texts]
+    amended = [_with_amendments(each, texts) for each in draft.live_checks]
     orphans = [
         each.id for each in draft.live_checks if each.requirements and set(each.requirements) <= set(written.obsolete)
     ]
@@ -130,11 +130,16 @@ def _requirements(written: Written, draft: State) -> tuple[Requirement, ...]:
 def _amended_texts(written: Written, draft: State) -> dict[str, str]:
     texts = {_INTERFACE: draft.spec.interface, **{each.name: each.script for each in _setups(draft)}}
     texts |= {name: script_of(example) for name, example in _examples(draft).items()}
+    titles = {each.id: each.title for each in draft.live_checks}
     amended: dict[str, str] = {}
     for each in written.amendments:
         for name in each.of:
             if name not in texts:
                 raise Refused(f"There is nothing called {name} to amend.")
+            is_title = each.search not in amended.get(name, texts[name]) and each.search in titles.get(name, "")
+            if is_title:
+                amended[_title_key(name)] = titles[name].replace(each.search, each.replacement)
+                continue
             text = amended.get(name, texts[name])
             if each.search not in text:
                 raise Refused(f"{name} does not hold {each.search!r}. It reads:\n{text}")
@@ -142,6 +147,15 @@ def _amended_texts(written: Written, draft: State) -> dict[str, str]:
                 text.replace(each.search, each.replacement) if each.search else f"{each.replacement}\n{text}"
             )
     return amended
+
+
+def _title_key(check_id: str) -> str:
+    return f"title of {check_id}"
+
+
+def _with_amendments(check: Check, texts: dict[str, str]) -> Check:
+    how = _parsed(texts[check.id], check.id) if check.id in texts else check.how
+    return check.but(how=how, title=texts.get(_title_key(check.id), check.title))
 
 
 def _new_checks(written: Written, draft: State, present_tree: str) -> list[Check]:

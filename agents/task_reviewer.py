@@ -24,7 +24,7 @@ from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .small.strategy import SMALL, unless_small
 from .verdicts import Assessment
-from .words import is_quoted
+from .words import is_quoted, spelled_out
 
 _MOST_SCREENSHOTS = 3
 _MOST_MEASURES = 6
@@ -88,17 +88,17 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     Conversation.open_together(conversations, context.team_tools)
 
     def vet(assessment: Assessment) -> None:
-        if state.work.weakened and not assessment.objections and not is_quoted(assessment.grounds, state):
-            raise Refused(
-                "Earlier tests were changed. Quote the words that call for it exactly in `grounds`, or object."
-            )
+        grounds = spelled_out(assessment.grounds, state)
+        is_grounded = is_quoted(grounds, state) or grounds not in ("", assessment.grounds)
+        if state.work.weakened and not assessment.objections and not is_grounded:
+            raise Refused("Earlier tests were changed. Give the sentences that call for it in `grounds`, or object.")
 
     found = [decide(conversation, agent, [Assessment], vet, LOOKING) for conversation in conversations]
     return Assessment(
         assessment=" ".join(each.assessment for each in found),
         objections=tuple(text for each in found for text in each.objections),
         does_task=all(each.does_task or not each.objections for each in found),
-        grounds=found[0].grounds,
+        grounds=spelled_out(found[0].grounds, state),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -110,6 +111,13 @@ def _parts(requirement: Requirement, shown: set[int], in_full: bool) -> Iterator
         yield f"[{spans_of(requirement.sentences)}]"
     if not is_in_sight or requirement.text != requirement.source:
         yield requirement.text if in_full else one_line(requirement.text, 200)
+
+
+def spelled_out(quote: str, state: State) -> str:
+    """The sentences that it points at, if it is only their numbers."""
+    with suppress(Refused):
+        return text_of(pointed_at(quote, state), state)
+    return quote
 
 
 def is_quoted(quote: str, state: State) -> bool:
