@@ -27,7 +27,11 @@ class Replacement(Data):
     replacement: str
 
     def edit(self) -> Edit:
-        return Replace(self.path, self.search, self.replacement) if self.search else Write(self.path, self.replacement)
+        return (
+            Replace(self.path, self.search, self.replacement, is_literal=True)
+            if self.search
+            else Write(self.path, self.replacement)
+        )
 
 
 class ProposedFix(Data):

@@ -15,7 +15,7 @@ def write_file(agent: ToolContext, path: str, text: str) -> str:
 @tool
 def edit_file(agent: ToolContext, path: str, search: str, replacement: str) -> str:
     """Replace `search`, which must be quoted exactly and occur once, with `replacement`."""
-    return make_edits(agent, [Replace(path, search, replacement)])
+    return make_edits(agent, [Replace(path, search, replacement, is_literal=True)])
 
 
 @tool

@@ -119,3 +119,11 @@ def test_a_model_is_told_what_a_replacement_removes_and_may_insist(change, model
     change(say.develops(replacing), say.built(replacing))
     assert f"{LOSS} Nothing was written." in model.prompts("Developer")[1]
     assert pilot.read("web/package.json") == ONE_DEPENDENCY
+
+
+def test_a_tools_search_that_starts_in_mid_line_is_replaced_as_written(pilot, model):
+    pilot.existing({"a.py": "def f():\n    with g():\n        return h()\n"})
+    model.say(say.developer(say.edit("a.py", "return h()\n", "x = h()\n    return x\n")))
+    model.say(Reply("Developer", "Done."), say.hunks(1))
+    pilot("chat", "Return it later.", "--yes")
+    assert pilot.read("a.py") == "def f():\n    with g():\n        x = h()\n    return x\n"

@@ -38,6 +38,8 @@ class Replace:
     path: str
     search: str
     replacement: str
+    is_literal: bool = False
+    """It comes from a tool call, where a text that starts in mid-line means just that, and not a dedented block."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,9 @@ def apply_edits(edits: Sequence[Edit], read: Reader) -> list[Change]:
             case Write():
                 draft.write(path, _checked(path, edit.text))
             case Replace():
-                draft.replace(path, _checked(path, edit.search), _checked(path, edit.replacement))
+                draft.replace(
+                    path, _checked(path, edit.search), _checked(path, edit.replacement), is_literal=edit.is_literal
+                )
             case Delete():
                 draft.delete(path)
             case Rename():
@@ -95,7 +99,7 @@ class _Draft:
         is_script = content.startswith("#!") and not content.startswith("#![")  # that one is a Rust attribute
         self._now[path] = File(content.encode(), _EXECUTABLE if is_script else PLAIN)
 
-    def replace(self, path: str, search: str, replacement: str) -> None:
+    def replace(self, path: str, search: str, replacement: str, *, is_literal: bool) -> None:
         file = self._get(path)
         if not search.strip():
             if file and _editable(path, file).content.strip():
@@ -113,7 +117,7 @@ class _Draft:
                 "Quote the whole merge conflict, or make the block's three markers 12 characters long."
             )
         lines = [without_end(line) for line in split_lines(text.content)]
-        splice = find_splice(path, lines, with_lf(search), with_lf(replacement))
+        splice = find_splice(path, lines, with_lf(search), with_lf(replacement), is_literal=is_literal)
         refuse_elisions(path, lines[splice.start : splice.stop], splice.lines)
         self._now[path] = _saved(path, file, text, _spliced(text.content, splice))
 

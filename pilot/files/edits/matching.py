@@ -37,7 +37,7 @@ def lines_of(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def find_splice(path: str, lines: list[str], search: str, replacement: str) -> Splice:
+def find_splice(path: str, lines: list[str], search: str, replacement: str, *, is_literal: bool = False) -> Splice:
     """How to replace `search` in `lines`, which have no ends. The strictest reading that fits anywhere decides."""
     content = "".join(line + "\n" for line in lines)
     wanted, new = lines_of(search), lines_of(replacement)
@@ -50,7 +50,8 @@ def find_splice(path: str, lines: list[str], search: str, replacement: str) -> S
     places = _occurrences(content, fragment, whole_words=is_block) if fragment.strip() else []
     if places:
         _only(path, [content.count("\n", 0, place) for place in places])
-    if (is_block or not places) and (loose := _loose_places(lines, wanted)):
+    may_be_dedented = is_block and not is_literal
+    if (may_be_dedented or not places) and (loose := _loose_places(lines, wanted)):
         _only(path, [place[0] for place in loose])
         return _loose_splice(lines, loose[0], wanted, new)
     if places:
