@@ -5,6 +5,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import time
 import traceback
 import warnings
 from contextlib import closing
@@ -15,8 +16,10 @@ from sqlalchemy.orm import Session
 
 from pilot.cli.jsonl import JsonLines
 from pilot.llm.model import Model
+from tests.support.driver import COMMAND
 
 KILLED = -signal.SIGKILL
+LASTING = "touch begun; sleep 600"
 _LATEST = """
     SELECT steps.id, name, status, position, kind, finished FROM steps LEFT JOIN effects ON step_id = steps.id
     ORDER BY steps.id DESC, position DESC LIMIT 1
@@ -114,6 +117,23 @@ def kill_at(pilot, point, *words):
         return (step, kind, detail) == point and point
 
     assert Crashes(pilot, pilot.root.with_suffix(".log"), name_of).run(*words) == KILLED
+
+
+def interrupt_command(pilot, how, *words):
+    """Sends the signal once an agent's command, which must be LASTING, runs in its copy. Returns the exit status."""
+    cache = os.environ["XDG_CACHE_HOME"]
+    with subprocess.Popen([*COMMAND, *words], stdin=subprocess.DEVNULL, preexec_fn=_hear_ctrl_c) as process:
+        while not any("begun" in files for _, _, files in os.walk(cache)):
+            assert process.poll() is None, "Pilot ended before the command began."
+            time.sleep(0.05)
+        process.send_signal(how)
+    assert not (pilot.root / "begun").exists()
+    return process.returncode
+
+
+def _hear_ctrl_c():
+    """A shell starts its background jobs deaf to it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _program(process, argv):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from pilot.shell.sandbox.grants import Grants, save_grants
 from tests.history.crashing import kill_at
 from tests.support import calculator as calc
 from tests.support import replies as say
@@ -17,13 +18,21 @@ COMMAND = "echo ran >> ran.log"
 def asked(built, model):
     """Waiting to be told whether COMMAND may run."""
     built("undo", "--yes")
+    save_grants(built.root, Grants(commands=("python3 calc.py",)))
     model.say(say.developer(say.call("run_command", command=COMMAND)))
     assert built("resume", status=3).question["detail"] == COMMAND
     return built
 
 
 def has_run(pilot):
-    return (pilot.root / "ran.log").exists()
+    """It would have run in a working copy, so only the record shows it."""
+    return bool(pilot.query("SELECT 1 FROM effects WHERE kind = 'command' AND result LIKE '%ran.log%'"))
+
+
+def test_a_command_runs_once_it_is_allowed(asked, model):
+    model.say(say.developer(say.call("say_blocked", why="That is all.")))
+    asked.answer("once")
+    assert has_run(asked)
 
 
 @pytest.mark.parametrize("elsewhere", ["in another folder", "by another user"])

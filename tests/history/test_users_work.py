@@ -14,7 +14,7 @@ import pytest
 
 from pilot.checks.runner import Checker
 from pilot.context import commands
-from tests.history.crashing import KILLED, Crashes, forked
+from tests.history.crashing import KILLED, LASTING, Crashes, forked, interrupt_command
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.scripted import Reply
@@ -187,3 +187,22 @@ def test_a_file_saved_while_the_checks_run_is_the_users_also_after_undo(pilot, m
     assert pilot.git("status", "--short") == "?? idea.txt\n"
     pilot("undo", "--yes")
     assert pilot.read("idea.txt") == "Mine\n"
+
+
+def test_files_written_between_ctrl_c_and_resume_stay_the_users(pilot, model):
+    pilot.existing({"main.py": "print(1)\n", "requirements.txt": "# None yet\n"})
+    model.say(say.developer(say.call("run_command", command=LASTING)))
+    assert interrupt_command(pilot, signal.SIGINT, "chat", "Count on.", "--yes", "-C", pilot.root) == 130
+    mine = {"report.py": "print('mine')\n", "requirements.txt": "# Mine\n"}
+    pilot.put(mine)
+
+    model.say(
+        say.developer(say.edit("main.py", "1", "2"), say.write("stray.txt", "Stray\n")), Reply("Developer", "Done.")
+    )
+    model.say(say.hunks("apply: It counts.", "drop: Unrelated."))
+    pilot("resume", "--yes")
+    assert "report.py" not in model.prompts("Hunk Reviewer")[0].partition("# The change on review")[2]
+    assert pilot.git("show", "--format=", "--name-only") == "main.py\n"
+    assert pilot.git("status", "--short") == " M requirements.txt\n?? report.py\n"
+    pilot("undo", "--yes")
+    assert {name: pilot.read(name) for name in (*mine, "main.py")} == {**mine, "main.py": "print(1)\n"}

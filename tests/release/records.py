@@ -5,13 +5,13 @@ import signal
 import subprocess
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 
 from pilot.store.tables import FORMAT
+from tests.history.crashing import LASTING, interrupt_command
 from tests.support import calculator as calc
 from tests.support import replies as say
-from tests.support.driver import COMMAND, Pilot
+from tests.support.driver import Pilot
 from tests.support.scripted import ScriptedModel
 
 FOLDER = Path(__file__).with_name("records")
@@ -40,13 +40,9 @@ def waiting(pilot):
 
 
 def mid_command(pilot):
-    running = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command="touch begun; sleep 600"))
+    running = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command=LASTING))
     pilot.model.say(calc.one_task_planned(), running)
-    with subprocess.Popen([*COMMAND, "new", calc.DESCRIPTION, "--dir", pilot.root, "--yes"]) as process:
-        while not (pilot.root / "begun").exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(signal.SIGKILL)
-    (pilot.root / "begun").unlink()
+    interrupt_command(pilot, signal.SIGKILL, "new", calc.DESCRIPTION, "--dir", pilot.root, "--yes")
 
 
 def forked(pilot):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.release.records import FOLDER, unpack
+from tests.release.records import FOLDER, mid_command, unpack
 from tests.support import calculator as calc
 from tests.support import replies as say
 
@@ -36,3 +36,9 @@ def test_a_stored_record_opens_replays_and_resumes(pilot, model, archive, tmp_pa
 
 def test_every_kind_of_record_is_kept():
     assert {path.name for path in FOLDER.iterdir()} >= {f"0001-{kind}.tar.xz" for kind in ENDINGS}
+
+
+def test_a_record_that_stops_in_mid_command_can_be_made_for_the_next_release(pilot):
+    mid_command(pilot)
+    assert pilot.query("SELECT kind FROM effects WHERE NOT finished") == [("command",)]
+    assert "was interrupted" in pilot("resume", status=3).question["text"]
