@@ -2,10 +2,12 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pilot.base.errors import Refused
 from pilot.base.paths import SPEC
 from pilot.base.text import counted, one_line
+from pilot.checks.complexity import worsened
 from pilot.context.context import Context
 from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
@@ -25,13 +27,20 @@ from .verdicts import Assessment
 from .words import is_quoted
 
 _MOST_SCREENSHOTS = 3
+_MOST_MEASURES = 6
 
 
 def review_task(state: State, context: Context) -> Next:
     state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
-    changes = [each for each in changes if each.path != SPEC and is_worth_reading(each)]
+    # Of a README that Pilot drafted for this task, only the Developer's part is for review.
+    drafted = context.files.reader(state.work.began) if state.work.began else lambda _: None
+    changes = [
+        replace(each, before=drafted(each.path)) if each.path == "README.md" and not each.before else each
+        for each in changes
+    ]
+    changes = [each for each in changes if each.path != SPEC and each.before != each.after and is_worth_reading(each)]
     found = _assessed(state, context, changes)
     objections = found.objections
     work, title = state.work, counted(len(objections), "objection")
@@ -58,7 +67,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     before = Draft(context, [change.reversed() for change in changes])
     agent, project = ToolContext(context, state, Draft(context)), project_for(state, context, before)
     portions = hunk_portions(context, [hunk for change in changes for hunk in hunks_of(change)]) or [[]]
-    screenshots = _screenshots(state, context)
+    screenshots, worse = _screenshots(state, context), worsened(changes)[:_MOST_MEASURES]
     conversations = [
         context.converse(
             team_prompt(
@@ -67,6 +76,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
                 project,
                 hunks=shown_hunks(portion),
                 paths=[change.path for change in changes][:200],
+                worsened=worse,
                 part=(number, len(portions)),
                 results=evidence(state.work.results),
                 screenshots=screenshots if number == 1 else {},
