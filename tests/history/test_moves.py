@@ -210,6 +210,9 @@ def test_data_is_backed_up_and_dependencies_follow(pilot, model):
     assert pilot.read("installed.log") == "two\n"
     assert ".pilot/backups/step-" in pilot("rewind", "task-2", "--yes").notes
     assert (pilot.read("installed.log"), pilot.read("data/sums.csv")) == ("one\n", "1,2\n")
+    pilot.put({"installed.log": "Mine now\n"})
+    assert pilot("undo", "--yes").event("check")["result"]["status"] == "passed"
+    assert pilot.read("installed.log") == "Mine now\n"
     pilot("rewind", "language", "--yes")
     pilot.put({"data/sums.csv": "3,4\n"})
     pilot("rewind", "1", "--yes")
