@@ -16,7 +16,7 @@ from tests.support.driver import Pilot
 from tests.support.scripted import Reply
 
 EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
-INTERRUPTED = "This command was interrupted, and may have done part of its work. Run it again?"
+INTERRUPTED = "This command was interrupted. It changed no file, but may have done other work. Run it again?"
 EFFECTS = {"develop": ("model", "write begun", "command begun", "command"), "commit": ("commit begun", "commit")}
 EFFECTS |= {"check": ("check begun",), "try_fix": ("write", "note"), "backtrack": ("model", "question", "note")}
 EFFECTS |= {"approve_plan": ("question begun", "question", "grant"), "approve_task": ("question",)}
@@ -44,12 +44,13 @@ def winding_script():
     """Three tasks, by way of a wrong turn, a dead end, a debugged task and the human's feedback."""
     planned = calc.three_tasks_planned(("Whole numbers only?", "Yes", "No"))
     wrong = say.edit("calc.py", "}\n", '    "sub": lambda a, b: b - a,\n}\n')
-    failing = [say.develops(wrong), say.hunks(1)]
+    # The first finish shows the failure, and the second hands it over.
+    failing = [say.develops(wrong), say.develops(), say.hunks(1)]
     dead_end = [say.diagnosis("It is not signed.", "Add"), say.fix("calc.py", "b - a", "b + a")]
     cure = [say.diagnosis("It is backwards.", "Swap"), say.fix("calc.py", "b - a", "a - b"), say.hunks(1), say.review()]
     trial = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command="echo made > made.txt"))
     dispute = say.call("dispute_check", check="C3", why="It looks odd.")
-    ruling = say.decision("Task Reviewer", verdict="stands", reason="It is right.", quote="", corrected=None)
+    ruling = say.decision("Task Reviewer", verdict="stands", reason="It is right.", quote="")
     return [
         *planned,
         *say.built(say.write("calc.py", calc.CALC)),
@@ -80,14 +81,17 @@ def human(question, times_asked):
 def to_the_end(pilot, crashes, script, first, again):
     """`again` gives the command that goes on after a kill."""
     pilot.model.say(script)
-    words = first
+    words, asked_before, lost = first, len(pilot.model.requests), 0
     while (status := crashes.run(*words)) == KILLED:
         # A reply that was not yet on record is asked for again. Any other repeat breaks the script.
         if crashes.points[-1][1] == "reply":
             pilot.model.replies.appendleft(script[-len(pilot.model.replies) - 1])
+            lost += 1
         words = again()
     assert not pilot.model.faults
     assert not pilot.model.replies
+    # The scripted model makes up a reply where a finish is repeated, so count the requests too.
+    assert len(pilot.model.requests) - asked_before == len(script) + lost
     return status
 
 

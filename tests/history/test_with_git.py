@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from pilot.project.project import reading
+from pilot.shell.sandbox.grants import Grants, save_grants
 from tests.history.crashing import kill_at
 from tests.support import calculator as calc
 from tests.support import replies as say
@@ -104,6 +105,7 @@ def test_pending_work_is_checked_again_after_a_pull(at_review):
 
 def test_a_checkout_while_the_model_thinks_is_asked_about_before_any_write(built, model):
     built("undo", "--yes")
+    save_grants(built.root, Grants(commands=("python3 calc.py",)))
     before = built.files()
     trial = say.developer(calc.MULTIPLY, say.call("run_checks"))
     model.say(trial.during(lambda: built.git("checkout", "-q", "-b", "other")))

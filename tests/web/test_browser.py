@@ -17,11 +17,12 @@ from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import COMMAND
 from tests.support.scripted import Reply
-from tests.web.story import MARKUP, ODD_NAME
+from tests.web.story import MARKUP, ODD_NAME, ruling
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.browser
+JUDGING = "# Your role\nYou are the Hunk Reviewer. Judge this."
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 
@@ -76,7 +77,9 @@ def test_steps_are_walked_by_key_from_a_draft_to_its_fixes(page, pilot, first):
         result = Result(check="C9", title="the page", status="failed", screenshots=(picture,))
         project.record.effects.add_event(project.record.history.step(first("check")), Checked(result=result))
     page.goto(f"steps/{first('develop')}")
-    expect(page.locator(".message .role")).to_have_text(["system", "user", "assistant"])
+    # The words, the files, the spec and the job; three files and a finish that fails; and a second finish.
+    roles = ["system", *["user"] * 4, "assistant", *["tool"] * 4, "assistant"]
+    expect(page.locator(".message .role")).to_have_text(roles)
     expect(page.locator("#changes h2")).to_have_text("Proposed changes")
     expect(page.locator(".verdict .tag")).to_have_count(3)
     press(page, "n")
@@ -97,10 +100,10 @@ def test_steps_are_walked_by_key_from_a_draft_to_its_fixes(page, pilot, first):
 def test_a_search_leads_to_the_message(page, first):
     page.goto("")
     press(page, "/")
-    page.keyboard.type("you are the hunk reviewer\n")
+    page.keyboard.type("you are the debugger\n")
     expect(page.locator(".hits li")).to_have_count(1)
     press(page, "j", "Enter")
-    expect(page).to_have_url(re.compile(f"/steps/{first('review_hunks')}\\?"))
+    expect(page).to_have_url(re.compile(f"/steps/{first('diagnose')}\\?"))
     expect(page.locator(".message.system .content mark")).to_be_in_viewport()
 
 
@@ -121,8 +124,8 @@ def test_the_graph_follows_a_running_build_and_keeps_the_focus(page, pilot, mode
     page.goto("")
     press(page, "j")
     seen = threading.Event()
-    # The copy has no leave to run the app, so the build stops to ask before its checks.
-    model.say(say.develops(calc.MULTIPLY).during(seen.wait), say.hunks(1))
+    # The copy has no leave to run the app, so the build stops to ask when the Developer finishes.
+    model.say(say.develops(calc.MULTIPLY).during(seen.wait))
     with subprocess.Popen([*COMMAND, "resume", "-C", pilot.root], stdin=subprocess.DEVNULL):
         try:
             expect(page.locator(".graph li").first).to_contain_text("under way")
@@ -136,18 +139,18 @@ def test_a_call_is_edited_and_run_on_two_models(page, pilot, model):
     [(step,)] = pilot.query("SELECT id FROM steps WHERE title = '1 apply' ORDER BY id LIMIT 1")
     page.goto(f"steps/{step}")
     page.get_by_role("link", name="Open in the lab").click()
-    page.get_by_label("Text of the message").last.fill("Judge this.")
+    page.get_by_label("Text of the message").last.fill(JUDGING)
     page.get_by_label("Models").fill("compatible:scripted\ncompatible:other")
     page.get_by_label("Runs on each").fill("2")
-    model.say([say.hunks("apply: It mends the sum.")] * 3, say.hunks("maybe: Hard to say."))
+    model.say([ruling("apply", "It mends the sum.")] * 3, ruling("maybe", "Hard to say."))
     press(page, "Control+Enter")
     expect(page.locator(".reply header")).to_have_text([re.compile(r"3 runs\s+as recorded\s+valid"), "1 run invalid"])
     expect(page.locator(".reply .problem")).to_contain_text("'maybe' is not one of")
     assert sorted(each["model"] for each in model.requests) == ["other", "other", "scripted", "scripted"]
-    assert all(each["messages"][-1]["content"].startswith("Judge this.") for each in model.requests)
+    assert all(each["messages"][-1]["content"].endswith(JUDGING) for each in model.requests)
     page.goto("lab")
     page.get_by_role("link", name="1. Hunk Reviewer").click()
-    expect(page.get_by_label("Text of the message").last).to_have_value("Judge this.")
+    expect(page.get_by_label("Text of the message").last).to_have_value(JUDGING)
 
 
 def test_a_conversation_is_loaded_from_a_file_and_added_to(page, model):

@@ -2,11 +2,13 @@
 
 import json
 import threading
+from functools import partial
 
 import pytest
 
 from pilot.lab.validity import judge
 from pilot.llm import messages
+from tests.cli import growing as team
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.scripted import Reply
@@ -23,9 +25,10 @@ def poet(tmp_path):
 
 def test_a_stored_call_runs_concurrently_and_equal_replies_are_grouped(pilot, model, first):
     calls_before, together = pilot.query("SELECT * FROM calls"), threading.Barrier(4, timeout=60)
-    recorded = say.review()
-    reordered = Reply(recorded.role, '```json\n{"objections": [],\n "assessment": "It does the task."}\n```')
-    replies = [recorded, reordered, Reply(recorded.role, "Fine."), Reply(recorded.role, "{", stop="length")]
+    recorded = team.assesses()
+    assessing = partial(team.calls, recorded.role, "assess_task")
+    reordered = assessing(objections=[], assessment="It does the task.")
+    replies = [recorded, reordered, assessing(assessment="Fine."), Reply(recorded.role, "{", stop="length")]
     model.say([reply.during(together.wait) for reply in replies])
     found = pilot("lab", first("Task Reviewer"), "-n", 2, "--against", "compatible:other").event("experiment")
     assert [(len(group["runs"]), group["as_recorded"]) for group in found["groups"]] == [
@@ -36,8 +39,8 @@ def test_a_stored_call_runs_concurrently_and_equal_replies_are_grouped(pilot, mo
     assert sorted(run["problem"] for run in found["runs"]) == [
         "",
         "",
-        "It holds no JSON object.",
         "It met the token limit.",
+        "assess_task: $: 'objections' is a required property",
     ]
     assert found["spent"]["calls"] == 4 and found["spent"]["input_tokens"] > 0
     assert pilot.query("SELECT * FROM calls") == calls_before
@@ -48,7 +51,7 @@ def test_a_stored_call_runs_concurrently_and_equal_replies_are_grouped(pilot, mo
 
 def test_messages_are_printed_replaced_and_edited_and_the_tools_stay(pilot, model, first, tmp_path, monkeypatch):
     printed = json.loads(pilot.text("lab", first("Developer"), "--print").out)
-    printed[1]["text"] = "Write one file."
+    printed[1:] = [printed[-1] | {"text": "Write one file."}]
     (tmp_path / "edited.json").write_text(json.dumps(printed))
     monkeypatch.setenv("VISUAL", "echo You are the Developer. Be brief. >")
     model.say(say.developer(say.write("a.py", "")), say.developer(say.call("write_file", path="a.py")))
@@ -90,6 +93,13 @@ def test_a_record_cannot_choose_the_model(pilot, model, first):
     assert model.requests[0]["model"] == "scripted"
 
 
+@pytest.mark.parametrize(("text", "problem"), [("Here: ```json\n{}\n```", ""), ("Fine.", "It holds no JSON object.")])
+def test_a_decision_that_is_asked_for_as_text_may_stand_in_prose(text, problem):
+    request = messages.Request(messages=(), decision=messages.Schema(name="Any", shape={"type": "object"}))
+    reply = messages.Reply(message=messages.Message(role="assistant", text=text), stop="done")
+    assert judge(request, reply) == (not problem, problem)
+
+
 def test_a_schema_cannot_make_pilot_fetch_anything(model):
     schema = messages.Schema(name="Far", shape={"$ref": f"{model.url}/schema.json"})
     reply = messages.Reply(message=messages.Message(role="assistant", text="{}"), stop="done")
@@ -120,4 +130,8 @@ def test_a_template_in_the_settings_folder_replaces_pilots_own(pilot, model, pri
     template.write_text("You are the Developer. Comment in verse.")
     model.say(say.built(calc.MULTIPLY))
     pilot("resume", "--yes")
-    assert model.prompts("Developer")[0].startswith("You are the Developer. Comment in verse.\n")
+    assert (
+        model.prompts("Developer")[0]
+        .partition("# Your role\n")[2]
+        .startswith("You are the Developer. Comment in verse.\n")
+    )
