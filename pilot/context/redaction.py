@@ -39,8 +39,9 @@ def survey(root: Path | None) -> Scan:
                 (found.left_out if ignore.skips(folder, item.name, is_folder=True) else waiting).append(f"{path}/")
             elif is_secret_file(path):
                 found.secret.append(path)
-            # Rules are slow to match. Of ignored files, only these can hold secrets or lead to dependencies.
-            elif ("secret" in path or item.is_symlink()) and ignore.skips(folder, item.name, is_folder=False):
+            # Of ignored files, only these can hold secrets or lead to dependencies. The rule that ignores a folder
+            # of secrets may be git's own, which is not read here.
+            elif "secret" in path or (item.is_symlink() and ignore.skips(folder, item.name, is_folder=False)):
                 found.left_out.append(path)
     return found
 
