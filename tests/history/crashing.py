@@ -99,6 +99,8 @@ class Crashes:
             number, step, status, position, effect, finished = database.execute(_LATEST).fetchone() or [""] * 6
         if kind == "record":
             detail = status if status == "done" or not effect else effect + ("" if finished else " begun")
+        elif kind == "program":
+            detail = effect
         name = self._name_of(step=step, kind=kind, detail=detail, place=f"{number}.{position}")
         if name and name not in self._seen:
             _append(self._points, name)

@@ -31,7 +31,7 @@ def has_run(pilot):
 
 def test_a_command_runs_once_it_is_allowed(asked, model):
     model.say(say.developer(say.call("say_blocked", why="That is all.")))
-    asked.answer("once")
+    asked.answer("once", status=1)
     assert has_run(asked)
 
 

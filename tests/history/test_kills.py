@@ -17,8 +17,11 @@ from tests.support.scripted import Reply
 
 EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
 INTERRUPTED = "This command was interrupted. It changed no file, but may have done other work. Run it again?"
-EFFECTS = {"develop": ("model", "write begun", "command begun", "command"), "commit": ("commit begun", "commit")}
-EFFECTS |= {"check": ("check begun",), "try_fix": ("write", "note"), "backtrack": ("model", "question", "note")}
+EFFECTS = {
+    "develop": ("model", "command begun", "command", "check begun", "check"),
+    "commit": ("commit begun", "commit"),
+}
+EFFECTS |= {"check": ("check begun",), "try_fix": ("check", "note"), "backtrack": ("model", "question", "note")}
 EFFECTS |= {"approve_plan": ("question begun", "question", "grant"), "approve_task": ("question",)}
 GIT_WRITES = ("init", "commit-tree", "update-ref", "update-index")
 
@@ -26,7 +29,7 @@ GIT_WRITES = ("init", "commit-tree", "update-ref", "update-index")
 def some_points(step, kind, detail, place):
     if EVERYWHERE:
         # Each run starts with the same queries to git, and a command that is run again gets a new place.
-        recurs = detail in ("rev-parse", "config", "command begun") or (step, kind) == ("develop", "program")
+        recurs = detail in ("rev-parse", "config", "command begun") or (kind, detail) == ("program", "command")
         return step, kind, detail, "" if recurs else place
     is_chosen = {
         "record": detail in ("open", *EFFECTS.get(step, ())) or step in ("new", "rewind", "undo", "switch"),
@@ -138,9 +141,8 @@ def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(model, tmp
     assert len(points) >= 50
     assert {step for step, _, _ in points} >= {name for name, _ in expected["steps"]}
     assert points >= {("rewind", "file", "calc.py"), ("rewind", "git", "update-ref"), ("commit", "git", "update-ref")}
-    cut_short = [
-        point for point in crashes.points if point[2] == "command begun" or point[:2] == ("develop", "program")
-    ]
+    assert points >= {("develop", "program", "command"), ("develop", "program", "check")}
+    cut_short = [each for each in crashes.points if each[1:3] in (("record", "command begun"), ("program", "command"))]
     assert crashes.asked.count(INTERRUPTED) == len(cut_short)
 
 
