@@ -8,13 +8,12 @@ from typing import Literal, TypeAlias
 from pilot.base.data import Data
 from pilot.base.errors import Refused
 from pilot.context.context import Context
-from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
 from pilot.files.file import Change
 from pilot.files.hunks import Hunk, hunks_of, keep
 from pilot.schema.events import Judged
 from pilot.schema.state import Objection, State, Verdict
-from pilot.tools.decisions import Outcome, decide
+from pilot.tools.decisions import Outcome, decide_together
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
@@ -107,14 +106,15 @@ def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk
         elsewhere = sorted(paths - {hunk.path for hunk, _ in portion})[:50]
         asking = team_prompt("hunk_reviewer/hunks", state, project, hunks=shown_hunks(portion), elsewhere=elsewhere)
         conversations.append(context.converse(asking))
-    Conversation.open_together(conversations, context.team_tools)
+    vets = [partial(_vet, count=len(portion)) for portion in portions]
+    decided = decide_together(conversations, agent, Rulings, vets, LOOKING)
     # A hunk that is simply fine is there for the reason that its author gave.
     reasons = {note.path: note.why for note in state.work.account.files}
     verdicts = {
         hunk: verdict_on(hunk, "apply", reasons.get(hunk.path) or state.task.title, context.agent) for hunk in hunks
     }
-    for portion, conversation in zip(portions, conversations, strict=True):
-        for ruling in decide(conversation, agent, [Rulings], partial(_vet, count=len(portion)), LOOKING).verdicts:
+    for portion, rulings in zip(portions, decided, strict=True):
+        for ruling in rulings.verdicts:
             hunk = portion[ruling.hunk - 1][0]
             # Of a hunk that was read in parts, the gravest verdict counts.
             if _GRAVITY.index(ruling.verdict) >= _GRAVITY.index(verdicts[hunk].verdict):

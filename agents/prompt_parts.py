@@ -75,8 +75,10 @@ def hunk_portions(context: Context, hunks: Sequence[Hunk]) -> list[list[tuple[Hu
 
 
 def shown_hunks(portion: Sequence[tuple[Hunk, str]]) -> Fitted[list[tuple[Hunk, str, bool]]]:
+    """What is cut here goes unreviewed, so the rest of a prompt gives way first."""
+
     def within(budget: int) -> list[tuple[Hunk, str, bool]]:
-        share = min(1, 2 * budget / max(sum(len(text) for _, text in portion), 1))
+        share = min(1, 8 * budget / max(sum(len(text) for _, text in portion), 1))
         return [(hunk, clipped(text, int(len(text) * share)), text != hunk.text) for hunk, text in portion]
 
     return Fitted(within)

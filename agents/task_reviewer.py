@@ -8,13 +8,12 @@ from pilot.base.paths import SPEC
 from pilot.base.text import counted, one_line
 from pilot.checks.complexity import worsened
 from pilot.context.context import Context
-from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
 from pilot.files.file import Change
 from pilot.files.hunks import hunks_of
 from pilot.llm.messages import Image
 from pilot.schema.state import Objection, State
-from pilot.tools.decisions import decide
+from pilot.tools.decisions import decide_together
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
@@ -76,7 +75,6 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
         )
         for number, portion in enumerate(portions, 1)
     ]
-    Conversation.open_together(conversations, context.team_tools)
 
     def vet(assessment: Assessment) -> None:
         if state.work.weakened and not assessment.objections and not is_quoted(assessment.grounds, state):
@@ -84,7 +82,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
                 "Earlier tests were changed. Quote the words that call for it exactly in `grounds`, or object."
             )
 
-    found = [decide(conversation, agent, [Assessment], vet, LOOKING) for conversation in conversations]
+    found = decide_together(conversations, agent, Assessment, [vet] * len(conversations), LOOKING)
     return Assessment(
         assessment=" ".join(each.assessment for each in found),
         objections=tuple(text for each in found for text in each.objections),

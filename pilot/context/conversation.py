@@ -78,7 +78,8 @@ class Conversation:
         self._models = models
         self._prompt = prompt
         self._patient = patient
-        self._room = models.window - min(models.profile.output_tokens, models.window // 4)
+        self._whole_room = models.window - min(models.profile.output_tokens, models.window // 4)
+        self._room = self._whole_room
         self._budget = min(models.context_tokens, self._room // 2) * _CHARACTERS_PER_TOKEN
         self._opening = prompt.messages(self._budget)
         self._turns: list[Message] = []
@@ -92,6 +93,10 @@ class Conversation:
     @property
     def is_shared(self) -> bool:
         return bool(self._prompt.shared)
+
+    def has_room_for(self, tools: Sequence[Schema]) -> bool:
+        """Whether they take no more than a quarter of what a request may hold."""
+        return estimate_request(Request(messages=(), tools=tuple(tools))) <= self._whole_room // 4
 
     def add(self, message: Message) -> None:
         self._turns.append(message)
@@ -140,10 +145,9 @@ class Conversation:
     @staticmethod
     def open_together(conversations: Sequence["Conversation"], tools: Sequence[Schema]) -> None:
         """Send the first request of each at once. Each then goes on from its reply."""
-        if conversations:
-            requests = [each._request({"tools": tuple(tools)}) for each in conversations]
-            for each, reply in zip(conversations, conversations[0]._models.call(requests), strict=True):
-                each._arrived = reply
+        requests = [each._request({"tools": tuple(tools)}) for each in conversations]
+        for each, reply in zip(conversations, conversations[0]._models.call(requests), strict=True):
+            each._arrived = reply
 
     def _send(self, options: dict[str, Any]) -> tuple[Message, str]:
         while True:

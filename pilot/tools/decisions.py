@@ -30,7 +30,7 @@ class Outcome(Data):
 D = TypeVar("D", bound=Outcome)
 
 
-def schemas_for(
+def _schemas_for(
     conversation: Conversation, agent: ToolContext, kinds: Sequence[type[Outcome]], tools: Sequence[Tool]
 ) -> tuple[Schema, ...]:
     own = {each.name: each for each in (*(tool.schema for tool in tools), *(kind.tool_schema() for kind in kinds))}
@@ -71,11 +71,24 @@ def decide(
             raise Refused(fault)
         return decision
 
-    schemas = schemas_for(conversation, agent, kinds, tools)
+    schemas = _schemas_for(conversation, agent, kinds, tools)
     looks = count()
     while (decision := conversation.until(partial(read, may_look=next(looks) < _MOST_LOOKS), tools=schemas)) is None:
         pass
     return decision
+
+
+def decide_together(
+    conversations: Sequence[Conversation],
+    agent: ToolContext,
+    kind: type[D],
+    vets: Sequence[Callable[[D], object]],
+    tools: Sequence[Tool],
+) -> list[D]:
+    """A decision from each conversation, vetted by its own of `vets`. Their first requests are sent at once."""
+    if conversations:
+        Conversation.open_together(conversations, _schemas_for(conversations[0], agent, [kind], tools))
+    return [decide(each, agent, [kind], vet, tools) for each, vet in zip(conversations, vets, strict=True)]
 
 
 def _from_text(text: str, kinds: Sequence[type[D]], ending: str) -> D:

@@ -52,8 +52,10 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
 
 
 def offered(conversation: Conversation, own: Sequence[Schema], context: Context) -> tuple[Schema, ...]:
-    names = {each.name for each in context.team_tools}
-    return context.team_tools if conversation.is_shared and all(each.name in names for each in own) else tuple(own)
+    """The whole team's tools keep the cache, but in a small window they would crowd out the work."""
+    team = context.team_tools
+    is_of_team = conversation.is_shared and {each.name for each in own} <= {each.name for each in team}
+    return team if is_of_team and conversation.has_room_for(team) else tuple(own)
 
 
 def work(conversation: Conversation, tools: Sequence[Tool], agent: ToolContext, *, listens: bool = False) -> str | None:
