@@ -3,8 +3,11 @@
 import re
 import string
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from pilot.shell.runner import Outcome
+if TYPE_CHECKING:
+    # `status` and `log` reach this module, and must start quickly.
+    from pilot.shell.runner import Outcome
 
 LIMIT = 6000
 _LONGEST_LINE = 1000
@@ -88,7 +91,7 @@ def compose(sections: Mapping[str, str]) -> str:
     return "\n\n".join(f"{title}:\n{text}" if title else text for title, text in texts.items())
 
 
-def ending(outcome: Outcome) -> str:
+def ending(outcome: "Outcome") -> str:
     return "did not finish within the time limit" if outcome.timed_out else f"exited with status {outcome.status}"
 
 
