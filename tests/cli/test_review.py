@@ -73,8 +73,12 @@ def test_compound_feedback_becomes_requests_that_are_handled_in_turn(reviewing, 
     model.say(say.questions(), say.spec(["It exports CSV."], first=2), say.plan(say.task("Export CSV", "R2")))
     ran = reviewing.answer("1")
     assert "The total is wrong\nWhat did it print? A negative number" in model.prompts("Debugger")[0]
-    assert "- Make the header blue" in model.prompts("Developer")[1]
-    assert "CSV" not in model.prompts("Developer")[1]
+    job = model.prompts("Developer")[1].partition("# Your role")[2]
+    assert "- Make the header blue" in job
+    assert [line for line in job.splitlines() if "CSV" in line] == [
+        "Left for later, as a request of its own: Add CSV export"
+    ]
+    assert "of its own: Make the header blue" in model.prompts("Task Reviewer")[1]
     assert [task["title"] for task in ran.event("plan")["tasks"]] == ["Export CSV"]
 
     model.say(say.built(say.write("export.py", "print('a,b')\n")))
@@ -196,7 +200,7 @@ def test_a_loop_is_seen_and_a_hint_moves_the_build_on(pilot, model):
     ran = pilot.new("--yes", status=1)
     assert "going round in a loop" in ran.err
     assert [each["outcome"] for each in ran.events("attempt")] == ["same", "same", "duplicate", "duplicate"]
-    assert len(ran.events("check")) == 3
+    assert len(ran.events("check")) == 4, "for `finish`, after the hunks, and for each fix that is no duplicate"
 
     model.say(say.requests("bug: Use a plus"), say.diagnosis("No plus.", "Plus"), say.fix("calc.py", "a - b", "a + b"))
     model.say(say.hunks(1), say.review())
