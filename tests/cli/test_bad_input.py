@@ -78,7 +78,7 @@ def test_descriptions_and_settings_read_the_same_however_they_were_saved(
     (private_settings / "config" / "pilot" / "pilot.toml").write_bytes(" Max-Calls = 1\r\n".encode(encoding))
     model.say(say.questions())
     assert "1 model call" in pilot.bare("new", "--from", "idea.txt", status=1).err
-    assert "Калькулятор:\nadd 2 3 → 5\n" in model.prompts()[0]
+    assert "[1] Калькулятор:\n[2] add 2 3 → 5\n" in model.prompts()[0]
     assert [path.name for path in (tmp_path / "workspace").iterdir()] == ["калькулятор-add-2"]
 
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 from tests.support import calculator as calc
@@ -81,7 +82,7 @@ def test_dropped_hunks_are_never_written_and_reworked_ones_go_back(pilot, model)
     model.say(say.built(say.edit("notes.md", "Tpyo", "Typo")))
     pilot.new("--yes")
     assert "A typo." in model.prompts("Developer")[1]
-    assert "calc.py" not in model.prompts("Hunk Reviewer")[1]
+    assert re.findall(r"## Hunk \d+: (\S+)", model.prompts("Hunk Reviewer")[1]) == ["notes.md"]
     assert pilot.read("notes.md") == "Typo\n"
     assert "debug.txt" not in pilot.files()
 
@@ -92,7 +93,7 @@ def test_objections_outlast_their_rounds_and_reach_the_human(pilot, model, monke
         calc.one_task_planned(), say.develops(say.write("calc.py", calc.CALC)), say.hunks("rework: No docstring.")
     )
     model.say(say.develops(), say.hunks("rework: Still none."), say.review("No usage line."))
-    model.say(say.develops(), say.review("Still no usage line."))
+    model.say(say.develops(), say.review("Still no usage line.", does_task=True))
     ran = pilot.new("--yes")
     assert [each["by"] for each in ran.event("review")["objections"]] == ["Hunk Reviewer", "Task Reviewer"]
     assert ["Still none." in remark or "Still no usage" in remark for remark in ran.event("done")["remarks"]] == [
@@ -135,7 +136,7 @@ def wrong_example(model, *examples, from_user=False, args="add 2 2", output="5")
     model.say(say.develops(say.write("calc.py", calc.CALC), dispute), say.hunks(1))
 
 
-def ruling(verdict, quote="It adds.", corrected=None):
+def ruling(verdict, quote="It adds.", corrected=""):
     return say.decision(
         "Task Reviewer", quote=quote, reason="Two and two make four.", verdict=verdict, corrected=corrected
     )
@@ -143,10 +144,10 @@ def ruling(verdict, quote="It adds.", corrected=None):
 
 def test_a_models_example_is_corrected_only_against_a_quoted_requirement(pilot, model):
     wrong_example(model)
-    right = say.example("R1", "add 2 2", "4")["example"]
+    right = say.example("R1", "add 2 2", "4")["script"]
     model.say(ruling("correct", "It is obvious.", right), ruling("correct", corrected=right), say.review())
     assert "was corrected: Two and two" in pilot.new("--yes").event("done")["remarks"][0]
-    assert "exactly: 4" in pilot.git("show", "HEAD:SPEC.md")
+    assert "$ add 2 2 -> 4\n" in pilot.git("show", "HEAD:SPEC.md")
 
 
 def test_yes_does_not_consent_to_changing_the_users_example(pilot, model):

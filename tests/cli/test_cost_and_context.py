@@ -19,11 +19,11 @@ def priced(monkeypatch):
 
 def test_a_cap_on_money_stops_before_it_is_passed_and_the_build_goes_on_later(pilot, model, priced):
     model.say(calc.three_tasks())
-    ran = pilot.new("--yes", "--max-cost", "0.03", status=1)
+    ran = pilot.new("--yes", "--max-cost", "0.08", status=1)
     assert "pilot resume -C app --max-cost N" in ran.err
-    assert 0 < ran.event("call")["total"]["cost"] <= 0.03
+    assert 0 < ran.event("call")["total"]["cost"] <= 0.08
     plan = ran.event("plan")
-    assert (plan["model"], plan["cap"][:5]) == ("compatible:scripted", "$0.03")
+    assert (plan["model"], plan["cap"][:5]) == ("compatible:scripted", "$0.08")
     assert 0 < plan["cost_range"][0] < plan["cost_range"][1]
     assert pilot("resume", "--yes", status=1).events("call") == []
     assert pilot("resume", "--yes", "--max-cost", "5").event("done")["total"]["calls"] == 12
@@ -38,8 +38,10 @@ def test_a_cap_covers_the_request_across_forks(pilot, model):
 
 def test_a_model_without_a_price_is_capped_by_tokens(pilot, model):
     model.say(say.questions())
-    assert pilot.new("--yes", "--max-tokens", "3000", status=1).event("call")["total"]["unpriced_calls"] == 1
-    assert model.requests[0].get("max_tokens", model.requests[0].get("max_completion_tokens")) < 3000
+    total = pilot.new("--yes", "--max-tokens", "10000", status=1).event("call")["total"]
+    assert total["unpriced_calls"] == 1
+    limit = model.requests[0].get("max_tokens", model.requests[0].get("max_completion_tokens"))
+    assert total["input_tokens"] + limit <= 10_000
 
 
 def test_reviews_can_use_another_model(pilot, model, monkeypatch):

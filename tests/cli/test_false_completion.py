@@ -2,6 +2,7 @@
 
 import pytest
 
+from pilot.tools.verification import verify
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support import shop
@@ -86,15 +87,17 @@ def test_a_task_that_rests_on_uncommitted_work_is_not_committed_in_part(buggy, m
     assert buggy.subjects() == ["Theirs"]
 
 
-def test_a_fix_that_is_given_up_leaves_no_temporary_logging(buggy, model, monkeypatch):
-    def interrupt(*_, **__):
+def test_temporary_logging_never_reaches_the_users_files(buggy, model, monkeypatch):
+    def interrupt(*arguments, **options):
+        assert "DEBUG" in verify(*arguments, **options)[0].evidence
         raise KeyboardInterrupt
 
     logging = [{"path": "prices.py", "search": "    return max", "replacement": "    print('DEBUG')\n    return max"}]
     model.say(say.debugger(say.call("rerun", logging=logging)))
     with monkeypatch.context() as patch:
         patch.setattr("pilot.agents.debugger.tools.verify", interrupt)
-        assert "on trial in your files" in buggy("fix", status=130).notes
+        buggy("fix", status=130)
+    assert buggy.read("prices.py") == shop.BUGGY
     model.say(say.diagnosis("The maximum.", "Sum"), CURE, say.hunks(1), say.review())
     buggy("fix")
     assert buggy.read("prices.py") == shop.PRICES

@@ -1,7 +1,9 @@
 import functools
 import json
+import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -34,7 +36,7 @@ def test_an_easy_bug_takes_two_calls_and_both_reviews_and_is_not_committed(buggy
 
 
 def test_under_pytest_coverage_names_the_suspects_and_commit_commits(buggy, model, private_settings):
-    buggy("grant", "--path", sys.prefix)
+    buggy.grant_pytest()
     model.say(say.diagnosis("It takes the maximum.", "Sum them"), CURE, REVIEWED)
     buggy("fix", "--check", f"{sys.executable} -m pytest -q -p no:cacheprovider", "--commit", "--yes")
     assert "what they call:\n- prices.py:4-6 total" in model.prompts("Debugger")[0]
@@ -48,8 +50,17 @@ def test_with_nothing_failing_no_model_is_called(pilot):
 
 
 def test_a_flaky_failure_is_not_debugged(pilot):
-    pilot.put({".gitignore": "seen\n"})
-    assert "flaky" in pilot("fix", "--check", "test -e seen || { touch seen; false; }", status=1).err
+    # No run sees the files that another wrote, so the difference comes from a server: it says 1, and then 0.
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def give_statuses():
+            for status in (b"1", b"0"):
+                with server.accept()[0] as connection:
+                    connection.sendall(status)
+
+        threading.Thread(target=give_statuses, daemon=True).start()
+        pilot.put({"ask.py": f"import socket\nexit(int(socket.create_connection({server.getsockname()}).recv(1)))\n"})
+        assert "flaky" in pilot("fix", "--check", "python3 ask.py", status=1).err
 
 
 def test_without_tests_it_runs_the_named_script_or_asks(pilot, model):

@@ -3,12 +3,12 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support import replies as say
 from tests.support import shop
+from tests.support.scripted import Reply
 
 OLD_FAILURE = """import unittest
 
@@ -44,14 +44,15 @@ def scripted(files, **scripts):
     return files | {f"lib/{number}.js": "" for number in range(6)} | {"package.json": json.dumps({"scripts": scripts})}
 
 
-def waiting_after(pilot, model, files, rate):
-    """A change sets the rate. Returns the tests' result."""
+def waiting_after(pilot, model, files, rate, next_role="Task Reviewer"):
+    """A change sets the rate, and the run ends at the role that the checks lead to. Returns the tests' result."""
     pilot.existing(files)
-    pilot("grant", "--path", sys.prefix, "--path", Path(pytest.__file__).parents[1])
+    pilot.grant_pytest()
     assert pilot("init").event("adopted")["stack"]["test"].startswith("npm")
     model.say(say.requests("change: Set the rate"), say.develops(say.edit("rate.py", "1", rate)), say.hunks(1))
-    ran = pilot("change", "Set the rate", "--yes", "--max-calls", "3", status=None)
-    assert "3 model calls" in ran.err
+    model.say(Reply(next_role, "No further.", status=400))
+    ran = pilot("change", "Set the rate", "--yes", status=1)
+    assert "No further." in ran.err
     return [each["result"] for each in ran.events("check") if each["result"]["check"] == "tests"][-1]
 
 
@@ -70,7 +71,7 @@ def waiting_after(pilot, model, files, rate):
     ids=["-x", "maxfail", "collection", "failfast", "two runners", "chain", "posttest"],
 )
 def test_what_an_old_failure_would_hide_is_run(pilot, model, files):
-    result = waiting_after(pilot, model, files, "0")
+    result = waiting_after(pilot, model, files, "0", next_role="Debugger")
     assert result["status"] == "failed"
     assert "test_rate" in result["evidence"] or "`node e2e.js` fails" in result["summary"]
 

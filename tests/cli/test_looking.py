@@ -66,7 +66,7 @@ def test_show_and_diff_tell_what_each_step_did(pilot, model):
     develop, check, review = (step_named(pilot, name) for name in ("develop", "check", "review_hunks"))
 
     shown = pilot("show", develop).event("step_details")
-    first, second = shown["calls"]
+    first, second, _finishing_again = shown["calls"]
     assert (second["continues"], [each["role"] for each in second["messages"]]) == (first["call"], ["tool"])
     assert (shown["commands"][0]["stdout"], shown["questions"][0]["answer"]["by"]) == ("hello\n", "default")
     assert shown["change"] == "proposed"

@@ -30,6 +30,7 @@ def test_the_id_of_an_obsolete_check_is_never_used_again(pilot, model):
 
 def test_a_fix_that_no_check_sees_is_called_unconfirmed(pilot, model):
     pilot.existing(shop.FILES)
+    pilot("init")
     model.say(say.requests("bug: It logs too much."), say.diagnosis("A print.", "Shorten it"))
     model.say(say.fix("prices.py", "adding up ", ""), say.hunks(1), say.review())
     ran = pilot("change", "It logs too much.", "--yes")

@@ -83,13 +83,19 @@ def test_an_edit_saved_while_the_model_thinks_is_merged_and_not_committed(changi
 
 def test_where_a_hand_edit_clashes_it_wins_and_is_shown_to_the_model(changing, pilot, model):
     mine = shop.PRICES.replace("amount * 2", "amount + amount")
-    clash = say.develops(say.edit("prices.py", "amount * 2", "2 * amount")).during(
-        lambda: pilot.put({"prices.py": mine})
-    )
-    changing(clash, say.hunks(1), say.built(say.write("notes.md", "Tidy\n")))
+    clash = say.hunks(1).during(lambda: pilot.put({"prices.py": mine}))
+    changing(say.develops(say.edit("prices.py", "amount * 2", "2 * amount")), clash, NOTED)
     assert pilot.read("prices.py") == mine
     assert "+    return amount + amount" in model.prompts("Developer")[1]
     assert "The user has edited these by hand" in model.prompts("Developer")[1]
+
+
+def test_a_hand_edit_that_clashes_with_a_draft_keeps_the_developer_from_finishing(changing, pilot, model):
+    mine = shop.PRICES.replace("amount * 2", "amount + amount")
+    drafting = say.develops(say.edit("prices.py", "amount * 2", "2 * amount"))
+    changing(drafting.during(lambda: pilot.put({"prices.py": mine})), NOTED)
+    assert "The user has just edited the same lines of prices.py" in model.prompts("Developer")[1]
+    assert (pilot.read("prices.py"), pilot.git("show", "HEAD:prices.py")) == (mine, shop.PRICES)
 
 
 def test_a_command_can_be_approved_edited_or_declined(changing, pilot, model):

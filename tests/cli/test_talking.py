@@ -50,10 +50,8 @@ def test_the_conversation_only_grows_and_hears_what_became_of_its_edits(project,
 
 def test_plan_mode_is_read_only_and_a_request_can_go_to_the_full_chain(project, model):
     model.say(say.developer(TIDY), words("prices.py\n```\nx = 1\n```"))
-    assert (
-        "There is no tool edit_file"
-        in project("chat", "Swap them", "--plan", "--max-calls", "2", status=3).event("tool")["error"]
-    )
+    refusal = project("chat", "Swap them", "--plan", "--max-calls", "2", status=3).event("tool")["error"]
+    assert refusal == "This is plan mode: nothing is edited or run."
     assert project.read("prices.py") == shop.PRICES
     assert project.answer("/plan").question["text"] == "you>"
     model.say(say.requests("change: Swap the factors"), say.built(TIDY))

@@ -8,7 +8,6 @@ import urllib.request
 
 import pytest
 
-from pilot.schema.examples import BrowserAction
 from tests.support import replies as say
 from tests.support.driver import COMMAND
 
@@ -44,13 +43,8 @@ document.querySelector("button").onclick = () => {
 """
 
 
-def visit(*steps):
-    how = {
-        "kind": "browser",
-        "signed_in": False,
-        "steps": [dict(zip(BrowserAction.model_fields, each, strict=False)) for each in steps],
-    }
-    return {"title": "A visit", "requirements": ["R1"], "from_user": False, "example": how}
+def visit(*lines):
+    return say.scripted("R1", "\n".join(lines), title="A visit")
 
 
 def planned(example, **stack):
@@ -64,9 +58,7 @@ def planned(example, **stack):
 @pytest.mark.installs
 @pytest.mark.browser
 def test_a_python_app_with_sqlite_and_a_dependency_that_does_not_exist(pilot, model):
-    example = visit(
-        ("fill", "Note", "Buy milk"), ("click", "Save"), ("reload", ""), ("expect_count", 'listitem ""', "1")
-    )
+    example = visit('fill "Note" with "Buy milk"', 'click "Save"', "reload", "see 1 of listitem")
     install = "python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt"
     data = {"data_paths": ["notes.db"], "data_variable": "NOTES_DATA"}
     model.say(planned(example, install=install, run=".venv/bin/python app.py", **data))
@@ -109,7 +101,7 @@ def test_a_vite_app_whose_broken_button_is_caught_and_repaired(pilot, model):
         "devDependencies": {"vite": "^6"},
     }
     files = {"package.json": json.dumps(package), "index.html": COUNTER_PAGE, "main.js": COUNTER_SCRIPT}
-    example = visit(("click", "Add one"), ("expect_text", "", "Count: 1"))
+    example = visit('click "Add one"', 'see "Count: 1"')
     model.say(planned(example, language="JavaScript", install="npm install", run="npm run dev"))
     model.say(say.develops(*(say.write(*file) for file in files.items())), say.hunks(3))
     model.say(
@@ -125,7 +117,7 @@ def test_a_vite_app_whose_broken_button_is_caught_and_repaired(pilot, model):
 
 def test_without_a_browser_its_checks_are_not_run_and_never_passed(pilot, model, monkeypatch):
     monkeypatch.setenv("PILOT_BROWSER", "no-such-browser")
-    model.say(planned(visit(("expect_text", "", "Hello")), run="python3 -m http.server -b 127.0.0.1 $PORT"))
+    model.say(planned(visit('see "Hello"'), run="python3 -m http.server -b 127.0.0.1 $PORT"))
     model.say(say.built(say.write("index.html", "Hello\n")))
     ran = pilot.new("--yes", status=1)
     assert ran.event("review")["results"][0]["status"] == "not_run"
