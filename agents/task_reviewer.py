@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pilot.base.errors import Refused
 from pilot.base.paths import SPEC
@@ -17,20 +18,28 @@ from pilot.tools.decisions import decide_together
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
+from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .small.strategy import SMALL, unless_small
 from .verdicts import Assessment
-from .words import is_quoted
+from .words import is_quoted, spelled_out
 
 _MOST_SCREENSHOTS = 3
 _MOST_MEASURES = 6
 
 
 def review_task(state: State, context: Context) -> Next:
+    state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
-    changes = [each for each in changes if each.path != SPEC and is_worth_reading(each)]
+    # Of a README that Pilot drafted for this task, only the Developer's part is for review.
+    drafted = context.files.reader(state.work.began) if state.work.began else lambda _: None
+    changes = [
+        replace(each, before=drafted(each.path)) if each.path == "README.md" and not each.before else each
+        for each in changes
+    ]
+    changes = [each for each in changes if each.path != SPEC and each.before != each.after and is_worth_reading(each)]
     found = _assessed(state, context, changes)
     objections = found.objections
     work, title = state.work, counted(len(objections), "objection")
@@ -77,17 +86,17 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     ]
 
     def vet(assessment: Assessment) -> None:
-        if state.work.weakened and not assessment.objections and not is_quoted(assessment.grounds, state):
-            raise Refused(
-                "Earlier tests were changed. Quote the words that call for it exactly in `grounds`, or object."
-            )
+        grounds = spelled_out(assessment.grounds, state)
+        is_grounded = is_quoted(grounds, state) or grounds not in ("", assessment.grounds)
+        if state.work.weakened and not assessment.objections and not is_grounded:
+            raise Refused("Earlier tests were changed. Give the sentences that call for it in `grounds`, or object.")
 
     found = decide_together(conversations, agent, Assessment, [vet] * len(conversations), LOOKING)
     return Assessment(
         assessment=" ".join(each.assessment for each in found),
         objections=tuple(text for each in found for text in each.objections),
         does_task=all(each.does_task or not each.objections for each in found),
-        grounds=found[0].grounds,
+        grounds=spelled_out(found[0].grounds, state),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -112,6 +113,13 @@ def _parts(requirement: Requirement, shown: set[int], in_full: bool) -> Iterator
         yield requirement.text if in_full else one_line(requirement.text, 200)
 
 
+def spelled_out(quote: str, state: State) -> str:
+    """The sentences that it points at, if it is only their numbers."""
+    with suppress(Refused):
+        return text_of(pointed_at(quote, state), state)
+    return quote
+
+
 def is_quoted(quote: str, state: State) -> bool:
     """Whether it stands in the user's words or in the spec."""
     texts = [
@@ -123,5 +131,10 @@ def is_quoted(quote: str, state: State) -> bool:
         state.task.details,
     ]
     texts += [each.text for each in state.spec.requirements]
-    wanted = " ".join(re.sub(r"\[\d+\]", "", quote).split())
-    return bool(wanted) and any(wanted in " ".join(text.split()) for text in texts)
+    wanted = _bare(quote)
+    return bool(wanted) and any(wanted in _bare(text) for text in texts)
+
+
+def _bare(text: str) -> str:
+    """A quote may carry the sentences' numbers, and the user's own words may hold the like: argv[1]."""
+    return " ".join(re.sub(r"\[\d+\]", "", text).split())

@@ -1,6 +1,7 @@
 """The state of a build: all that one step hands to the next. Field names are a stored format."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal
 
 from pilot.base.data import Data, Entry
@@ -255,6 +256,8 @@ class Work(Data):
     """Checks that `fix` found failing, and was not asked about."""
     spec_before: Entry | None = None
     """`State.spec_file` when the task began."""
+    began: str = ""
+    """The files once Pilot had written its own for the task."""
     checked: str = ""
     """The tree that `results` describe."""
     weakened: tuple[str, ...] = ()
@@ -381,8 +384,12 @@ class State(Data):
         return self.but(spec=spec, checks=marked, spec_change=None)
 
     def with_words(self, *messages: str) -> "State":
-        words = self.words or tuple(filter(None, [self.description]))
-        return self.but(words=(*words, *(each for each in dict.fromkeys(messages) if each and each not in words[-3:])))
+        """A message counts again if the user has said something else in between."""
+        words = filter(None, [*(self.words or [self.description]), *messages])
+        return self.but(words=[each for each, _ in groupby(words)])
+
+    def with_answer(self, answered: Answered) -> "State":
+        return self.but(answers=(*(each for each in self.answers if each != answered), answered))
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))
