@@ -69,7 +69,9 @@ def test_with_a_slow_suite_attempts_run_the_affected_tests_and_the_commit_all(pi
     pilot("init")
     model.say(a_change(say.edit("prices.py", "amount * 2", "2 * amount")))
     ran = pilot("change", "Add a discount", "--yes")
-    assert [each["result"]["summary"] for each in ran.events("check")] == ["3 passed", "2 passed", "3 passed"]
+    before, at_finish, after_review, at_commit = (each["result"] for each in ran.events("check"))
+    assert [each["summary"] for each in (before, at_finish, at_commit)] == ["3 passed", "2 passed", "3 passed"]
+    assert after_review == at_finish, "the same result, to its duration: it did not run again"
 
 
 def test_yes_does_not_let_a_plan_narrow_the_test_command(pilot, model):

@@ -50,9 +50,9 @@ def waiting_after(pilot, model, files, rate, next_role="Task Reviewer"):
     pilot.grant_pytest()
     assert pilot("init").event("adopted")["stack"]["test"].startswith("npm")
     model.say(say.requests("change: Set the rate"), say.develops(say.edit("rate.py", "1", rate)), say.hunks(1))
-    model.say(Reply(next_role, "No further.", status=400))
+    model.say(Reply(next_role, "Bad key", status=401))
     ran = pilot("change", "Set the rate", "--yes", status=1)
-    assert "No further." in ran.err
+    assert not model.replies
     return [each["result"] for each in ran.events("check") if each["result"]["check"] == "tests"][-1]
 
 
