@@ -105,7 +105,7 @@ def modules_loaded_by(*words):
 def test_looking_loads_no_more_than_it_needs(pilot):
     pilot.existing({"a.txt": "a\n"})
     pilot("init")
-    assert modules_loaded_by("--help").isdisjoint({"pilot.project.project", "pilot.timeline", "pydantic", "sqlalchemy"})
+    assert modules_loaded_by("--help").isdisjoint({"pilot.project", "pilot.timeline", "pydantic", "sqlalchemy"})
     engine = {
         "pilot.agents",
         "pilot.context.session",
