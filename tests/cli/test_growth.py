@@ -33,7 +33,7 @@ def test_a_clear_change_takes_four_calls_that_begin_alike_and_hold_its_words(gre
         each.partition("# Your role")[0] for each in model.prompts()
     )
     # The rules, the words and the files; then the spec, once it has changed; then the hunks.
-    before_the_spec = spec_writer.partition("# The spec's examples")[0]
+    before_the_spec = spec_writer.partition("# Specification")[0]
     assert "def greet(name)" in before_the_spec
     assert developer.startswith(before_the_spec)
     assert hunk_reviewer.startswith(developer)
@@ -102,7 +102,8 @@ def test_a_bug_that_is_specified_is_built_once(greeter, model):
 def test_assumptions_are_shown_and_refuse_no_input(pilot, model):
     requirements = ("R1", "2"), {"id": "R2", "text": "A name has only letters."}
     refusing = say.scripted("R2", "$ R2D2 -> exit 2", title="No digits")
-    model.say(team.specifies(*requirements, examples=[refusing]), team.specifies(*requirements, name="Greeter"))
+    model.say(team.specifies(*requirements, name="Greeter", examples=[refusing]))
+    model.say(team.calls("Spec Writer", "write_spec", examples=[]))
     assert pilot.new(description=team.DESCRIPTION, status=3).event("spec")["checks"] == []
     assert "“No digits” expects input to be refused on an assumption alone" in model.prompts()[1]
     said, _, assumed = pilot.text("resume", status=3).out.partition("Assumed, since you did not say")

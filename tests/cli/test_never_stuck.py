@@ -18,9 +18,9 @@ def strangers_specified():
 
 def test_a_test_that_pilot_wrote_follows_the_new_requirement(greeter, model):
     model.say(strangers_specified(), team.builds(team.GREETS_STRANGERS, team.TEST_FOLLOWS, grounds="Tests may change."))
-    model.say(team.assesses(grounds="[3] Without a name, greet a stranger"))
+    model.say(team.assesses(grounds="3"))
     ran = greeter("change", team.STRANGERS, "--yes")
-    assert "Quote the words that call for it exactly" in model.prompts("Task Reviewer")[-1]
+    assert "Give the sentences that call for it" in model.prompts("Task Reviewer")[-1]
     assert "greet a stranger" in ran.event("review")["notes"][0]
     assert "Hello, stranger" in greeter.git("show", "HEAD:test_greet.py")
 
