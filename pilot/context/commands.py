@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 
 from pilot.base.errors import Refused
-from pilot.base.text import clipped, one_line
+from pilot.base.text import clipped
 from pilot.checks.server import free_port
-from pilot.context import data_changes
+from pilot.context import data_changes, dependencies
 from pilot.context.app import try_app
 from pilot.context.files import Files
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
 from pilot.context.session import Session
+from pilot.copies.copy import Copy
 from pilot.copies.install_commands import installs_packages
 from pilot.schema.checks import Stack
 from pilot.schema.events import CommandRan, Note
@@ -147,16 +148,18 @@ class Commands:
         session, is_install = self._session, installs_packages(command)
         with session.copies.lease(session.source(tree), installing=is_install) as copy:
             outcome = run_as_agent(session, copy.shell, command, stack)
+            warnings = list(outcome.warnings)
             if is_install and outcome.ok:
-                copy.keep_install()
-            changes, data = self._files.stored(copy.changes()), data_changes.set_aside(session.project.root, copy, name)
-        warnings = list(outcome.warnings)
-        if data:
-            warnings.append(
-                f"The command changed {one_line(', '.join(data), 200)} in its copy. Yours are untouched; "
-                f"to have that applied, with a backup: pilot accept {name}"
-            )
-        return Ran(**session.redactor.data({**dict(outcome), "warnings": warnings}), changes=changes, data=tuple(data))
+                warnings += self._keep_install(copy)
+            changes, data = self._files.stored(copy.changes()), copy.data_changes()
+            if data:
+                warnings.append(data_changes.set_aside(session.project.root, data, name, "The command"))
+        redacted = session.redactor.data({**dict(outcome), "warnings": warnings})
+        return Ran(**redacted, changes=changes, data=tuple(change.path for change in data))
+
+    def _keep_install(self, copy: Copy) -> list[str]:
+        dependencies.note_changing(self._session)
+        return [f"The command changed the packages in your {folder.name}." for folder in copy.keep_install()]
 
     def _reported(self, outcome: Ran) -> Ran:
         output = clipped(outcome.output, _SHOWN_CHARACTERS)

@@ -1,10 +1,12 @@
-"""What agents' commands did to ignored files and data in their copies. It waits here until the user accepts it."""
+"""What commands and installs did to ignored files and data in a copy. It waits here until the user accepts it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pilot.base.errors import PilotError, UsageError
 from pilot.base.paths import RECORD_FOLDER
-from pilot.copies.copy import Copy
+from pilot.base.text import one_line
+from pilot.copies.findings import DataChange
 from pilot.copies.set_aside import SetAside
 
 _MOST_KEPT = 10
@@ -16,14 +18,15 @@ def waiting(root: Path) -> dict[str, SetAside]:
     return {folder.name: SetAside(folder) for folder in folders if not folder.is_symlink()}
 
 
-def set_aside(root: Path, copy: Copy, name: str) -> list[str]:
-    """Names the files, if the command has changed any."""
-    if not (changes := copy.data_changes()):
-        return []
+def set_aside(root: Path, changes: Sequence[DataChange], name: str, maker: str) -> str:
+    """Returns the words that offer them to the user."""
     for old in list(waiting(root).values())[: 1 - _MOST_KEPT]:
         old.discard()
     SetAside.keep(changes, _folder(root) / name)
-    return [change.path for change in changes]
+    return (
+        f"{maker} changed {one_line(', '.join(change.path for change in changes), 200)} in its copy. "
+        f"Yours are untouched; to have that applied, with a backup: pilot accept {name}"
+    )
 
 
 def accept(root: Path, name: str) -> tuple[list[str], Path]:

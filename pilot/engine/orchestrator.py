@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pilot.base.errors import RecordError
+from pilot.context import dependencies
 from pilot.context.context import Context
 from pilot.context.journal import Diverged, Journal
 from pilot.context.session import Session
@@ -40,6 +41,8 @@ def run(session: Session, flow: Flow) -> State:
                 else None
             )
         state = outcome.state
+        if isinstance(outcome, End) or not state.work.task:
+            dependencies.settle(session, state.stack, history.head.tree)
         if isinstance(outcome, End):
             break
         if move:

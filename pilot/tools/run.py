@@ -5,6 +5,7 @@ import re
 from pilot.base.errors import Refused
 from pilot.base.templates import render
 from pilot.base.text import clipped
+from pilot.copies.install_commands import installs_packages
 from pilot.schema.state import Dispute
 from pilot.tools.tool import ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
@@ -23,6 +24,8 @@ def run_command(agent: ToolContext, command: str) -> str:
     lines = [f"The user changed the command to: {ran.command}"] if ran.command != command else []
     lines += ["Stopped at the time limit." if ran.timed_out else f"Exit status {ran.status}."]
     lines += [clipped(ran.output, _OUTPUT_CHARACTERS), *draft.take(files.loaded(ran.changes))]
+    if not ran.ok and installs_packages(ran.command):
+        lines.append("The command failed, so nothing that it installed was kept.")
     if ran.data:
         lines.append(f"Changes to ignored files and data last for one command only: {', '.join(ran.data[:10])}.")
     return "\n".join(filter(None, lines)).strip()

@@ -8,7 +8,7 @@ from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed
 from pilot.git.rewrites import taken_back
 from pilot.project.project import checkout_at, checkout_in_words
-from pilot.schema.events import Checked, Committed, HandEdited, Note
+from pilot.schema.events import Committed, HandEdited, Note
 from pilot.schema.state import Decision, Proposed
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import MarkerRow, Move, Step
@@ -134,7 +134,8 @@ def finish(session: Session, move: Move) -> None:
         move.finished = True
     if commit:
         session.frontend.show(Committed(commit=commit, subject=_subject(step)))
-    _update_dependencies(session, step)
+    if (state := session.project.record.content.state(step.state)).passed:
+        dependencies.update(session, state.stack, step.tree)
 
 
 def require_commit(move: Move) -> None:
@@ -166,18 +167,3 @@ def _commit(session: Session, move: Move, step: Step, written: str) -> str | Non
 
 def _subject(step: Step) -> str:
     return f"{step.name.capitalize()} {step.title}"
-
-
-def _update_dependencies(session: Session, step: Step) -> None:
-    content = session.project.record.content
-    state, tree = content.state(step.state), content.tree(step.tree)
-    stack = state.stack
-    if not stack.install or not state.passed or dependencies.are_current(session, stack, tree):
-        return
-    if not session.allows(stack.install):
-        session.frontend.show(Note(text=f"Dependencies may differ here. Bring them up to date with: {stack.install}"))
-        return
-    result, _ = dependencies.install(session, stack, step.tree)
-    if result.status == "passed":
-        dependencies.note_current(session, stack, tree)
-    session.frontend.show(Checked(result=result.but(evidence=session.redact(result.evidence))))

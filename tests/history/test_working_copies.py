@@ -1,0 +1,133 @@
+"""What crosses from a working copy to the user's folder and environment, and what does not."""
+
+import os
+import signal
+from unittest.mock import Mock
+
+import pytest
+
+from pilot.copies.copy import Copy
+from pilot.shell.sandbox import bubblewrap
+from tests.history.crashing import KILLED, forked
+from tests.support import replies as say
+from tests.support.scripted import Reply
+
+DONE = Reply("Developer", "Done.")
+# It installs what package.json lists, locks it and generates a file. `npm add NAME` and `npm rm NAME` save nothing.
+NPM = """#!/bin/sh
+mkdir -p node_modules
+case $1 in
+  add) touch node_modules/$2 ;;
+  rm) rm node_modules/$2 ;;
+  test) test -e node_modules/left && sh test.sh ;;
+  *) rm -f node_modules/*; names=$(grep -o 'left\\|right\\|missing' package.json)
+     echo "[\\"$(echo $names)\\"]" > package-lock.json; echo $names > generated.txt
+     for name in $names; do test $name != missing || exit 1; touch node_modules/$name; done ;;
+esac
+"""
+MANIFEST = '{"scripts": {"test": "sh test.sh"},\n"dependencies": {"left": "1"}}\n'
+NOTES = "one\ntwo\nthree\nfour\nfive\n"
+
+
+def runs(*commands):
+    return say.developer(*(say.call("run_command", command=command) for command in commands))
+
+
+@pytest.fixture(params=["auto", "landlock", "off"])
+def any_sandbox(request, pilot, monkeypatch):
+    if request.param == "landlock":
+        monkeypatch.setattr(bubblewrap, "find", Mock(side_effect=bubblewrap.Unavailable("it is not installed")))
+    else:
+        monkeypatch.setenv("PILOT_SANDBOX", request.param)
+
+
+@pytest.fixture
+def node(pilot, tmp_path, monkeypatch):
+    """A project whose one package is installed."""
+    (tools := tmp_path / "tools" / "bin").mkdir(parents=True)
+    (tools / "npm").write_text(NPM)
+    (tools / "npm").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tools), prepend=os.pathsep)
+    ignored = "node_modules/\ngenerated.txt\n"
+    pilot.existing({".gitignore": ignored, "package.json": MANIFEST, "test.sh": "true\n", "index.js": "1\n"})
+    pilot.put({"node_modules/left": ""})
+    pilot("init")
+    pilot("grant", "--command", "npm install", "--command", "npm test")
+    return pilot
+
+
+def installed(pilot):
+    return sorted(path.name for path in (pilot.root / "node_modules").glob("[a-z]*"))
+
+
+def needs(name):
+    return say.edit("package.json", '"left": "1"', f'"left": "1", "{name}": "1"')
+
+
+def test_an_agents_install_reaches_the_project_and_is_named(any_sandbox, node, model):
+    seen = []
+    node("grant", "--command", "npm add right")
+    model.say(runs("npm add right"), Reply("Developer", "Done.").during(lambda: seen.extend(installed(node))))
+    assert "changed the packages in your node_modules" in node("chat", "Look.", "--yes").notes
+    assert seen == ["left", "right"]
+
+
+def test_a_check_never_passes_on_a_package_that_no_manifest_lists(any_sandbox, node, model):
+    node("grant", "--command", "npm add right")
+    model.say(runs("npm add right"), say.developer(say.write("test.sh", "test -e node_modules/right\n")), DONE)
+    model.say(say.hunks(1))
+    node("chat", "Use it.", "--yes", status=None)
+    assert node.subjects() == ["Theirs"]
+
+
+def test_the_install_of_a_dropped_change_is_taken_back(any_sandbox, node, model):
+    model.say(say.developer(needs("right")), DONE, say.hunks(1))
+    node("chat", "Try it.", status=3)
+    assert installed(node) == ["left", "right"]
+    node("resume", "--answer", "drop", status=None)
+    assert installed(node) == ["left"]
+    assert node.git("status", "--short") == ""
+
+
+def test_a_kill_just_after_an_install_leaves_it_known_as_a_drafts(node, model, monkeypatch):
+    keep = Copy.keep_install
+    model.say(runs("npm rm left"), DONE)
+    with monkeypatch.context() as patch:
+        patch.setattr(Copy, "keep_install", lambda copy: (keep(copy), os.kill(os.getpid(), signal.SIGKILL)))
+        assert forked(lambda: node("chat", "Try it.", "--yes").status) == KILLED
+    assert installed(node) == []
+    node("resume", "--yes")
+    assert installed(node) == ["left"]
+
+
+def test_a_failed_install_leaves_no_lock_file(node, model):
+    model.say(say.developer(needs("missing")), DONE, say.hunks(1))
+    node("chat", "Try it.", "--yes", status=None)
+    assert installed(node) == ["left"]
+    assert not (node.root / "package-lock.json").exists()
+
+
+def test_an_agent_hears_that_its_install_was_not_kept(node, model):
+    model.say(runs("npm add right && false"), DONE)
+    node("chat", "Try it.", "--yes")
+    assert installed(node) == ["left"]
+    assert "nothing that it installed was kept" in model.prompts()[-1]
+
+
+def test_an_install_renews_what_it_generated_and_offers_the_rest(node, model):
+    model.say(say.developer(needs("right")), DONE, say.hunks(1))
+    node("chat", "Add it.", "--yes")
+    assert node.read("generated.txt") == "left right\n"
+    assert "package-lock.json" in node.git("show", "--stat")
+
+    model.say(say.developer(say.edit("package.json", ', "right": "1"', "")), DONE, say.hunks(1))
+    node("chat", "Remove it.", "--yes")
+    assert node.read("generated.txt") == "left\n"
+
+    node.put({"generated.txt": "Mine\n"})
+    model.say(say.developer(needs("right")), DONE, say.hunks(1))
+    assert "pilot accept" in node("chat", "Add it again.", "--yes").notes
+    assert node.read("generated.txt") == "Mine\n"
+    [waiting] = node("accept").event("set_aside")["changes"]
+    node("accept", waiting["id"])
+    assert node.read("generated.txt") == "left right\n"
