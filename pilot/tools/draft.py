@@ -86,14 +86,19 @@ class Draft:
 
     def _prepared(self, edit: Edit) -> Edit:
         path = clean_path(edit.path)
-        if isinstance(edit, Write | Delete) and path in self.unread:
-            raise Refused(f"The user has edited {path} since you saw it. Read it again, and keep their changes.")
+        if isinstance(edit, Write | Delete):
+            self._refuse_unread(path)
         restore, original = self._context.secrets.restore, self.text(path)
         if isinstance(edit, Write):
             return replace(edit, text=restore(edit.text, original))
         if isinstance(edit, Replace):
             return replace(edit, search=restore(edit.search, original), replacement=restore(edit.replacement, original))
         return edit
+
+    def _refuse_unread(self, path: str) -> None:
+        """Whatever replaces the whole file would take the user's edit with it."""
+        if path in self.unread:
+            raise Refused(f"The user has edited {path} since you saw it. Read it again, and keep their changes.")
 
     def hand_edits(self) -> list[str]:
         """The files that the user has edited since this was last asked."""
@@ -118,6 +123,8 @@ class Draft:
         for path, change in list(self._changes.items()):
             present = self._files.read(path)
             try:
+                if change.after and self._is_in_the_users_way(path):
+                    raise Conflict("one side made a file where the other made a folder")
                 self._changes[path] = Change(path, present, merge(change.before, present, change.after))
             except Conflict:
                 del self._changes[path]
@@ -129,12 +136,20 @@ class Draft:
                 "that were dropped. Read it again, then redo what is still needed."
             )
 
+    def _is_in_the_users_way(self, path: str) -> bool:
+        nested = (
+            each for each in self._files.hand_edited if each.startswith(f"{path}/") or path.startswith(f"{each}/")
+        )
+        return any(map(self.read, nested))
+
     def take(self, changes: Sequence[Change]) -> list[str]:
         """Keep what a command has changed. Says why, for each change that cannot be kept."""
+        self.unread.update(self._files.hand_edited[self._edits_told :])
         refusals = []
         for change in changes:
             try:
                 _refuse_settings([change])
+                self._refuse_unread(change.path)
                 self._add([replace(change, after=self._with_secrets_restored(change))])
             except Refused as refusal:
                 refusals.append(f"The change to {change.path} was not kept. {refusal}")

@@ -131,3 +131,29 @@ def test_an_install_renews_what_it_generated_and_offers_the_rest(node, model):
     [waiting] = node("accept").event("set_aside")["changes"]
     node("accept", waiting["id"])
     assert node.read("generated.txt") == "left right\n"
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [say.call("run_command", command="echo new > notes.txt")],
+        [say.call("run_command", command="rm notes.txt")],
+        [say.call("run_command", command="true"), say.write("notes.txt", "new\n")],
+    ],
+)
+def test_what_the_user_saves_unseen_by_the_model_is_not_overwritten(pilot, model, calls):
+    pilot.existing({"notes.txt": NOTES})
+    model.say(say.developer(*calls).during(lambda: pilot.put({"notes.txt": f"{NOTES}Mine\n"})), DONE)
+    pilot("chat", "Rewrite the notes.", "--yes")
+    assert pilot.read("notes.txt") == f"{NOTES}Mine\n"
+    assert "The user has edited notes.txt" in model.prompts()[-1]
+
+
+@pytest.mark.parametrize(("drafted", "saved"), [("notes/a.txt", "notes"), ("notes", "notes/a.txt")])
+def test_where_one_side_makes_a_file_and_the_other_a_folder_the_users_stays(pilot, model, drafted, saved):
+    pilot.existing({"notes.txt": NOTES * 20})
+    model.say(say.developer(say.write(drafted, "a\n")))
+    model.say(runs("ls").during(lambda: pilot.put({saved: "Mine\n"})), DONE)
+    pilot("chat", "Take notes.", "--yes")
+    assert pilot.read(saved) == "Mine\n"
+    assert "Theirs stay" in model.prompts()[-1]
