@@ -44,8 +44,9 @@ def confirm_if_destructive(user: User, command: str, root: Path) -> None:
 
 
 def launch_command(session: Session, command: str) -> Outcome:
-    """Its warnings also name a weak sandbox and a timeout."""
-    outcome = run_as_agent(session, session.shell, command, session.project.record.present_state.stack)
+    """On the app's real data. Its warnings also name a weak sandbox and a timeout."""
+    stack = session.project.record.present_state.stack.but(data_variable="")
+    outcome = run_as_agent(session, session.shell, command, stack)
     sandbox, warnings = session.shell.sandbox, list(outcome.warnings)
     warnings += [sandbox.describe()] if sandbox.kind != "bubblewrap" else []
     warnings += [f"Stopped after {session.settings.command_timeout:g} s."] if outcome.timed_out else []

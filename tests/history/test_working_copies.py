@@ -9,6 +9,7 @@ import pytest
 from pilot.copies.copy import Copy
 from pilot.shell.sandbox import bubblewrap
 from tests.history.crashing import KILLED, forked
+from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.scripted import Reply
 
@@ -157,3 +158,10 @@ def test_where_one_side_makes_a_file_and_the_other_a_folder_the_users_stays(pilo
     pilot("chat", "Take notes.", "--yes")
     assert pilot.read(saved) == "Mine\n"
     assert "Theirs stay" in model.prompts()[-1]
+
+
+def test_run_with_a_command_acts_on_the_apps_real_data(pilot, model):
+    model.say(calc.one_task(data_variable="DATA_DIR"))
+    pilot.new("--yes")
+    pilot("run", "--", 'echo seeded > "${DATA_DIR:-.}/rows.txt"')
+    assert pilot.read("rows.txt") == "seeded\n"

@@ -21,7 +21,7 @@ def run(
     words: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", show_default=False)] = None,
     timeout: Annotated[float | None, typer.Option(metavar="S", help="A command's time limit.")] = None,
 ) -> int:
-    """Start the app, or run a command as an agent's would run."""
+    """Start the app, or run a command in the sandbox, on your own files and data."""
     call.flags["command_timeout"] = timeout
     if not words:
         if timeout is not None:
