@@ -2,15 +2,20 @@
 
 import os
 import signal
+import subprocess
+import threading
+import time
 from unittest.mock import Mock
 
 import pytest
 
 from pilot.copies.copy import Copy
+from pilot.engine.launches import change_grants
 from pilot.shell.sandbox import bubblewrap
 from tests.history.crashing import KILLED, forked
 from tests.support import calculator as calc
 from tests.support import replies as say
+from tests.support.driver import COMMAND
 from tests.support.scripted import Reply
 
 DONE = Reply("Developer", "Done.")
@@ -150,6 +155,21 @@ def test_what_the_user_saves_unseen_by_the_model_is_not_overwritten(pilot, model
     assert "The user has edited notes.txt" in model.prompts()[-1]
 
 
+def test_a_command_renames_deletes_and_changes_modes(any_sandbox, pilot, model):
+    pilot.existing({"a.txt": "a\n", "b.txt": "b\n", "c.sh": "true\n", "d": "d\n", "e/f": "f\n"})
+    command = "mv a.txt z.txt; rm b.txt d e/f; chmod +x c.sh; mkdir d; echo 1 > d/in; rmdir e; echo 2 > e"
+    pilot("init")
+    pilot("grant", "--command", command)
+    before = pilot.files()
+    model.say(runs(command), DONE, say.hunks(8))
+    pilot("chat", "Tidy up.", "--yes")
+    assert pilot.files() == {"z.txt": b"a\n", "c.sh": b"true\n", "d/in": b"1\n", "e": b"2\n"}
+    assert "100755" in pilot.git("ls-tree", "HEAD", "c.sh")
+    assert pilot.git("status", "--short") == ""
+    pilot("undo", "--yes")
+    assert pilot.files() == before
+
+
 @pytest.mark.parametrize(("drafted", "saved"), [("notes/a.txt", "notes"), ("notes", "notes/a.txt")])
 def test_where_one_side_makes_a_file_and_the_other_a_folder_the_users_stays(pilot, model, drafted, saved):
     pilot.existing({"notes.txt": NOTES * 20})
@@ -160,8 +180,47 @@ def test_where_one_side_makes_a_file_and_the_other_a_folder_the_users_stays(pilo
     assert "Theirs stay" in model.prompts()[-1]
 
 
+def test_the_users_own_build_never_looks_newer_than_a_draft(any_sandbox, pilot, model):
+    build = "[ built -nt source ] || cp source built; echo is $(cat built)"
+    pilot.existing({".gitignore": "built\n", "source": "old\n", "notes.txt": NOTES * 20})
+    pilot.put({"built": "old\n"})
+    pilot("init")
+    pilot("grant", "--command", build)
+    model.say(say.developer(say.write("source", "new\n"), say.call("run_command", command=build)))
+    model.say(runs(build).during(lambda: pilot.put({"built": "old\n"})), DONE, say.hunks(1))
+    pilot("chat", "Renew it.", "--yes")
+    assert model.prompts("Developer")[-1].count("is new") == 2
+
+
 def test_run_with_a_command_acts_on_the_apps_real_data(pilot, model):
     model.say(calc.one_task(data_variable="DATA_DIR"))
     pilot.new("--yes")
     pilot("run", "--", 'echo seeded > "${DATA_DIR:-.}/rows.txt"')
     assert pilot.read("rows.txt") == "seeded\n"
+
+
+def test_stop_ends_examples_that_run_side_by_side(any_sandbox, pilot, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("pilot.checks.runner._cores", lambda: 2)
+    (signs := tmp_path / "signs").mkdir()
+    waits = (
+        f"import os, sys, time\nopen('{signs}/' + sys.argv[2], 'w')\n"
+        f"while not os.path.exists('{signs}/go'): time.sleep(0.05)\n"
+    )
+    spec = say.spec(["It adds."], calc.ADDING, say.example("R1", "add 4 4", "8"))
+    model.say(say.questions(), spec, say.plan(say.task("Add numbers", "R1", "C1 C2", "calc.py")))
+    model.say(say.built(say.write("calc.py", waits + calc.CALC)))
+    pilot.root.mkdir()
+    change_grants(pilot.root, {"writable_paths": [signs]}, revoke=False)
+
+    def stop():
+        while len(list(signs.iterdir())) < 2:
+            time.sleep(0.05)
+        subprocess.run([*COMMAND, "stop", "-C", pilot.root], check=True)
+
+    threading.Thread(target=stop, daemon=True).start()
+    stopped = pilot.new("--yes", status=None)
+    assert stopped.status
+    assert not stopped.events("checked")
+    (signs / "go").touch()
+    pilot("resume", "--yes")
+    assert pilot.state().passed == ("C1", "C2")
