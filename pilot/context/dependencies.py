@@ -39,6 +39,7 @@ def note_changing(session: Session) -> None:
 
 def install(session: Session, stack: Stack, tree: str) -> tuple[Result, list[Change]]:
     """Into the project's own environment, from the manifests in `tree`. Also gives the lock files that it wrote."""
+    was_unsettled = session.project.record.history.fact(_UNSETTLED) or ""
     note_changing(session)
     source = session.source(tree)
     timeout, variables = 3 * session.settings.command_timeout, session.app_variables(stack.secrets)
@@ -47,6 +48,7 @@ def install(session: Session, stack: Stack, tree: str) -> tuple[Result, list[Cha
             session.copies, source, stack, timeout=timeout, variables=variables, keep_image=digest
         ).install(copy)
         if result.status != "passed":
+            _note(session, _UNSETTLED, was_unsettled)
             return result, []
         if others := _keep_generated(session, copy.data_changes()):
             offer = data_changes.set_aside(session.project.root, others, f"install-{tree[:7]}", "The install")

@@ -106,9 +106,10 @@ def test_a_kill_just_after_an_install_leaves_it_known_as_a_drafts(node, model, m
     assert installed(node) == ["left"]
 
 
-def test_a_failed_install_leaves_no_lock_file(node, model):
+def test_a_failed_install_leaves_no_lock_file_and_is_not_repeated(node, model):
     model.say(say.developer(needs("missing")), DONE, say.hunks(1))
-    node("chat", "Try it.", "--yes", status=None)
+    checked = node("chat", "Try it.", "--yes", status=None).events("check")
+    assert [each["result"]["status"] for each in checked] == ["failed"]
     assert installed(node) == ["left"]
     assert not (node.root / "package-lock.json").exists()
 
@@ -220,7 +221,7 @@ def test_stop_ends_examples_that_run_side_by_side(any_sandbox, pilot, model, tmp
     threading.Thread(target=stop, daemon=True).start()
     stopped = pilot.new("--yes", status=None)
     assert stopped.status
-    assert not stopped.events("checked")
+    assert not stopped.events("check")
     (signs / "go").touch()
     pilot("resume", "--yes")
     assert pilot.state().passed == ("C1", "C2")
