@@ -194,7 +194,7 @@ class Pilot:
         with reading(self.root) as project:
             return launches.launch_app(self.user, Session(project, self._settings(), self.user.frontend))
 
-    def run_command(self, command: str) -> Outcome:
+    def run_command(self, command: str, *, real_data: bool = False) -> Outcome:
         launches.confirm_if_destructive(self.user, command, self.root)
         # A running build holds the lock, and takes its own snapshots.
         with suppress(Busy), self._session(create=True) as session:
@@ -204,7 +204,7 @@ class Pilot:
             record_present(session.project)
         with reading(self.root) as project:
             session = Session(project, self._settings(), self.user.frontend)
-            return launches.launch_command(session, command)
+            return launches.launch_command(session, command, real_data=real_data)
 
     def grant(self, named: Mapping[str, Sequence[str | Path]], *, revoke: bool = False) -> Grants:
         return launches.change_grants(self.root, named, revoke=revoke)

@@ -43,9 +43,10 @@ def confirm_if_destructive(user: User, command: str, root: Path) -> None:
             raise PilotError(f"The command was not run. {why}")
 
 
-def launch_command(session: Session, command: str) -> Outcome:
+def launch_command(session: Session, command: str, *, real_data: bool) -> Outcome:
     """Its warnings also name a weak sandbox and a timeout."""
-    outcome = run_as_agent(session, session.shell, command, session.project.record.present_state.stack)
+    stack = session.project.record.present_state.stack
+    outcome = run_as_agent(session, session.shell, command, stack.but(data_variable="") if real_data else stack)
     sandbox, warnings = session.shell.sandbox, list(outcome.warnings)
     warnings += [sandbox.describe()] if sandbox.kind != "bubblewrap" else []
     warnings += [f"Stopped after {session.settings.command_timeout:g} s."] if outcome.timed_out else []

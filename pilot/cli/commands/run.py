@@ -20,8 +20,11 @@ def run(
     call: Invocation,
     words: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", show_default=False)] = None,
     timeout: Annotated[float | None, typer.Option(metavar="S", help="A command's time limit.")] = None,
+    real_data: Annotated[
+        bool, typer.Option("--real-data", help="Do not point the data variable at an empty folder.")
+    ] = False,
 ) -> int:
-    """Start the app, or run a command as an agent's would run."""
+    """Start the app, or run a command in the sandbox, on your own files and data."""
     call.flags["command_timeout"] = timeout
     if not words:
         if timeout is not None:
@@ -29,7 +32,7 @@ def run(
                 "The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD"
             )
         return _start_app(call)
-    outcome = call.open(call.place).run_command(words[0] if len(words) == 1 else shlex.join(words))
+    outcome = call.open(call.place).run_command(words[0] if len(words) == 1 else shlex.join(words), real_data=real_data)
     if call.as_json:
         print_json({"type": "ran", **dict(outcome)})
     else:
