@@ -124,18 +124,13 @@ def kill_at(pilot, point, *words):
 def interrupt_command(pilot, how, *words):
     """Sends the signal once an agent's command, which must be LASTING, runs in its copy. Returns the exit status."""
     cache = os.environ["XDG_CACHE_HOME"]
-    with subprocess.Popen([*COMMAND, *words], stdin=subprocess.DEVNULL, preexec_fn=_hear_ctrl_c) as process:
+    with subprocess.Popen([*COMMAND, *words], stdin=subprocess.DEVNULL) as process:
         while not any("begun" in files for _, _, files in os.walk(cache)):
             assert process.poll() is None, "Pilot ended before the command began."
             time.sleep(0.05)
         process.send_signal(how)
     assert not (pilot.root / "begun").exists()
     return process.returncode
-
-
-def _hear_ctrl_c():
-    """A shell starts its background jobs deaf to it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _program(process, argv):
