@@ -167,9 +167,8 @@ def _carried_over(session: Session, job: Job) -> State:
         unnumbered = [request.but(sentences=()) for request in state.requests]
         spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
-    kept = {
-        name: getattr(state, name) for name in ("description", "words", "answers", "decisions", "spec_file", "passed")
-    }
+    lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed")
+    kept = {name: getattr(state, name) for name in lasting}
     kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]

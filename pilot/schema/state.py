@@ -311,6 +311,8 @@ class State(Data):
     spec_change: SpecChange | None = None
     checks: tuple[Check, ...] = ()
     stack: Stack = Stack()
+    sign_in: str = ""
+    """How a newcomer gets into the app, such as the name and password of a sample account."""
     decisions: tuple[Decision, ...] = ()
     ignore: tuple[str, ...] = ()
     plan: Plan | None = None
