@@ -14,9 +14,11 @@ from . import (
     disputes,
     guide,
     hunk_reviewer,
+    inspection,
     spec_writer,
     splitter,
     task_reviewer,
+    tester,
 )
 from .debugger import diagnosis, trial
 from .human import hunks, markers, plan, spec, stuck, task
@@ -39,10 +41,14 @@ STEPS = {
     "plan": StepKind("Architect", "planning", architect.plan, "approve_plan", ()),
     "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan, f"write_spec approve_plan {ONWARD}"),
     "start_task": StepKind("Pilot", "starting a task", agenda.start_task, "develop interview", (Trait.STARTS_UNIT,)),
-    "develop": StepKind("Developer", "writing code", developer.develop, "review_hunks check", DRAFTS),
+    "develop": StepKind("Developer", "writing code", developer.develop, "test_app review_hunks check", DRAFTS),
+    "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_hunks check"),
     "review_hunks": StepKind("Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks, "check develop", ADMITS),
     "check": StepKind(
-        "Pilot", "running the checks", checks.check, "review_task approve_task diagnose stuck judge_check chat_review"
+        "Pilot",
+        "running the checks",
+        checks.check,
+        "review_task approve_task develop test_app diagnose stuck judge_check chat_review",
     ),
     "judge_check": StepKind("Task Reviewer", "ruling on a check", disputes.judge_check, "check"),
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
@@ -70,8 +76,9 @@ STEPS = {
     "chat_turn": StepKind("You", "typing", chat.chat_turn, "chat_reply", (Trait.STARTS_UNIT,)),
     "chat_reply": StepKind("Developer", "working", chat.chat_reply, "review_hunks chat_turn", DRAFTS),
     "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop"),
-    # The first steps of `change`, `fix` and `apply`.
-    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split"),
+    # The first steps of `change`, `test`, `fix` and `apply`.
+    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split start_task"),
+    "inspect_app": StepKind("Tester", "using the app", inspection.inspect_app, "baseline", ()),
     "reproduce": StepKind("Pilot", "reproducing the failure", checks.reproduce, "diagnose"),
     "apply_edits": StepKind("You", "choosing hunks", hunks.apply_reply, "", (Trait.APPLIES,)),
 }
@@ -84,6 +91,7 @@ FLOW = Flow(
         "init": None,
         "change": "baseline",
         "fix": "reproduce",
+        "test": "inspect_app",
         "apply": "apply_edits",
         "chat": "chat_turn",
         "ask": "answer_question",

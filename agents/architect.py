@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import Field
 
@@ -22,6 +23,7 @@ from .prompt_parts import LOOKING, project_for, team_prompt
 from .small.strategy import SMALL, unless_small
 
 MOST_TASKS = 30
+_LOOK = "look"
 
 
 class Planned(Data):
@@ -75,7 +77,7 @@ def _designed(state: State, context: Context) -> Plan:
         return Plan(
             stack=state.stack, ignore=state.ignore, tasks=(task,), assigned={each.id: task.id for each in open_checks}
         )
-    agent = ToolContext(context, state, Draft(context))
+    agent, needs_look = ToolContext(context, state, Draft(context)), _needs_look(specified)
     asking = team_prompt(
         "architect/plan",
         specified,
@@ -88,10 +90,13 @@ def _designed(state: State, context: Context) -> Plan:
             each for each in state.spec.requirements if each.id not in {kept.id for kept in specified.spec.requirements}
         ],
         lessons=context.memory.lessons(),
+        needs_look=needs_look,
     )
 
     def vet(blueprint: Blueprint) -> None:
         _vet_stack(blueprint.stack or state.stack, specified)
+        if needs_look and not _has_look(blueprint.decisions):
+            raise Refused(f'The app has pages, so add a decision with the topic "{_LOOK}": its visual direction.')
         _vet_tasks(blueprint.tasks, specified, unbuilt, [check.id for check in open_checks])
 
     blueprint = decide(context.converse(asking), agent, [Blueprint], vet, LOOKING)
@@ -123,6 +128,16 @@ def _needs_no_plan(state: State) -> str:
     """The title of a clear one-task change to an app whose stack is settled."""
     is_settled = bool(state.stack.test) and not (state.todo or state.plan or state.amendments)
     return state.spec_change.task if state.spec_change and is_settled else ""
+
+
+def _needs_look(state: State) -> bool:
+    """Whether this plan gives an app of Pilot's own its first pages."""
+    is_new = [check.task is None for check in state.live_checks if check.how.kind == "browser"]
+    return bool(state.description and is_new) and all(is_new) and not _has_look(state.decisions)
+
+
+def _has_look(decisions: Sequence[Decision]) -> bool:
+    return any(each.topic.casefold() == _LOOK for each in decisions)
 
 
 def _vet_stack(stack: Stack, state: State) -> None:

@@ -1,56 +1,67 @@
 """The Developer: implements one task, with its tests, in a draft that it can run."""
 
-from collections.abc import Sequence
-
 from pilot.base.errors import Refused
 from pilot.base.templates import render
 from pilot.base.text import counted
+from pilot.checks.descriptions import describe
 from pilot.context.context import Context
+from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
-from pilot.schema.checks import Result
 from pilot.schema.state import Account, FileNote, State
-from pilot.tools import edit, read, run
+from pilot.tools import app, edit, read, run
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.loop import MOST_TURNS, work
+from pilot.tools.sweep import flaws_to_mend, has_pages, swept
 from pilot.tools.tool import Tool, ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
 
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import evidence, project_for, team_prompt
 from .small.strategy import SMALL, unless_small
+from .tester import warrants_testing
 
 _MOST_FAILED_RUNS = 5
 _EVIDENCE_CHARACTERS = 27_000
 
 
 @tool
-def finish(agent: ToolContext, summary: str, files: tuple[FileNote, ...], how_to_try: str, reply: str = "") -> str:
+def finish(
+    agent: ToolContext, summary: str, files: tuple[FileNote, ...], how_to_try: str, sign_in: str = "", reply: str = ""
+) -> str:
     """For the Developer: run the checks, and if they pass, end your work and explain it to the user."""
     if agent.refused_in_turn:
         raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
     earlier = agent.state.work.account.files
     notes = {note.path: note for note in (*earlier, *files)}
     account = Account(summary=summary, files=tuple(notes.values()), how_to_try=how_to_try, reply=reply)
-    agent.state = agent.state.working(account=account)
-    if failed := _failures_to_mend(agent):
-        return render("developer/unfinished", results=failed)
+    agent.state = agent.state.but(sign_in=sign_in.strip() or agent.state.sign_in).working(account=account)
+    if to_mend := _what_is_to_mend(agent):
+        return to_mend
     agent.done = True
     return "Done."
 
 
-def _failures_to_mend(agent: ToolContext) -> Sequence[Result]:
-    """Empty also where others must take over: the Debugger, the Task Reviewer with a dispute, or the user."""
+def _what_is_to_mend(agent: ToolContext) -> str:
+    """Nothing also where others must take over: the Debugger, the Task Reviewer with a dispute, or the user."""
     has_given_up = (
         agent.is_last_turn or agent.draft.tree in agent.failed_on or len(agent.failed_on) >= _MOST_FAILED_RUNS
     )
     if has_given_up or agent.state.work.disputes:
-        return ()
+        return ""
     results = verify(agent.state, agent.context, on=agent.draft)
-    if not failures(results) or any(each.remedy for each in failures(results)):
-        return ()
-    agent.failed_on.append(agent.draft.tree)
-    return evidence(results).within(_EVIDENCE_CHARACTERS)
+    if any(each.remedy for each in failures(results)):
+        return ""
+    if failures(results):
+        agent.failed_on.append(agent.draft.tree)
+        return render("developer/unfinished", results=evidence(results).within(_EVIDENCE_CHARACTERS))
+    was_told = agent.state.work.sweep.tree == agent.draft.tree
+    agent.state = swept(agent.state, agent.context, agent.draft)
+    agent.state, flaws = flaws_to_mend(agent.state, most_tellings=1 if was_told else 2)
+    if flaws:
+        return render("developer/flawed", flaws=flaws, pages=())
+    agent.state = agent.state.working(draft_passes=True)
+    return ""
 
 
 WRITING: tuple[Tool, ...] = (
@@ -63,6 +74,7 @@ WRITING: tuple[Tool, ...] = (
     edit.rename_file,
     run.run_checks,
     run.run_command,
+    app.use_app,
     run.ask_for_secret,
     *WAYS_OUT,
 )
@@ -71,14 +83,34 @@ TOOLS = (*WRITING, run.dispute_check, finish)
 
 def develop(state: State, context: Context) -> Next:
     draft = Draft(context, context.files.loaded(state.work.proposal))
-    state = implement(state, context, draft)
+    state = implement(state.working(draft_passes=False), context, draft)
     changes = draft.changes
     state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
-    return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))
+    title = counted(len(changes), "file")
+    if _goes_to_tester(state, context, draft):
+        return Next("test_app", state, title)
+    return Next("review_hunks" if changes else "check", state, title)
+
+
+def _goes_to_tester(state: State, context: Context, draft: Draft) -> bool:
+    """The Tester reads no code. So it comes before the reviewers, who then read the mended code once."""
+    return state.work.draft_passes and warrants_testing(state, context, draft)
 
 
 @unless_small(SMALL.implement)
 def implement(state: State, context: Context, draft: Draft, failed_before: str = "") -> State:
+    conversation = _conversation(state, context, draft, failed_before)
+    agent = ToolContext(context, state.working(exchange=""), draft)
+    words = work(conversation, TOOLS, agent, listens=True)
+    if words is None:
+        return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
+    if not agent.done:
+        return agent.state.working(account=state.work.account.but(summary=words.strip()))
+    may_go_on = not failed_before and _goes_to_tester(agent.state, context, draft)
+    return agent.state.working(exchange=conversation.keep() if may_go_on else "")
+
+
+def _conversation(state: State, context: Context, draft: Draft, failed_before: str) -> Conversation:
     task = state.task
     touched = [each.path for each in state.work.proposal]
     touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
@@ -90,9 +122,12 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
         checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
         lessons=context.memory.lessons(),
         failed_before=failed_before,
+        has_pages=has_pages(state, [*draft.hashes(), *task.files]),
     )
-    agent = ToolContext(context, state, draft)
-    words = work(context.converse(asking), TOOLS, agent, listens=True)
-    if words is None:
-        return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
-    return agent.state if agent.done else agent.state.working(account=state.work.account.but(summary=words.strip()))
+    conversation = context.converse(asking)
+    # Its own conversation is in the provider's cache, and holds the files as they are unless the user has edited any.
+    if state.work.exchange and not context.files.hand_edited:
+        conversation.take_up(context.models.conversation(state.work.exchange))
+        findings = [check for check in state.live_checks if check.finding and check.task == task.id]
+        conversation.tell("developer/tested", findings=findings, describe=describe)
+    return conversation

@@ -59,7 +59,8 @@ def judge_check(state: State, context: Context) -> Next:
 
 def _ruling(state: State, context: Context, check: Check, dispute: Dispute) -> CheckRuling:
     def vet(ruling: CheckRuling) -> None:
-        if ruling.verdict != "stands" and not is_quoted(ruling.quote, state):
+        # What the Tester found may rest on no words at all.
+        if ruling.verdict != "stands" and not check.finding and not is_quoted(ruling.quote, state):
             raise Refused("`quote` must be copied exactly from a requirement, the interface or the user's words.")
         if ruling.verdict == "correct":
             expand(parse_script(ruling.corrected), with_sign_in(state.spec.setups, state.spec.sign_in))

@@ -58,7 +58,7 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
 
 
 def _if_they_fit(checks: Sequence[Check], budget: int) -> list[Check]:
-    examples = [check for check in checks if check.requirements]
+    examples = [check for check in checks if check.is_example]
     return examples if sum(len(describe(check)) for check in examples) <= budget // 3 else []
 
 

@@ -218,7 +218,7 @@ def _vet(written: Written, before: State, after: State, change: SpecChange, new:
         if expects_refusal(examples[check.id]) and all(in_force[each].assumed for each in check.requirements):
             raise Refused(
                 f"The example “{check.title}” expects input to be refused on an assumption alone. "
-                "Refuse only what the user's words exclude; otherwise accept it, or ask them."
+                "If the user's words exclude that input, name the requirement with those sentences. Else drop the step."
             )
     is_upgrade_shown = any(has_upgrade(examples[check.id]) for check in change.checks)
     if written.alters_data and before.passed and before.stack.run and not is_upgrade_shown:

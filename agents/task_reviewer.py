@@ -1,6 +1,5 @@
 """The Task Reviewer: judges the whole change against the task."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from pilot.llm.messages import Image
 from pilot.schema.state import Objection, State
 from pilot.tools.decisions import decide_together
 from pilot.tools.draft import Draft
+from pilot.tools.sweep import telling_pages
 from pilot.tools.tool import ToolContext
 
 from .human.consent import still_weakened
@@ -101,12 +101,11 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
 
 
 def _screenshots(state: State, context: Context) -> dict[str, Image]:
-    own = {check.id for check in state.checks if check.task == state.work.task}
-    shown = sorted((each for each in state.work.results if each.screenshots), key=lambda each: each.check not in own)
-    if not shown or not context.models.sees_images:
-        return {}
-    blob = context.files.blob
-    return {
-        each.title: Image(media_type="image/png", base64=base64.b64encode(blob(each.screenshots[-1])).decode())
-        for each in shown[:_MOST_SCREENSHOTS]
-    }
+    """From the sweep, and without one from the ends of examples."""
+    pages = telling_pages(state, context, _MOST_SCREENSHOTS)
+    named = {f"{page.path} ({page.width}, picture {number})": page.image for number, page in enumerate(pages, 1)}
+    if not named:
+        own = {check.id for check in state.checks if check.task == state.work.task}
+        ends = sorted((each for each in state.work.results if each.screenshots), key=lambda each: each.check not in own)
+        named = {f"the end of “{each.title}”": each.screenshots[-1] for each in ends[:_MOST_SCREENSHOTS]}
+    return dict(zip(named, context.images(list(named.values())), strict=False))

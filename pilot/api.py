@@ -98,6 +98,13 @@ class Pilot:
                 if out:
                     fix.write_results(session.project, job_id, out)
 
+    def test(self, words: str = "", *, run: str = "", serves: bool = False, mends: bool = True) -> None:
+        """`run` replaces the command that starts the app, and `serves` says whether that starts a server."""
+        with self._session(create=True) as session:
+            job = Job(kind="test", text=words, commits=mends)
+            self._begin(session, job, prepare=partial(jobs.startable, session=session, run=run, serves=serves))
+            self._drive(session)
+
     def apply(self, reply: str, name: str) -> None:
         try:
             if not parse_edits(reply):

@@ -25,4 +25,6 @@ def private_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # Most scripts have no replies for the Tester. Its own tests turn it on.
+    monkeypatch.setenv("PILOT_TESTER", "false")
     return home

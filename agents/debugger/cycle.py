@@ -11,6 +11,7 @@ from pilot.context.conversation import Fitted
 from pilot.files.paths import clean_path
 from pilot.schema.state import Fact, Fix
 from pilot.tools import run
+from pilot.tools.app import use_app
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.briefing import briefing
 from pilot.tools.loop import carry_out
@@ -27,6 +28,7 @@ from .case import MOST_RETREATS, DebugContext, most_attempts, most_cycles
 _EVERY_TOOL = tuple(dict.fromkeys(tool for of_phase in tools.TOOLS.values() for tool in of_phase))
 _RECENT_CALLS = 5
 _IDLE_CYCLES = 3
+_MOST_PICTURES = 2
 _SUSPECTS_SHOWN = 5
 _CODE_CHARACTERS = 11_000
 
@@ -54,6 +56,7 @@ def _cycle(case: DebugContext) -> bool:
     asking = prompt(
         "debugger/cycle",
         case.state,
+        images=context.images([name for fact in case.debugging.facts for name in fact.pictures][-_MOST_PICTURES:]),
         phase=case.phase,
         results=evidence(case.state.work.results),
         tests=failing_tests(case.state, case.draft, most=2),
@@ -70,7 +73,7 @@ def _cycle(case: DebugContext) -> bool:
     if not message.tool_calls:
         _remember(case, "You called no tool. Only tool calls have any effect.")
     useful = False
-    for call, subject, result, failed in carry_out(
+    for call, subject, result, failed, _ in carry_out(
         message.tool_calls, [replace(each, use=partial(_use, each)) for each in _EVERY_TOOL], case
     ):
         told = f"{one_line(call.arguments, 600)} → {clipped(result, 1500)}" if failed else one_line(subject, 40)
@@ -80,10 +83,11 @@ def _cycle(case: DebugContext) -> bool:
 
 
 def _on_offer(case: DebugContext) -> list[Tool]:
-    has_examples = any(check.how.kind not in ("shell", "tests") for check in case.state.live_checks)
+    has_examples = any(check.is_example for check in case.state.live_checks)
     withheld: dict[Tool, bool] = {
         tools.search_web: case.context.settings.search == "off",
         run.dispute_check: not has_examples,
+        use_app: not case.state.stack.serves,
     }
     # A plain bug needs no collecting, so its fixes may be listed in the reply that states the hypothesis.
     following: list[Tool] = [tools.list_fixes] if case.phase == "understand" else []
@@ -99,15 +103,16 @@ def _use(tool: Tool, case: DebugContext, /, **arguments: object) -> str:
         hint = "State a hypothesis first." if case.phase == "understand" else ""
         offered = ", ".join(each.name for each in _on_offer(case))
         raise Refused(f"{tool.name} cannot be used in the state “{case.phase}”. {hint} You have: {offered}.")
-    if tool not in (*tools.READING, tools.rerun, tools.search_web, *WAYS_OUT):
+    if tool not in (*tools.READING, tools.rerun, use_app, tools.search_web, *WAYS_OUT):
         return tool.use(case, **arguments)
-    label = one_line(f"{tool.name} {to_json(arguments)}", 400)
+    label = one_line(f"{tool.name} {to_json(arguments)}", 2000 if tool is use_app else 400)
     if known := next((fact for fact in case.debugging.facts if fact.call == label), None):
         case.pin(known)
         raise Refused("You have made this call before, and nothing has changed. Its result is among the facts.")
     text = tool.use(case, **arguments)
     path = clean_path(str(arguments["path"])) if "path" in arguments else ""
-    case.pin(Fact(call=label, text=text, path=path, blob=case.draft.hashes().get(path, case.context.files.tree)))
+    blob = case.draft.hashes().get(path, case.context.files.tree)
+    case.pin(Fact(call=label, text=text, path=path, blob=blob, pictures=tuple(case.pictures)))
     return text
 
 

@@ -9,6 +9,7 @@ from pilot.files.edits.edits import Edit, Replace, Write
 from pilot.schema.events import FixesListed
 from pilot.schema.state import Fix
 from pilot.tools import read, run
+from pilot.tools.app import use_app
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.tool import Tool, tool
@@ -153,7 +154,7 @@ READING: tuple[Tool, ...] = (
 )
 _EXITS = (run.dispute_check, declare_success, *WAYS_OUT)
 TOOLS: dict[Phase, tuple[Tool, ...]] = {
-    "understand": (*READING, rerun, state_hypothesis, *_EXITS),
-    "collect": (*READING, rerun, search_web, state_hypothesis, discard_hypothesis, list_fixes, *_EXITS),
+    "understand": (*READING, rerun, use_app, state_hypothesis, *_EXITS),
+    "collect": (*READING, rerun, use_app, search_web, state_hypothesis, discard_hypothesis, list_fixes, *_EXITS),
     "fix": (read.read_file, write_fix, rewrite_function, collect_more, discard_hypothesis, *_EXITS),
 }

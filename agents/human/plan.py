@@ -16,7 +16,7 @@ from ..architect import begun
 from ..own_files import write_own_files
 from ..routine.agenda import onward
 from .plan_text import edited_plan
-from .spec import edits_to_spec, what_to_change
+from .spec import answer_about_spec, edits_to_spec, offer_of_examples, offer_to_strike, struck_out, what_to_change
 
 # What one task takes when it goes straight through, and when it needs rework and debugging.
 _SMOOTH_TASK, _ROUGH_TASK = Usage(input=15_000, output=3_000), Usage(input=150_000, output=20_000)
@@ -41,13 +41,15 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         "Build it this way, and let Pilot run these commands?",
         approve="Approve the plan" + (", migrating the finished work" if can_rewind else ""),
         rewind=f"Go back to where {plan.reverses} was decided, and build again from there" if can_rewind else "",
+        strike=offer_to_strike(state),
+        examples=offer_of_examples(state),
         change="Say what to change",
         edit="Edit the tasks and commands in my editor",
         spec="Edit the spec in my editor",
         cancel="Drop this request" if not state.job.rules.founds or state.tasks else "",
         stop="Stop for now",
     )
-    reply = context.ask(question, about=repr((state.spec_change, plan)), routine=True)
+    reply = answer_about_spec(question, repr((state.spec_change, plan)), state, context)
     match reply.choice:
         case "approve":
             state = _adopted(state, _with_consents(state, plan, context), context)
@@ -61,6 +63,8 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
             return onward(state.but(plan=None, spec_change=None, amendments=()), "dropped")
         case "edit":
             return Next("approve_plan", state.but(plan=edited_plan(plan, context)), "edited")
+        case "strike":
+            return _amended(*struck_out(state, context))
         case "spec":
             return _amended(state, edits_to_spec(state, context))
     return _amended(state, reply.text or what_to_change(context))

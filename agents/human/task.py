@@ -8,7 +8,7 @@ from pilot.engine.steps import GoBack, Next
 from pilot.files.edits.edits import Write
 from pilot.files.file import Change
 from pilot.files.hunks import hunks_of, keep, unified
-from pilot.schema.events import Diff, FileChanged, Judged, TaskReview
+from pilot.schema.events import Diff, FileChanged, Judged, Swept, TaskReview, Tested
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
@@ -19,6 +19,7 @@ from ..verdicts import verdict_on
 from .hunks import pick_hunks
 from .markers import choose_marker
 from .spec import what_to_change
+from .suggestions import taken_up
 
 
 def approve_task(state: State, context: Context) -> Next | GoBack:
@@ -41,6 +42,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     if rules.repairs and not files.pending():
         return Next("give_up", state.working(stuck="The checks pass now without any change, so they are flaky."))
     context.emit(_review(state, context))
+    context.show_pages(state.task.title, work.sweep.pages)
     if not state.job.commits:
         return Next("commit", state)
     if context.settings.review == "hunks" and work.hunks_seen != fingerprint:
@@ -57,6 +59,9 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
                 outcome = hunk_by_hunk(state, context)
             case "run":
                 outcome = _try(state, context)
+            case "suggestions":
+                wishing = taken_up(state, context)
+                outcome = Next("split", wishing, "took up suggestions") if wishing else None
             case "edit":
                 outcome = by_hand(state, context)
             case "skip":
@@ -83,6 +88,7 @@ def _question(state: State) -> Question:
         hunks="Review hunk by hunk",
         run="Run the app" if state.stack.run else "",
         change="Report a problem, or ask for changes" if state.job.rules.takes_requests else "",
+        suggestions="Pick from the Tester's suggestions" if state.suggestions else "",
         edit="Edit it myself",
         skip="Skip this task",
         back="Go back",
@@ -92,7 +98,8 @@ def _question(state: State) -> Question:
 
 
 def _review(state: State, context: Context) -> TaskReview:
-    work = state.work
+    work, sweep = state.work, state.work.sweep
+    findings = tuple(check for check in state.live_checks if check.finding and check.task == work.task)
     reasons = {each.path: each.reason for each in reversed(work.verdicts)} | {
         each.path: each.why for each in work.account.files
     }
@@ -118,6 +125,8 @@ def _review(state: State, context: Context) -> TaskReview:
         notes=tuple(dict.fromkeys([*work.notes, *(f"A test was weakened: {text}" for text in work.weakened)])),
         spent=context.models.spent(on_task=True),
         total=context.models.spent(),
+        sweep=Swept(pages=sweep.pages, flaws=sweep.flaws, gaps=sweep.gaps) if sweep.pages or sweep.gaps else None,
+        tested=Tested(summary=work.tested, findings=findings, suggestions=state.suggestions) if work.tested else None,
     )
 
 

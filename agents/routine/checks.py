@@ -11,6 +11,8 @@ from pilot.schema.checks import Check, Result, ShellCheck
 from pilot.schema.events import Finished
 from pilot.schema.questions import Option, Question
 from pilot.schema.state import State, Task, Work
+from pilot.tools.draft import Draft
+from pilot.tools.sweep import flaws_to_mend, swept
 from pilot.tools.verification import (
     TESTS,
     checks_due,
@@ -22,6 +24,8 @@ from pilot.tools.verification import (
     verify,
 )
 
+from ..tester import warrants_testing
+
 _MOST_LISTED = 20
 
 
@@ -31,9 +35,17 @@ def check(state: State, context: Context) -> Next:
     if state.work.disputes:
         return Next("judge_check", state)
     results = verify(state, context, again=state.work.repairing)
-    return after_checks(state, context, results) or Next(
-        "approve_task" if state.work.reviewed else "review_task", checked(state, context, results), tally(results)
-    )
+    if failed := after_checks(state, context, results):
+        return failed
+    draft, title = Draft(context), tally(results)
+    state = swept(checked(state, context, results), context, draft)
+    if state.work.reviewed:
+        return Next("approve_task", state, title)
+    state, flaws = flaws_to_mend(state, most_tellings=1)
+    if flaws:
+        feedback = [f"On {flaw.path}, {flaw.kind}: {flaw.text}" for flaw in flaws]
+        return Next("develop", state.working(feedback=feedback), f"{title}; {counted(len(flaws), 'flaw')} in pages")
+    return Next("test_app" if warrants_testing(state, context, draft) else "review_task", state, title)
 
 
 def checked(state: State, context: Context, results: Sequence[Result]) -> State:
@@ -62,14 +74,14 @@ def baseline(state: State, context: Context) -> Next | End:
     """Before any model call, so that no task is blamed for what was already broken."""
     results = reported(context, context.checks.run(state, suite_of(state), again=True)) if suite_of(state) else ()
     if remedy := _remedy(results):
-        return ended_badly(state, f"{remedy} Then run `pilot change` again.")
+        return ended_badly(state, f"{remedy} Then run `pilot {state.job.kind}` again.")
     before = next((result for result in results if result.check == TESTS), None)
     failing = [name for name, status in before.tests.items() if status == "failed"] if before else []
     for name in failing[:_MOST_LISTED]:
         context.note(f"Fails already: {name}", warning=True)
     if len(failing) > _MOST_LISTED:
         context.note(f"And {counted(len(failing) - _MOST_LISTED, 'more test')}.", warning=True)
-    return Next("split", state.but(baseline=before), tally(results))
+    return Next("start_task" if state.todo else "split", state.but(baseline=before), tally(results))
 
 
 def reproduce(state: State, context: Context) -> Next | End:

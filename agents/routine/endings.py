@@ -113,6 +113,7 @@ def finish(state: State, context: Context) -> Next | End:
     ]
     failure = state.job.failure or _shortfall(state, context)
     remarks = [*state.remarks, *(f"Skipped: {task.title}" for task in skipped)]
+    remarks += [f"The Tester suggests: {text}" for text in state.suggestions]
     if rules.takes_requests and state.baseline and (failing := sorted(failed_tests(state.baseline))):
         remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
     summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."

@@ -64,6 +64,9 @@ class SmallStrategy:
         code = [change for change in changes if change.path not in ("README.md", ".gitignore")]
         return Assessment(assessment=opinion(state, context, unified(code)), objections=())
 
+    def can_test(self, context: Context) -> bool:
+        return False
+
     def rework_rounds(self, context: Context) -> int:
         return 0
 

@@ -23,6 +23,8 @@ def run_command(stage: Stage, run: CommandRun) -> None:
         stdin=run.stdin.encode(errors="replace"),
     )
     stage.memory.latest = Output(getattr(outcome, run.stream))
+    streams = [outcome.stdout.rstrip(), outcome.stderr.strip() and f"stderr: {outcome.stderr.strip()}"]
+    stage.answer = "\n".join(filter(None, [*streams, "" if outcome.ok else f"It {ending(outcome)}."])) or "(no output)"
     if fault := _fault(stage, run, outcome):
         sections = {
             "Got": f"`{command}{write_arguments(run.args)}` {ending(outcome)}.",

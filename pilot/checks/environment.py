@@ -1,10 +1,11 @@
 """What every kind of check is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pilot.schema.checks import Stack, TestStatus
+from pilot.schema.pages import Seen
 from pilot.shell.runner import Shell
 
 
@@ -48,6 +49,9 @@ class Finding:
     remedy: str = ""
     screenshot: bytes = b""
     unproven: str = ""
+    seen: Seen | None = None
+    images: Sequence[bytes] = ()
+    """Of the pages in `seen`."""
 
 
 def collect(path: Path) -> bytes:

@@ -55,6 +55,7 @@ class Client:
             self._stage.memory.latest = response.body
             self._stage.memory.note_fields(response.body.text)
             fault, got = self._fault(exchange, response), _shown(exchange, response)
+        self._stage.answer = got
         if fault:
             raise Unmet(fault, {"Got": got, "Server log for this request": server.log_since(position)})
 

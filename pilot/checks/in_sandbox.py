@@ -5,14 +5,15 @@ import sys
 from pathlib import Path
 
 import pilot
-from pilot.base.data import Data
+from pilot.base.data import Data, digest
 from pilot.checks.browser.chromium import find_browser
 from pilot.checks.environment import CheckEnv, Finding, Unrunnable, collect
-from pilot.checks.player import Play
+from pilot.checks.errands import Errand, plays_of
 from pilot.checks.results.evidence import ending
 from pilot.checks.server import STARTUP_SECONDS
 from pilot.schema.checks import Result, Stack
 from pilot.schema.examples import BrowserAction
+from pilot.schema.pages import Seen
 
 _START = "import sys; sys.path += sys.argv[1:]; from pilot.checks.in_sandbox_main import main; main()"
 
@@ -21,16 +22,20 @@ class SandboxedCheck(Data):
     root: Path
     scratch: Path
     stack: Stack
-    play: Play
+    errand: Errand
     timeout: float
     browser: str | None
 
-    @property
-    def screenshot(self) -> Path:
-        return self.scratch / "screenshot.png"
+    def image(self, name: str) -> Path:
+        return self.scratch / f"{digest(name)}.png"
 
 
-def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
+class Report(Data):
+    result: Result
+    seen: Seen | None
+
+
+def run_in_sandbox(env: CheckEnv, errand: Errand, browser: str | None) -> Finding:
     if env.shell.sandbox.kind != "bubblewrap":
         raise Unrunnable(
             "With the network off, servers and stand-ins need bubblewrap. Install it, or switch `network` on."
@@ -39,9 +44,9 @@ def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
         root=env.shell.root,
         scratch=env.scratch,
         stack=env.stack,
-        play=play,
+        errand=errand,
         timeout=env.timeout,
-        browser=find_browser(browser) if play.has(BrowserAction) else None,
+        browser=find_browser(browser) if any(play.has(BrowserAction) for play in plays_of(errand)) else None,
     )
     package = Path(pilot.__file__).parent
     libraries = [Path(entry) for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
@@ -55,13 +60,19 @@ def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
     if outcome.timed_out:
         return Finding(False, ending(outcome))
     try:
-        result = Result.model_validate_json(outcome.stdout)
+        report = Report.model_validate_json(outcome.stdout)
     except ValueError as error:
         reason = outcome.stderr.strip().rpartition("\n")[2]
         raise Unrunnable(f"Pilot cannot run inside the sandbox ({reason}). Switch the `network` setting on.") from error
+    result, seen = report.result, report.seen
     if result.status == "not_run":
         raise Unrunnable(result.remedy)
-    screenshot = collect(job.screenshot) if result.screenshots else b""
     return Finding(
-        result.status == "passed", result.summary, {"": result.evidence}, remedy=result.remedy, screenshot=screenshot
+        result.status == "passed",
+        result.summary,
+        {"": result.evidence},
+        remedy=result.remedy,
+        screenshot=collect(job.image(result.screenshots[0])) if result.screenshots else b"",
+        seen=seen,
+        images=[collect(job.image(page.image)) for page in seen.pages] if seen else (),
     )

@@ -4,10 +4,11 @@ import os
 import sys
 from contextlib import closing
 
+from pilot.base.data import digest
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv
-from pilot.checks.in_sandbox import SandboxedCheck
-from pilot.checks.player import perform
+from pilot.checks.errands import carry_out
+from pilot.checks.in_sandbox import Report, SandboxedCheck
 from pilot.checks.upgrade import NewFile, place
 from pilot.checks.verdict import judge
 from pilot.schema.settings import Settings
@@ -22,8 +23,8 @@ def main() -> None:
     os.environ["XDG_CACHE_HOME"] = str(job.scratch)
 
     def keep_image(image: bytes) -> str:
-        job.screenshot.write_bytes(image)
-        return job.screenshot.name
+        job.image(digest(image)).write_bytes(image)
+        return digest(image)
 
     # Whatever this process starts is already confined, and in the working copy.
     shell = Shell(job.root, Sandbox.choose(job.root, Settings(sandbox="off"), Grants()))
@@ -33,5 +34,5 @@ def main() -> None:
         place(job.root, NewFile(path=os.path.normpath(path), content=content))
 
     with closing(Chromium(job.browser, network=False)) as chromium:
-        verdict = judge(env, "", "", lambda: perform(env, job.play, chromium, put))
-    sys.stdout.buffer.write(verdict.kept(keep_image).model_dump_json().encode())
+        verdict = judge(env, "", "", lambda: carry_out(env, job.errand, chromium, put))
+    sys.stdout.buffer.write(Report(result=verdict.kept(keep_image), seen=verdict.seen).model_dump_json().encode())

@@ -61,7 +61,7 @@ def perform(env: CheckEnv, play: Play, chromium: Chromium, put: Callable[[str, b
     if play.has(BrowserAction):
         chromium.start()
     with ExitStack() as endings:
-        player = _Player(Stage(env, put), play, chromium, endings)
+        player = Player(Stage(env, put), play, chromium, endings)
         for index, placed in enumerate(play.steps):
             try:
                 player.take(placed.step)
@@ -72,7 +72,9 @@ def perform(env: CheckEnv, play: Play, chromium: Chromium, put: Callable[[str, b
         return Finding(True, "as expected", screenshot=player.screenshot())
 
 
-class _Player:
+class Player:
+    """One run of a script. `endings` stops its server and closes its pages."""
+
     def __init__(self, stage: Stage, play: Play, chromium: Chromium, endings: ExitStack) -> None:
         self._stage, self._play, self._chromium, self._endings = stage, play, chromium, endings
         self._user = ""
@@ -153,6 +155,11 @@ class _Player:
             self._visits[self._user] = self._endings.enter_context(closing(Visit(self._stage, self._chromium)))
         self._latest_visit = self._visits[self._user]
         return self._latest_visit
+
+    @property
+    def visits(self) -> list["Visit"]:
+        """Every user's session, the latest one first."""
+        return sorted(self._visits.values(), key=lambda visit: visit is not self._latest_visit)
 
     def finish(self) -> None:
         for visit in self._visits.values():

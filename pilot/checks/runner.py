@@ -12,14 +12,17 @@ from typing import Self
 from pilot.base.errors import Refused
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv, FaultyExample, Finding
+from pilot.checks.errands import Errand, carry_out, plays_of
 from pilot.checks.in_sandbox import run_in_sandbox
-from pilot.checks.player import Play, perform
+from pilot.checks.player import Play
 from pilot.checks.results.evidence import ending
 from pilot.checks.results.remedies import install_remedy
 from pilot.checks.script import expand, has_upgrade, with_sign_in
 from pilot.checks.script.steps import can_fail
 from pilot.checks.server import is_cut_off
 from pilot.checks.suite.runner import run_suite
+from pilot.checks.sweep.tour import Tour
+from pilot.checks.trial import Trial
 from pilot.checks.upgrade import NewFile, difference
 from pilot.checks.verdict import Verdict, judge
 from pilot.copies.copies import Copies
@@ -27,6 +30,7 @@ from pilot.copies.copy import Copy
 from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
 from pilot.schema.examples import BrowserAction, Setup
+from pilot.schema.pages import Seen
 
 
 class Checker:
@@ -86,7 +90,7 @@ class Checker:
 
         def has_room(check: Check) -> bool:
             together = [check, *(other for other, _, _ in running.values())]
-            return not running or (len(together) <= workers and all(map(_is_example, together)))
+            return not running or (len(together) <= workers and all(each.is_example for each in together))
 
         with ExitStack() as leases, ThreadPoolExecutor(workers) as pool:
             try:
@@ -105,6 +109,13 @@ class Checker:
                 for _, copy, _ in running.values():
                     copy.shell.close()
 
+    def look(self, errand: Trial | Tour) -> Seen:
+        """On empty data, as an example runs."""
+        with self._copies.lease(self._source, without=self._stack.data_paths) as copy, self._setting(copy) as env:
+            verdict = judge(env, "", "", lambda: self._carry_out(env, copy, errand))
+        result = verdict.kept(self._keep_image)
+        return verdict.seen or Seen(gaps=(result.remedy or result.summary,))
+
     def install(self, copy: Copy | None = None) -> Result:
         """Pass a copy that was leased with `installing`, to ask it afterwards for the lock files that were written."""
         with ExitStack() as stack:
@@ -117,7 +128,7 @@ class Checker:
         source = self._source
         if self._previous and self._new_version_for(check):
             source = replace(source, tree=self._previous.tree, read=self._previous.read)
-        return self._copies.lease(source, without=self._stack.data_paths if _is_example(check) else ())
+        return self._copies.lease(source, without=self._stack.data_paths if check.is_example else ())
 
     def _new_version_for(self, check: Check) -> tuple[NewFile, ...]:
         how = check.how
@@ -152,10 +163,13 @@ class Checker:
         if not any(can_fail(each.step) for each in steps):
             raise FaultyExample("it has no steps")
         play = Play(kind=how.kind, steps=tuple(steps), new_version=self._new_version_for(check))
-        if play.needs_loopback and is_cut_off(env.shell):
-            return run_in_sandbox(env, play, self._browser)
+        return self._carry_out(env, copy, play)
+
+    def _carry_out(self, env: CheckEnv, copy: Copy, errand: Errand) -> Finding:
+        if any(play.needs_loopback for play in plays_of(errand)) and is_cut_off(env.shell):
+            return run_in_sandbox(env, errand, self._browser)
         with self._own_browser() as chromium:
-            return perform(env, play, chromium, copy.put)
+            return carry_out(env, errand, chromium, copy.put)
 
     @contextmanager
     def _own_browser(self) -> Iterator[Chromium]:
@@ -168,10 +182,6 @@ class Checker:
             yield chromium
         finally:
             self._idle_browsers.append(chromium)
-
-
-def _is_example(check: Check) -> bool:
-    return not isinstance(check.how, ShellCheck | SuiteCheck)
 
 
 def _cores() -> int:

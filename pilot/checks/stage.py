@@ -21,6 +21,8 @@ class Stage:
         self.fixtures = Fixtures(put)
         self.memory = Memory()
         self.variables: dict[str, str | None] = {}
+        self.answer = ""
+        """All that the latest command or request gave, in words."""
         self.running: Server | None = None
         self.port = 0
         """The one to ask for at the next start; 0 for any."""

@@ -1,19 +1,24 @@
 """Turns what a check found into its result."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pilot.checks.environment import CheckEnv, FaultyExample, Finding, Unrunnable
 from pilot.checks.results.evidence import compose, shorten, tidy
 from pilot.schema.checks import Result
+from pilot.schema.pages import Seen
 
 
 class Verdict(NamedTuple):
     result: Result
     screenshot: bytes = b""
+    seen: Seen | None = None
+    images: Sequence[bytes] = ()
 
     def kept(self, keep_image: Callable[[bytes], str]) -> Result:
+        for image in self.images:
+            keep_image(image)
         return self.result.but(screenshots=(keep_image(self.screenshot),)) if self.screenshot else self.result
 
 
@@ -38,4 +43,7 @@ def judge(env: CheckEnv, check: str, title: str, examine: Callable[[], Finding])
         remedy=tidy(finding.remedy, places),
         seconds=round(time.monotonic() - started, 2),
     )
-    return Verdict(result, finding.screenshot)
+    seen = finding.seen and finding.seen.but(
+        **{name: tidy(text, places) for name, text in finding.seen if isinstance(text, str)}
+    )
+    return Verdict(result, finding.screenshot, seen, finding.images)

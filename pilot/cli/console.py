@@ -65,6 +65,10 @@ def heading(title: str) -> RenderableType:
     return Group(Text(), Rule(Text(title, "bold"), align="left", style="dim"))
 
 
+def section(title: str, *parts: RenderableType) -> RenderableType:
+    return Group(Text(f"\n{title}", "bold"), indented(Group(*parts)))
+
+
 def coloured_diff(diff: str) -> Text:
     lines = diff.rstrip("\n").split("\n")
     styles = (next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "") for line in lines)

@@ -13,11 +13,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from pilot.base.text import money
-from pilot.cli.console import coloured_diff
 from pilot.cli.output import safe
 from pilot.cli.screens.events import question_screen, screen
 from pilot.schema.checks import Result
-from pilot.schema.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
+from pilot.schema.events import Called, Checked, Diff, Event, ExamplesShown, Replied, Spending, StepStarted
 from pilot.schema.questions import Answer, Question
 
 if TYPE_CHECKING:
@@ -61,9 +60,12 @@ class Terminal:
             if self._results.get(event.result.check) == event.result and event.result.status == "passed":
                 return
             self._results[event.result.check] = event.result
-        if isinstance(event, Diff) and event.paged and self.present:
-            self._page(coloured_diff(event.text))
-        elif (drawn := screen(event)) is not None:
+        if (drawn := screen(event)) is None:
+            return
+        is_long = isinstance(event, ExamplesShown) or (isinstance(event, Diff) and event.paged)
+        if is_long and self.present:
+            self._page(drawn)
+        else:
             self._console.print(drawn)
 
     def streaming(self, text: str) -> None:
@@ -99,9 +101,9 @@ class Terminal:
 
         return StrayKeys(lambda text: self._console.print(Text(text, "yellow")))
 
-    def _page(self, text: Text) -> None:
+    def _page(self, text: RenderableType) -> None:
         self._stop_progress()
-        if len(text.plain.splitlines()) < self._console.height - 12:
+        if len(self._console.render_lines(text, pad=False)) < self._console.height - 12:
             self._console.print(text)
             return
         os.environ.setdefault("LESS", "-R")

@@ -10,12 +10,15 @@ from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
 from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
+from pilot.checks.sweep.tour import Tour
+from pilot.checks.trial import Trial
 from pilot.context import dependencies
 from pilot.context.commands import Commands
 from pilot.context.files import Files, Version
 from pilot.context.journal import Journal
 from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck, Suspect
 from pilot.schema.events import Note
+from pilot.schema.pages import Seen
 from pilot.schema.state import Proposed, State
 from pilot.store.tables import Effect
 
@@ -53,6 +56,35 @@ class Checks:
         if state.stack.install and any(result.remedy and result.evidence for result in results[1:]):
             return self._run_all(state, checks, version, only, again=again, reinstall=True)
         return results
+
+    def look(self, state: State, errand: Trial | Tour, *, on: Version | None = None) -> Seen:
+        """Use the app, on a draft or else on the user's files, and say what was seen."""
+        version = on or self._files
+        version.catch_up_with_user()
+        if state.stack.install and (installed := self._install(state, version, force=False)).status == "failed":
+            return Seen(gaps=(f"The dependencies do not install. {installed.remedy or installed.evidence}",))
+        return self.look_at(state, errand, version.tree)
+
+    def look_at(self, state: State, errand: Trial | Tour, tree: str) -> Seen:
+        """At any snapshot, with today's dependencies."""
+        if refusal := self._refusal(state.stack.run):
+            return Seen(gaps=(refusal["remedy"],))
+        journal, session = self._journal, self._session
+        subject = [errand, state.stack, tree]
+        effect, key = journal.begin("look", subject), digest(to_json(subject))
+        if not effect.finished and key in session.sweeps:
+            journal.finish(effect, session.sweeps[key])
+        elif not effect.finished:
+            title = "looking at every page" if isinstance(errand, Tour) else "using the app"
+            with (
+                self._under_way(effect, title, title),
+                self._checker(state, tree, session.settings.example_timeout) as checker,
+            ):
+                seen = Seen.model_validate(session.redactor.data(checker.look(errand).model_dump(mode="json")))
+            if isinstance(errand, Tour):
+                session.sweeps[key] = seen
+            journal.finish(effect, seen)
+        return Seen.model_validate(effect.result)
 
     def suspects(self, state: State, check: Check, failed: Result) -> list[Suspect]:
         """The functions that a failure points to. It may run the check again, with coverage."""
@@ -146,22 +178,26 @@ class Checks:
     def _running(
         self, state: State, checks: list[Check], tree: str, only: Sequence[str]
     ) -> Generator[Result, None, None]:
-        session = self._session
         is_suite = isinstance(checks[0].how, ShellCheck | SuiteCheck)
-        with Checker(
+        timeout = self.time_limit(state) if is_suite else self._session.settings.example_timeout
+        with self._checker(state, tree, timeout, checks[0].previous) as checker:
+            yield from checker.run_all(checks, only)
+
+    def _checker(self, state: State, tree: str, timeout: float, previous: str = "") -> Checker:
+        session = self._session
+        return Checker(
             session.copies,
             session.source(tree),
             state.stack,
-            timeout=self.time_limit(state) if is_suite else session.settings.example_timeout,
+            timeout=timeout,
             variables=session.app_variables(state.stack.secrets),
             keep_image=self._journal.record.content.put_blob,
             browser=session.settings.browser,
             network=session.settings.network,
             sign_in=state.spec.sign_in,
             setups=state.spec.setups,
-            previous=session.source(checks[0].previous) if checks[0].previous else None,
-        ) as checker:
-            yield from checker.run_all(checks, only)
+            previous=session.source(previous) if previous else None,
+        )
 
     @contextmanager
     def _under_way(self, effect: Effect, subject: object, title: str) -> Iterator[None]:

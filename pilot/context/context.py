@@ -1,5 +1,6 @@
 """The one object that a step is given besides the state."""
 
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -9,14 +10,16 @@ from pilot.context.checks import Checks
 from pilot.context.commands import Commands
 from pilot.context.conversation import Conversation, Prompt
 from pilot.context.files import Files
+from pilot.context.gallery import write_gallery
 from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
 from pilot.files.secrets.redactor import Secrets
-from pilot.llm.messages import Schema
+from pilot.llm.messages import Image, Schema
 from pilot.llm.profile import Profile
 from pilot.schema.events import Event, Note, Said
+from pilot.schema.pages import Page
 from pilot.schema.questions import Answer, Question
 from pilot.schema.state import Decision, State
 from pilot.websearch.queries import public_query
@@ -61,6 +64,18 @@ class Context:
 
     def converse(self, prompt: Prompt, *, patient: bool = True) -> Conversation:
         return Conversation(self.models, prompt, patient=patient)
+
+    def images(self, names: Sequence[str]) -> tuple[Image, ...]:
+        """Stored screenshots, for this step's model. None, if it cannot see."""
+        if not names or not self.models.sees_images:
+            return ()
+        return tuple(Image(media_type="image/png", base64=b64encode(self.files.blob(name)).decode()) for name in names)
+
+    def show_pages(self, title: str, pages: Sequence[Page]) -> None:
+        """A terminal cannot show them, so they go into a file that a browser can."""
+        if pages and not self._journal.replaying:
+            file = write_gallery(self._session.project.root, title, pages, self.files.blob)
+            self._session.frontend.show(Note(text=f"Every page, whole: {file.as_uri()}"))
 
     def ask(self, question: Question, about: str = "", *, routine: bool = False) -> Answer:
         return questions.ask(self._journal, question, about, routine=routine)

@@ -22,6 +22,7 @@ from pilot.project.project import Project
 from pilot.schema.checks import Result
 from pilot.schema.events import Note
 from pilot.schema.frontend import Frontend
+from pilot.schema.pages import Seen
 from pilot.schema.questions import Answer, Question
 from pilot.schema.settings import Settings
 from pilot.shell.runner import Shell
@@ -47,6 +48,8 @@ class Session:
     """Commands approved for this run only."""
     passes: dict[str, Result] = field(default_factory=dict)
     """Checks that have passed in this run, by what they ran on."""
+    sweeps: dict[str, Seen] = field(default_factory=dict)
+    """Likewise."""
     _models: dict[str, Model] = field(default_factory=dict)
     _redactor: tuple[object, Redactor] | None = None
 

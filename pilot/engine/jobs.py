@@ -93,6 +93,8 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     if job.rules.on_the_side:
         snapshot.abandon_open_step(project)
         return history.branch.open_id or history.head.id
+    if job.rules.inspects and not state.job.rules.inspects:
+        raise UsageError("A build is unfinished here. End it with `pilot resume`, and then test the app.")
     question = history.pending_question()
     if question and Question.model_validate(question.request).stuck:
         _put_back(session, state.job)
@@ -167,6 +169,8 @@ def _carried_over(session: Session, job: Job) -> State:
         unnumbered = [request.but(sentences=()) for request in state.requests]
         spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
+    if any(check.is_example for check in checks):
+        stack = stack.but(run=state.stack.run, serves=state.stack.serves)
     lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed")
     kept = {name: getattr(state, name) for name in lasting}
     kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
@@ -197,6 +201,20 @@ def with_user_checks(state: State, commands: Sequence[str]) -> State:
             check = Check(id=state.next_check_id, title=one_line(command), how=how, owner="user")
             state = state.but(checks=(*state.checks, check))
     return state
+
+
+def startable(state: State, session: Session, run: str, *, serves: bool) -> State:
+    """To name the command that starts the app is to allow it."""
+    if session.redact(run) != run:
+        raise UsageError("--run holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
+    if not (run or state.stack.run):
+        raise UsageError(
+            "Pilot does not know how this project is started. Name the command with --run, "
+            "and add --server if it starts a web server on $PORT."
+        )
+    grant_commands(session, [run])
+    serves = serves or ("$PORT" in run or "${PORT" in run if run else state.stack.serves)
+    return state.but(stack=state.stack.but(run=run or state.stack.run, serves=serves))
 
 
 def start_repository(session: Session) -> None:

@@ -48,6 +48,16 @@ class Check(Data):
     """For an example that spans an upgrade: the snapshot on which its first part runs."""
     withdrawn: str = ""
     """Why it no longer counts."""
+    finding: str = ""
+    """For an example that the Tester wrote: what was wrong."""
+
+    @property
+    def is_example(self) -> bool:
+        return not isinstance(self.how, ShellCheck | SuiteCheck)
+
+    @property
+    def origin(self) -> str:
+        return "found by the Tester" if self.finding else ", ".join(self.requirements)
 
 
 TestStatus = Literal["passed", "failed", "skipped"]

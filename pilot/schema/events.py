@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 
 from pilot.base.data import Data
 from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.pages import Flaw, Page
 from pilot.schema.state import Account, Decision, Objection, Spec, Task, UserRequest, Verdict
 
 
@@ -87,6 +88,22 @@ class Checked(Data):
     result: Result
 
 
+class Swept(Data):
+    type: Literal["sweep"] = "sweep"
+    pages: tuple[Page, ...]
+    flaws: tuple[Flaw, ...]
+    older_flaws: int = 0
+    """How many more the app had before the task."""
+    gaps: tuple[str, ...] = ()
+
+
+class Tested(Data):
+    type: Literal["tested"] = "tested"
+    summary: str
+    findings: tuple[Check, ...]
+    suggestions: tuple[str, ...]
+
+
 class HandEdited(Data):
     type: Literal["hand_edit"] = "hand_edit"
     paths: tuple[str, ...]
@@ -130,6 +147,12 @@ class SpecProposed(Data):
     """How earlier examples and set-ups change."""
 
 
+class ExamplesShown(Data):
+    type: Literal["examples"] = "examples"
+    spec: Spec
+    checks: tuple[Check, ...]
+
+
 class PlanProposed(Data):
     type: Literal["plan"] = "plan"
     stack: Stack
@@ -166,6 +189,8 @@ class TaskReview(Data):
     notes: tuple[str, ...]
     spent: Spending
     total: Spending
+    sweep: Swept | None = None
+    tested: Tested | None = None
 
 
 class Replied(Data):
@@ -219,12 +244,15 @@ Event = Annotated[
     | ToolUsed
     | CommandRan
     | Checked
+    | Swept
+    | Tested
     | HandEdited
     | Judged
     | FixesListed
     | FixTried
     | Diff
     | SpecProposed
+    | ExamplesShown
     | PlanProposed
     | RequestsSplit
     | TaskReview

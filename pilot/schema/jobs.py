@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-JobName: TypeAlias = Literal["new", "init", "change", "fix", "apply", "chat", "ask"]
+JobName: TypeAlias = Literal["new", "init", "change", "fix", "test", "apply", "chat", "ask"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class JobKind:
     takes_requests: bool = False  # The user's feedback is split into requests, which can change the plan.
     runs_own_tests: bool = False  # To start it is to allow the project's own tests to run.
     repairs: bool = False  # Its one task is to make failing checks pass. If it cannot, it puts the files back.
+    inspects: bool = False  # It looks for faults in the app as it stands, so an old one counts too.
     converses: bool = False  # The user's next message follows each change.
 
 
@@ -23,6 +24,7 @@ JOB_KINDS: dict[JobName, JobKind] = {
     "init": JobKind(adopts=True),
     "change": JobKind(takes_requests=True, runs_own_tests=True),
     "fix": JobKind(on_the_side=True, runs_own_tests=True, repairs=True),
+    "test": JobKind(takes_requests=True, runs_own_tests=True, inspects=True),
     "apply": JobKind(on_the_side=True),
     "chat": JobKind(on_the_side=True, converses=True),
     "ask": JobKind(on_the_side=True, read_only=True),

@@ -27,3 +27,20 @@ class Flaw(Data):
     """What is wrong and where, in words that are enough to mend it."""
     key: str
     """Equal for the same flaw on another page, with other data, or in another version of the app."""
+
+
+class Seen(Data):
+    """What Pilot saw when it used the app to look, and not to pass or fail it."""
+
+    transcript: str = ""
+    """What a user would have seen."""
+    log: str = ""
+    """What the server logged of any error."""
+    failed_start: str = ""
+    """Why the server did not start."""
+    steps_met: int = 0
+    """How many steps, from the first, went as they were written."""
+    pages: tuple[Page, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """What could not be looked at, and why."""

@@ -1,6 +1,7 @@
 """Questions for the human, and their answers."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal
 
 from pilot.base.data import Data
@@ -48,10 +49,12 @@ class Question(Data):
         if whole := self._option(typed):
             return Answer(choices=(whole,))
         parts = [self._option(part) for part in re.split(r"[,\s]+", typed.strip())]
+        if self.kind == "many" and typed.strip().casefold() == "none":
+            return Answer()
         if self.kind == "many" and all(parts):
             return Answer(choices=tuple(filter(None, parts)))
         if not typed.strip() or not self.takes_text:
-            ids = ", ".join(option.id for option in self.options)
+            ids = ", ".join([*(option.id for option in self.options), *["none"] * (self.kind == "many")])
             raise UsageError(f"{typed!r} does not answer this question. Answer with one of: {ids}.")
         return Answer(text=typed.strip())
 
@@ -60,7 +63,9 @@ class Question(Data):
         if wanted in _ASSENT:
             assent = next((option.id for option in self.options if option.id in ("approve", "once", "yes", "y")), None)
             wanted = assent or wanted
-        return next((option.id for option in self.options if wanted in (option.id, option.label.casefold())), None)
+        return next(
+            (option.id for option in self.options if wanted in (option.id.casefold(), option.label.casefold())), None
+        )
 
 
 class Answer(Data):
@@ -85,6 +90,12 @@ def choose(text: str, /, *, detail: str = "", takes_text: bool = True, **labels:
 def numbered(text: str, labels: tuple[str, ...], recommended: int = 1) -> Question:
     options = tuple(Option(id=str(number), label=label) for number, label in enumerate(labels, 1))
     return Question(text=text, options=options, recommended=str(recommended))
+
+
+def any_of(text: str, labels: Mapping[str, str]) -> Question:
+    """Any number of the options may be chosen, and none is recommended."""
+    options = tuple(Option(id=key, label=label) for key, label in labels.items())
+    return Question(kind="many", text=text, options=options, takes_text=False)
 
 
 class Unanswered(PilotError):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-AgentKey = Literal["spec_writer", "architect", "developer", "hunk_reviewer", "task_reviewer", "debugger"]
+AgentKey = Literal["spec_writer", "architect", "developer", "hunk_reviewer", "task_reviewer", "tester", "debugger"]
 
 
 class Settings(BaseModel):
@@ -33,6 +33,9 @@ class Settings(BaseModel):
     backtracks: NonNegativeInt = 2
     slow_suite: PositiveFloat = 30
     full_suite: Literal["commit", "end"] = "commit"
+    sweep: bool = True
+    tester: bool = True
+    tester_replies: int = Field(default=5, ge=2, le=40)
 
     search: Literal["off", "searxng", "brave", "ddgs"] = "off"
     search_url: str | None = None

@@ -8,6 +8,7 @@ from pilot.base.data import Data, Entry
 from pilot.schema.checks import Check, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
+from pilot.schema.pages import Flaw, Page
 
 
 class Job(Data):
@@ -188,6 +189,7 @@ class Fact(Data):
     text: str
     path: str = ""
     blob: str = ""
+    pictures: tuple[str, ...] = ()
 
 
 class Fix(Data):
@@ -229,6 +231,19 @@ class Debugging(Data):
     picked: int | None = None
 
 
+class Sweep(Data):
+    """The latest look at every page, and what the Developer has heard of earlier ones."""
+
+    tree: str = ""
+    pages: tuple[Page, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
+    """Only those that the task has brought."""
+    gaps: tuple[str, ...] = ()
+    told: tuple[str, ...] = ()
+    """The key of a flaw, for each time that it went to the Developer."""
+    rounds: int = 0
+
+
 class Work(Data):
     """Progress on the task at hand."""
 
@@ -260,6 +275,13 @@ class Work(Data):
     """The files once Pilot had written its own for the task."""
     checked: str = ""
     """The tree that `results` describe."""
+    sweep: Sweep = Sweep()
+    draft_passes: bool = False
+    """Whether the Developer has seen the checks pass on `proposal`."""
+    exchange: str = ""
+    """The stored message from which the Developer goes on, should the Tester find anything."""
+    tested: str = ""
+    """What the Tester says that it tried."""
     weakened: tuple[str, ...] = ()
     """Changes that made model-written tests weaker, for the Task Reviewer to judge."""
     allowed_tests: tuple[str, ...] = ()
@@ -325,6 +347,10 @@ class State(Data):
     chat: Chat = Chat()
     baseline: Result | None = None
     """The project's tests before this job touched anything."""
+    tested_tree: str = ""
+    """The files that the Tester last used in this job."""
+    suggestions: tuple[str, ...] = ()
+    """The Tester's, which the user has not taken up."""
     passed: tuple[str, ...] = ()
     """Checks that passed at the last commit."""
     retired: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from pilot.base.text import clipped, one_line
 from pilot.context.context import Context
 from pilot.context.conversation import Conversation
 from pilot.files.edits.parser import parse_edits
-from pilot.llm.messages import Message, Schema, ToolCall
+from pilot.llm.messages import Image, Message, Schema, ToolCall
 from pilot.schema.events import ToolUsed
 from pilot.tools.edit import make_edits, write_file
 from pilot.tools.tool import Tool, ToolContext
@@ -24,10 +24,11 @@ class Used(NamedTuple):
     subject: str
     result: str
     failed: bool
+    images: tuple[Image, ...]
 
     @property
     def message(self) -> Message:
-        return Message(role="tool", answers=self.call.id, text=self.result, is_error=self.failed)
+        return Message(role="tool", answers=self.call.id, text=self.result, images=self.images, is_error=self.failed)
 
 
 def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolContext) -> Iterator[Used]:
@@ -35,7 +36,7 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
     named = {each.name: each for each in tools}
     agent.refused_in_turn = False
     for call in calls:
-        subject, error = "", ""
+        subject, error, agent.pictures = "", "", []
         try:
             if call.name not in named:
                 raise Refused(f"There is no tool {call.name} for you. Yours are: {', '.join(named)}.")
@@ -48,7 +49,8 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
         agent.context.emit(ToolUsed(name=call.name, subject=one_line(subject, 200), error=one_line(error, 200)))
         if edited := agent.draft.hand_edits():
             result += f"\n\nMeanwhile, these changed outside your edits (keep those changes): {', '.join(edited[:20])}"
-        yield Used(call, subject, clipped(result, _MOST_RESULT_CHARACTERS), bool(error))
+        images = agent.context.images(agent.pictures)
+        yield Used(call, subject, clipped(result, _MOST_RESULT_CHARACTERS), bool(error), images)
 
 
 def offered(conversation: Conversation, own: Sequence[Schema], context: Context) -> tuple[Schema, ...]:
@@ -58,7 +60,14 @@ def offered(conversation: Conversation, own: Sequence[Schema], context: Context)
     return team if is_of_team and conversation.has_room_for(team) else tuple(own)
 
 
-def work(conversation: Conversation, tools: Sequence[Tool], agent: ToolContext, *, listens: bool = False) -> str | None:
+def work(
+    conversation: Conversation,
+    tools: Sequence[Tool],
+    agent: ToolContext,
+    *,
+    listens: bool = False,
+    turns: int = MOST_TURNS,
+) -> str | None:
     """Returns the model's last words, or None if it did not end even when told that its turns were over.
 
     One that `listens` hears the user's messages before each turn, and cannot end with one unheard.
@@ -74,8 +83,8 @@ def work(conversation: Conversation, tools: Sequence[Tool], agent: ToolContext, 
         if last_words is not None or agent.is_last_turn:
             return last_words
         is_repeating = said and said[-_MOST_REPEATS:].count(said[-1]) == _MOST_REPEATS
-        left = 1 if is_repeating else MOST_TURNS - len(said)
-        if left in (1, _WARNING_TURNS):
+        left = 1 if is_repeating else turns - len(said)
+        if left == 1 or (left == _WARNING_TURNS and said):
             conversation.tell("conversation/turns_left", left=left, is_repeating=is_repeating)
         agent.is_last_turn = left == 1
         message = conversation.turn(schemas, goes_on=not conversation.is_shared)

@@ -7,10 +7,12 @@ from pilot.base.templates import render
 from pilot.base.text import clipped
 from pilot.copies.install_commands import installs_packages
 from pilot.schema.state import Dispute
+from pilot.tools.sweep import flaws_to_mend, swept, telling_pages
 from pilot.tools.tool import ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
 
 _OUTPUT_CHARACTERS = 8000
+_MOST_PICTURES = 3
 
 
 @tool
@@ -33,11 +35,17 @@ def run_command(agent: ToolContext, command: str) -> str:
 
 @tool
 def run_checks(agent: ToolContext) -> str:
-    """Install dependencies if they changed, then run the tests and the acceptance examples on your draft."""
+    """Install what is needed, and run the tests and examples on your draft. If they pass, see any pages of the app."""
     results = verify(agent.state, agent.context, on=agent.draft)
+    shown = render("partials/results", results=results)
     if failures(results):
         agent.failed_on.append(agent.draft.tree)
-    return render("partials/results", results=results)
+        return shown
+    agent.state = swept(agent.state, agent.context, agent.draft)
+    agent.state, flaws = flaws_to_mend(agent.state, most_tellings=2)
+    pages = telling_pages(agent.state, agent.context, _MOST_PICTURES)
+    agent.pictures = [page.image for page in pages]
+    return f"{shown}\n\n{render('partials/sweep', flaws=flaws, pages=pages)}".strip()
 
 
 @tool
@@ -55,7 +63,7 @@ def ask_for_secret(agent: ToolContext, name: str, why: str) -> str:
 @tool
 def dispute_check(agent: ToolContext, check: str, why: str) -> str:
     """Claim that an acceptance example contradicts its requirement. A reviewer rules on it."""
-    ids = [each.id for each in checks_due(agent.state) if each.how.kind not in ("tests", "shell")]
+    ids = [each.id for each in checks_due(agent.state) if each.is_example]
     if check not in ids:
         raise Refused(f"Only acceptance examples can be disputed: {', '.join(ids) or 'there are none'}.")
     agent.state = agent.state.working(disputes=(*agent.state.work.disputes, Dispute(check=check, why=why)))

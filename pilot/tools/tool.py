@@ -28,6 +28,12 @@ class ToolContext:
     is_last_turn: bool = False
     failed_on: list[str] = field(default_factory=list)
     """The versions of the draft on which the model has seen checks fail."""
+    pictures: list[str] = field(default_factory=list)
+    """Stored screenshots that go with the result of the call at hand."""
+    scripts: dict[str, str] = field(default_factory=dict)
+    """What it has done in the app, by name, for a later script to `use`."""
+    is_outsider: bool = False
+    """Whether it may see only what a user of the app would."""
 
     def settle(self, change: Callable[[State], State]) -> None:
         """Keep a decision of the user's, also for a role that hands on no state. `change` must bear repeating."""

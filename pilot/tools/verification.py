@@ -36,7 +36,7 @@ def checks_due(state: State) -> list[Check]:
 def _in_proportion(state: State) -> list[Check]:
     """Of earlier tasks' examples, only the latest few and those that fail. The last task runs them all."""
     due, failing = checks_due(state), {result.check for result in failures(state.work.results)}
-    earlier = [each.id for each in due if each.requirements and each.task != state.work.task and each.id not in failing]
+    earlier = [each.id for each in due if each.is_example and each.task != state.work.task and each.id not in failing]
     return due if state.is_last_task else [each for each in due if each.id not in earlier[:-_EARLIER_EXAMPLES]]
 
 

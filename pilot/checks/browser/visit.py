@@ -6,7 +6,7 @@ from contextlib import suppress
 from http.cookiejar import CookieJar
 from typing import TypeVar
 
-from playwright.sync_api import Error
+from playwright.sync_api import Error, FloatRect
 
 from pilot.checks.browser import actions
 from pilot.checks.browser.chromium import Chromium
@@ -16,10 +16,12 @@ from pilot.checks.results.evidence import timeless
 from pilot.checks.server import HOST
 from pilot.checks.stage import Stage
 from pilot.schema.examples import BrowserAction
+from pilot.schema.pages import SCREENS, Width
 
 _LOAD_MILLISECONDS = 30_000
 _LOOK_MILLISECONDS = 5000
 _LOOK_SECONDS = 30.0
+_TALLEST_PICTURE = 2000
 
 T = TypeVar("T")
 
@@ -33,6 +35,7 @@ class Visit:
         self._path_to_open: str | None = "/"
         """Where to go first, unless the next step says so itself."""
         self._log_position = 0
+        self._console_told = 0
         self._cookies_taken: dict[tuple[str, str], str] = {}
 
     def perform(self, step: BrowserAction, cookies: CookieJar) -> None:
@@ -58,7 +61,7 @@ class Visit:
 
         def act() -> None:
             self._watcher.settle()
-            self._path_to_open, self._log_position = self._path if self._path.startswith("/") else "/", 0
+            self._path_to_open, self._log_position = self.path if self.path.startswith("/") else "/", 0
             self._watcher.page.goto("about:blank")
 
         if self._path_to_open is None:
@@ -73,11 +76,35 @@ class Visit:
     def screenshot(self) -> bytes:
         return self._look(lambda: self._watcher.page.screenshot(timeout=_LOOK_MILLISECONDS, animations="disabled"), b"")
 
+    def sight(self) -> str:
+        """The address and the accessibility tree, with what the console has shown since this was last asked."""
+        outline, console = self._look(self._outline, "(does not respond)"), self._watcher.console
+        news, self._console_told = console[self._console_told :], len(console)
+        return "\n".join([outline, *(f"Console: {timeless(line)}" for line in dict.fromkeys(news))])
+
+    def whole_page(self) -> bytes:
+        def picture() -> bytes:
+            page = self._watcher.page
+            clip: FloatRect = {"x": 0, "y": 0, "width": SCREENS[self.width][0], "height": _TALLEST_PICTURE}
+            return page.screenshot(timeout=_LOOK_MILLISECONDS, animations="disabled", full_page=True, clip=clip)
+
+        return self._look(picture, b"")
+
+    def lend(self, use: Callable[[Watcher], None], seconds: float) -> None:
+        """Hands the session over, in Playwright's thread. After that it takes no more steps."""
+        with suppress(Error):
+            self._chromium.call(lambda: use(self._watcher), seconds)
+
+    @property
+    def width(self) -> Width:
+        size = self._watcher.page.viewport_size
+        return "phone" if size and size["width"] == SCREENS["phone"][0] else "desktop"
+
     def close(self) -> None:
         self._look(self._watcher.context.close, None)
 
     @property
-    def _path(self) -> str:
+    def path(self) -> str:
         return self._watcher.page.url.removeprefix(self._watcher.origin)
 
     def _opened(self) -> Watcher:
@@ -119,7 +146,7 @@ class Visit:
 
     def _outline(self) -> str:
         tree = self._watcher.page.locator("body").aria_snapshot(timeout=_LOOK_MILLISECONDS)
-        return f"{self._path}\n{tree or '(blank)'}"
+        return f"{self.path}\n{tree or '(blank)'}"
 
 
 def _explain(error: Error) -> str:

@@ -18,7 +18,7 @@ _DOES_NOT_COMPILE = re.compile(
     r"|^error: could not compile|\[build failed\]|\berror TS\d+",
     re.MULTILINE,
 )
-_POSITION_IN_EXAMPLE = re.compile(r"(?:Run|Request|Step) (\d+) of \d+:")
+_POSITION_IN_EXAMPLE = re.compile(r"(?:Run|Request|Step) (\d+) of (\d+):")
 _POSITION_IN_SETUP = re.compile(r"Before step (\d+) of \d+((?:, set-up \S+, step \d+ of \d+)+):")
 
 
@@ -51,6 +51,11 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> Comparison:
     if not failing(after) and all(result.check in cured for result in before if result.status == "failed"):
         return "cured"
     return "better" if any(old.status == "failed" and _advanced(old, new) for old, new in pairs) else "same"
+
+
+def fails_at_last_step(result: Result) -> bool:
+    position = _POSITION_IN_EXAMPLE.match(result.summary)
+    return result.status == "failed" and position is not None and position[1] == position[2]
 
 
 def _failed_tests(result: Result) -> set[str]:

@@ -80,7 +80,7 @@ class _Line:
 
 def parse_script(text: str) -> Example:
     """Raises `Refused`, which names the line and the remedy."""
-    steps = _steps(text)
+    steps = parse_steps(text)
     if not any(map(can_fail, steps)):
         raise Refused("The example tries nothing. Give it a `$` line, a request or a step in the browser.")
     if UPGRADE in steps:
@@ -94,7 +94,7 @@ def parse_setup(setup: Setup) -> list[ExampleStep]:
     if not re.fullmatch(_NAME, setup.name):
         raise Refused(f"{setup.name!r} cannot name a set-up. Use letters, digits and hyphens.")
     try:
-        steps = _steps(setup.script)
+        steps = parse_steps(setup.script)
     except Refused as error:
         raise Refused(f"In the set-up {setup.name}: {error}") from error
     if not steps or UPGRADE in steps:
@@ -102,7 +102,7 @@ def parse_setup(setup: Setup) -> list[ExampleStep]:
     return steps
 
 
-def _steps(text: str) -> list[ExampleStep]:
+def parse_steps(text: str) -> list[ExampleStep]:
     lines: list[_Line] = []
     for number, written in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
         line = _Line(number, written.lstrip())

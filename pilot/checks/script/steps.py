@@ -71,13 +71,13 @@ def can_fail(step: ExampleStep) -> bool:
 
 
 def expects_refusal(example: Example) -> bool:
-    """Whether one of its own steps expects a 4xx status, a non-zero exit or a failed start."""
+    """Whether one of its own steps expects input to be refused. To keep someone out is not that."""
     return any(map(_is_refusal, steps_of(example)))
 
 
 def _is_refusal(step: ExampleStep) -> bool:
     if isinstance(step, Exchange):
-        return 400 <= step.status < 500
+        return 400 <= step.status < 500 and step.status not in (401, 403, 404)
     return step.exit_status != 0 if isinstance(step, CommandRun | FailedStart) else False
 
 

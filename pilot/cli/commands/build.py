@@ -81,6 +81,18 @@ def fix(
 
 
 @command(asks=True, models=True)
+def test(
+    call: Invocation,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What the app should do.", show_default=False)] = "",
+    run: Annotated[str, typer.Option(metavar="CMD", help="The command that starts it.", show_default=False)] = "",
+    server: Annotated[bool, typer.Option("--server", help="That command serves on $PORT.")] = False,
+    no_fix: Annotated[bool, typer.Option("--no-fix", help="Only report what is found.")] = False,
+) -> None:
+    """Have the Tester use the app, and mend what it finds."""
+    call.open(call.place).test(text.strip(), run=run.strip(), serves=server, mends=not no_fix)
+
+
+@command(asks=True, models=True)
 def resume(
     call: Invocation,
     answer: Annotated[str | None, typer.Option(metavar="TEXT", help="An option's id, or your own words.")] = None,

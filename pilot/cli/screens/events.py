@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pilot.base.text import clipped, counted, money, one_line
-from pilot.checks.descriptions import describe
-from pilot.cli.console import coloured_diff, columns, heading, indented, spending
+from pilot.cli.console import coloured_diff, columns, heading, indented, section, spending
+from pilot.cli.screens import spec, testing
 from pilot.schema import events
 from pilot.schema.checks import Result
 from pilot.schema.questions import Question
@@ -20,7 +20,7 @@ _ACTIONS = {"create": "green", "delete": "red", "change": "yellow"}
 _MOST_FILES = 30
 _MOST_RESTORED = 20
 _LONGEST_ALIGNED_PATH = 30
-_SHOWN_OTHERWISE = ("finish", "run_checks", "run_command", "state_hypothesis", "list_fixes", "write_fix")
+_SHOWN_OTHERWISE = ("finish", "report", "run_checks", "run_command", "state_hypothesis", "list_fixes", "write_fix")
 
 
 def screen(event: events.Event) -> RenderableType | None:
@@ -59,7 +59,13 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.Diff():
             return coloured_diff(event.text or "Nothing has changed.")
         case events.SpecProposed():
-            return Group(*_spec(event))
+            return Group(*spec.overview(event))
+        case events.ExamplesShown():
+            return Group(*spec.examples(event.spec, event.checks))
+        case events.Swept():
+            return indented(Group(*testing.sweep(event)))
+        case events.Tested():
+            return indented(Group(*testing.report(event)))
         case events.PlanProposed():
             return Group(*_plan(event))
         case events.RequestsSplit():
@@ -115,37 +121,12 @@ def results(found: Sequence[Result]) -> RenderableType:
     return columns(zip((_MARKS[each.status] for each in found), lines, strict=True), "", "")
 
 
-def _section(title: str, *parts: RenderableType) -> RenderableType:
-    return Group(Text(f"\n{title}", "bold"), indented(Group(*parts)))
-
-
 def _findings(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
     counts = Counter(each.verdict for each in verdicts)
     yield Text(f"{counted(len(verdicts), 'hunk')}: {', '.join(f'{n} {name}' for name, n in counts.items())}", "dim")
     for each in verdicts:
         if each.verdict != "apply":
             yield Text.assemble((f"{each.verdict} ", "yellow"), f"{each.path}: {each.reason}")
-
-
-def _spec(event: events.SpecProposed) -> Iterator[RenderableType]:
-    spec = event.spec
-    yield heading(f"Spec: {spec.name}")
-    yield Text("\n\n".join(filter(None, [spec.summary, spec.interface])))
-    for title, assumed in (("Requirements", False), ("Assumed, since you did not say", True)):
-        if listed := [(each.id, each.text) for each in spec.requirements if each.assumed == assumed]:
-            yield _section(title, columns(listed, "yellow" if assumed else "cyan", ""))
-    if spec.setups:
-        yield _section("Shared set-up", columns(((each.name, each.script) for each in spec.setups), "cyan", "dim"))
-    if event.checks:
-        rows = (
-            (each.id, Text.assemble(f"{each.title} ({', '.join(each.requirements)})\n", (describe(each), "dim")))
-            for each in event.checks
-        )
-        yield _section("Examples that Pilot will run", columns(rows, "cyan", ""))
-    if event.amended:
-        yield _section("Earlier examples change", *map(coloured_diff, event.amended))
-    if event.obsolete:
-        yield _section("This makes obsolete", *(Text(each, "yellow") for each in event.obsolete))
 
 
 def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
@@ -164,7 +145,7 @@ def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
         )
         for number, task in enumerate(event.tasks, 1)
     )
-    yield _section("Tasks", columns(tasks, "cyan", ""))
+    yield section("Tasks", columns(tasks, "cyan", ""))
     estimate = " to ".join(dict.fromkeys(map(money, event.cost_range or ()))) or "no price is known"
     yield Text()
     yield columns([("Model", event.model), ("Estimate", estimate), ("Cap", event.cap)], "cyan", "")
@@ -178,11 +159,15 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     yield heading(f"Review {event.number} of {event.tasks}: {event.title}")
     if event.account.summary:
         yield Text(event.account.summary)
-    yield _section("Files", *_files(event.files))
-    yield _section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
+    yield section("Files", *_files(event.files))
+    yield section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
+    if event.sweep:
+        yield section("Pages", *testing.sweep(event.sweep, with_pages=True))
+    if event.tested:
+        yield section("Tester", *testing.report(event.tested, are_mended=True))
     by_reviewer = [each for each in event.verdicts if each.by == "Hunk Reviewer"]
     findings = [("Hunk Reviewer", Group(*_findings(by_reviewer)))] if by_reviewer else []
-    yield _section(
+    yield section(
         "Reviews",
         columns([*findings, ("Task Reviewer", event.assessment)], "cyan", ""),
         *(Text(f"{each.by} still objects: {each.text}", "red") for each in event.objections),
@@ -190,7 +175,7 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
         *(Text(note, "yellow") for note in event.notes),
     )
     if event.account.how_to_try:
-        yield _section("Try it", Text(event.account.how_to_try))
+        yield section("Try it", Text(event.account.how_to_try))
     yield Text(f"\nThis task: {spending(event.spent)}\nIn all:    {spending(event.total)}", "dim")
 
 
@@ -210,11 +195,11 @@ def _summary(event: events.Finished) -> Iterator[RenderableType]:
     if event.ok:
         yield Text(f"\n{event.summary}", "bold green")
     if event.unverified:
-        yield _section(
+        yield section(
             "Unverified: no example shows these", columns((each.split(" ", 1) for each in event.unverified), "cyan", "")
         )
     if event.remarks:
-        yield _section("For the record", *map(Text, event.remarks))
+        yield section("For the record", *map(Text, event.remarks))
     if event.total.calls:
         yield Text(f"Spent: {spending(event.total)}", "dim")
 

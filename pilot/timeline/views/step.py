@@ -9,7 +9,7 @@ from pilot.files.file import Change
 from pilot.files.hunks import hunks_of, unified
 from pilot.llm.messages import Message
 from pilot.schema.checks import Result
-from pilot.schema.events import Checked, Event, Spending
+from pilot.schema.events import Checked, Event, Spending, Swept, TaskReview
 from pilot.schema.questions import Answer, Question
 from pilot.schema.state import Decision, Fix, Verdict
 from pilot.store.record import Record
@@ -86,7 +86,9 @@ class Details(Data):
 
     @property
     def screenshots(self) -> list[str]:
-        return list(dict.fromkeys(blob for result in self.checks for blob in result.screenshots))
+        sweeps = [event.sweep if isinstance(event, TaskReview) else event for event in self.events]
+        pages = [page.image for each in sweeps if isinstance(each, Swept) for page in each.pages]
+        return list(dict.fromkeys([*(blob for result in self.checks for blob in result.screenshots), *pages]))
 
 
 def details(record: Record, step: Step) -> Details:

@@ -1,0 +1,146 @@
+"""The Tester: uses the running app as a demanding user would. It sees neither the code nor the examples."""
+
+from dataclasses import dataclass, field
+
+from pilot.base.data import Data
+from pilot.base.errors import Refused
+from pilot.base.text import clipped, counted, one_line
+from pilot.checks.results.failures import fails_at_last_step
+from pilot.checks.script.steps import example_of
+from pilot.checks.stack_detection import is_test_file
+from pilot.context.context import Context
+from pilot.engine.steps import Next
+from pilot.files.hunks import hunks_of
+from pilot.schema.checks import Check
+from pilot.schema.events import Tested
+from pilot.schema.pages import Seen
+from pilot.schema.state import State
+from pilot.tools.app import see, steps_in, use_app
+from pilot.tools.draft import Draft
+from pilot.tools.loop import work
+from pilot.tools.sweep import has_pages
+from pilot.tools.tool import ToolContext, tool
+
+from .own_files import write_own_files
+from .prompt_parts import is_worth_reading, prompt
+from .small.strategy import SMALL, unless_small
+
+_LINES_WORTH_TESTING = 150
+_MOST_FINDINGS = 10
+_MOST_SUGGESTIONS = 5
+_README_CHARACTERS = 6000
+
+
+class Claim(Data):
+    title: str
+    wrong: str
+    script: str
+
+
+@dataclass
+class TesterContext(ToolContext):
+    is_outsider: bool = True
+    findings: list[Check] = field(default_factory=list)
+    suggestions: tuple[str, ...] = ()
+    summary: str = ""
+
+
+@tool
+def report(tester: TesterContext, summary: str, findings: tuple[Claim, ...], suggestions: tuple[str, ...] = ()) -> str:
+    """End your work. Pilot runs each finding, and keeps it only if it fails at its last step."""
+    tester.summary = summary
+    tester.suggestions = tuple(one_line(each, 300) for each in suggestions[:_MOST_SUGGESTIONS]) or tester.suggestions
+    refusals = []
+    for claim in findings[: _MOST_FINDINGS - len(tester.findings)]:
+        try:
+            check = _shown_to_fail(claim, tester)
+        except Refused as refusal:
+            refusals.append(f"“{claim.title}” is not kept. {refusal}")
+        else:
+            tester.findings += [] if any(each.how == check.how for each in tester.findings) else [check]
+    if refusals:
+        raise Refused("\n".join([*refusals, "Any others are kept. Report again, with only those that you can mend."]))
+    tester.done = True
+    return "Done."
+
+
+def _shown_to_fail(claim: Claim, tester: TesterContext) -> Check:
+    state = tester.state
+    check = Check(
+        id=state.but(checks=(*state.checks, *tester.findings)).next_check_id,
+        title=one_line(claim.title.rstrip("."), 120),
+        how=example_of([placed.step for placed in steps_in(claim.script, tester)]),
+        owner="model",
+        finding=one_line(claim.wrong or claim.title, 500),
+    )
+    # Twice, since a failure that comes and goes would send the Developer after nothing.
+    for _ in range(2):
+        result = tester.context.checks.run(state, [check], on=tester.draft, again=True)[-1]
+        if result.status == "passed":
+            raise Refused("It passes.")
+        if result.remedy or not fails_at_last_step(result):
+            raise Refused(f"Only its last step may fail. {result.summary} {result.remedy}".strip())
+    return check
+
+
+def test_app(state: State, context: Context) -> Next:
+    draft = Draft(context, context.files.loaded(state.work.proposal))
+    state, findings, _ = tested(state, context, draft)
+    title = counted(len(findings), "finding")
+    if not findings:
+        return Next("review_hunks" if state.work.proposal else "check", state.working(exchange=""), title)
+    state = state.but(checks=(*state.checks, *(each.but(task=state.work.task) for each in findings)))
+    feedback = f"Make the Tester's findings pass: {', '.join(each.id for each in findings)}."
+    return Next("develop", write_own_files(state, context).working(feedback=(feedback,)), title)
+
+
+def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Check], bool]:
+    """With the findings, which are examples that Pilot has seen fail, and whether the app could be used at all."""
+    tester, replies = TesterContext(context, state, draft), context.settings.tester_replies
+    is_visual = has_pages(state, draft.hashes())
+    opening = "open /" if is_visual else "GET /" if state.stack.serves else "$ --help"
+    first_look = see(tester, opening, is_pictured=is_visual)
+    if obstacle := _obstacle(first_look):
+        tester.summary = f"The app was not tested. {obstacle}"
+    else:
+        context.note(f"The Tester has a budget of {replies} replies.")
+        asking = prompt(
+            "tester/test",
+            state,
+            images=context.images([page.image for page in first_look.pages]),
+            readme=clipped(draft.text("README.md") or "", _README_CHARACTERS),
+            is_visual=is_visual,
+            opening=opening,
+            first_look=first_look.transcript,
+            replies=replies,
+        )
+        last_words = work(context.converse(asking), (use_app, report), tester, turns=replies)
+        tester.summary = tester.summary or last_words or "It used up its replies, and made no report."
+    context.emit(Tested(summary=tester.summary, findings=tuple(tester.findings), suggestions=tester.suggestions))
+    state = state.but(tested_tree=draft.tree, suggestions=(*state.suggestions, *tester.suggestions))
+    return state.working(tested=tester.summary), tester.findings, not obstacle
+
+
+def _obstacle(first_look: Seen) -> str:
+    return "".join(first_look.gaps[:1]) or first_look.failed_start
+
+
+def warrants_testing(state: State, context: Context, draft: Draft) -> bool:
+    """A new app does, and a request that has changed much. It is tested once, with its last task."""
+    rules = state.job.rules
+    is_possible = context.settings.tester and rules.takes_requests and bool(state.stack.run)
+    if not is_possible or state.work.tested or not state.is_last_task:
+        return False
+    is_new_app = rules.founds and not state.tested_tree
+    return (is_new_app or _lines_since_test(state, context, draft) >= _LINES_WORTH_TESTING) and _is_able(context)
+
+
+def _lines_since_test(state: State, context: Context, draft: Draft) -> int:
+    changes = context.files.between(state.tested_tree or state.job.tree, draft.tree)
+    code = [each for each in changes if not is_test_file(each.path) and not each.path.endswith(".md")]
+    return sum(hunk.added for each in code if is_worth_reading(each) for hunk in hunks_of(each))
+
+
+@unless_small(SMALL.can_test)
+def _is_able(_: Context) -> bool:
+    return True

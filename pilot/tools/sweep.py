@@ -1,0 +1,90 @@
+"""When an app's pages are swept, from which examples, and which flaws go to the Developer."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from pilot.checks.player import Play
+from pilot.checks.script import expand, has_upgrade, setups_used, with_sign_in
+from pilot.checks.sweep.tour import Tour
+from pilot.context.context import Context
+from pilot.schema.checks import Check
+from pilot.schema.events import Swept
+from pilot.schema.examples import BrowserAction, BrowserExample
+from pilot.schema.pages import Flaw, Page
+from pilot.schema.state import State
+from pilot.tools.draft import Draft
+from pilot.tools.verification import checks_due
+
+_PAGE_FILE = re.compile(r".*\.(?:html?|s?css|[jt]sx|vue|svelte|astro|ejs|hbs|pug|erb|j2|jinja2?)")
+_FIRST_VISIT = BrowserExample(steps=(BrowserAction(action="open", target="", value="/"),))
+_MOST_EXAMPLES = 3
+_MOST_ROUNDS = 3
+_MOST_FLAWS_TOLD = 15
+
+
+def has_pages(state: State, paths: Iterable[str]) -> bool:
+    """Where no example opens a browser, `paths` must show it."""
+    is_shown = any(isinstance(check.how, BrowserExample) for check in state.live_checks)
+    return state.stack.serves and (is_shown or any(map(_PAGE_FILE.fullmatch, paths)))
+
+
+def swept(state: State, context: Context, draft: Draft) -> State:
+    """Call it once the checks pass."""
+    rules, earlier = state.job.rules, state.work.sweep
+    if not (context.settings.sweep and rules.takes_requests and state.stack.serves) or earlier.tree == draft.tree:
+        return state
+    changed = (each.path for each in (*context.files.pending(), *draft.changes))
+    if not has_pages(state, draft.hashes() if rules.inspects else changed):
+        return state
+    seen = context.checks.look(state, _tour(state, checks_due(state)), on=draft)
+    older = _older_flaws(state, context) if seen.flaws and not rules.inspects else set()
+    flaws = tuple(flaw for flaw in seen.flaws if flaw.key not in older)
+    if seen.pages or seen.flaws or seen.gaps:
+        context.emit(Swept(pages=seen.pages, flaws=flaws, older_flaws=len(seen.flaws) - len(flaws), gaps=seen.gaps))
+    return state.working(sweep=earlier.but(tree=draft.tree, pages=seen.pages, flaws=flaws, gaps=seen.gaps))
+
+
+def _older_flaws(state: State, context: Context) -> set[str]:
+    if state.description and not state.passed:
+        return set()
+    tour = _tour(state, [check for check in state.live_checks if check.id in state.passed])
+    return {flaw.key for flaw in context.checks.look_at(state, tour, state.work.began or state.job.tree).flaws}
+
+
+def _tour(state: State, checks: Sequence[Check]) -> Tour:
+    """A first visit, and the examples that do most: the task's own first, and one for each way to sign in."""
+    ranked = sorted(checks, key=lambda check: (check.task != state.work.task, -_actions_in(check)))
+    examples = [check.how for check in ranked if isinstance(check.how, BrowserExample) and not has_upgrade(check.how)]
+    best = {setups_used(each): each for each in reversed(examples)}.values()
+    chosen = sorted(examples, key=lambda each: each not in best)[:_MOST_EXAMPLES]
+    setups = with_sign_in(state.spec.setups, state.spec.sign_in)
+    return Tour(
+        plays=tuple(Play(kind="browser", steps=tuple(expand(each, setups))) for each in (_FIRST_VISIT, *chosen))
+    )
+
+
+def _actions_in(check: Check) -> int:
+    steps = check.how.steps if isinstance(check.how, BrowserExample) else ()
+    return sum(not step.action.startswith("expect_") for step in steps)
+
+
+def flaws_to_mend(state: State, *, most_tellings: int) -> tuple[State, list[Flaw]]:
+    """Takes note that the Developer is told of them. Those that outlast that are for the human."""
+    sweep = state.work.sweep
+    flaws = [flaw for flaw in sweep.flaws if sweep.told.count(flaw.key) < most_tellings][:_MOST_FLAWS_TOLD]
+    if not flaws or sweep.rounds >= _MOST_ROUNDS:
+        return state, []
+    told = (*sweep.told, *(flaw.key for flaw in flaws))
+    return state.working(sweep=sweep.but(told=told, rounds=sweep.rounds + 1)), flaws
+
+
+def telling_pages(state: State, context: Context, most: int) -> list[Page]:
+    """For a model that can see: the first screen, and the fullest others, which make the largest pictures."""
+    pages = state.work.sweep.pages
+    if not pages or not context.models.sees_images:
+        return []
+    fullest = sorted(pages, key=lambda page: -len(context.files.blob(page.image)))
+    desktop = {page.path: page for page in reversed(fullest) if page.width == "desktop" and page != pages[0]}
+    others = [page for page in fullest if page in desktop.values()]
+    phone = [page for page in fullest if page.width == "phone"]
+    return [pages[0], *phone[:1], *others][:most]
