@@ -1,0 +1,1 @@
+"""Visits every page of an app that can be reached, and finds what is wrong with it, without a model."""

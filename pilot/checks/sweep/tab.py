@@ -1,0 +1,98 @@
+"""The browser tab that is swept: moves it about, and runs the sweep's scripts in it."""
+
+import json
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from playwright.sync_api import Error, Page
+
+from pilot.checks.browser.watcher import Watcher
+from pilot.checks.sweep.errors import Errors
+from pilot.checks.sweep.gate import Gate
+
+TALLEST_PICTURE = 3000
+
+
+class Tab:
+    def __init__(self, watcher: Watcher, page: Page) -> None:
+        self._watcher, self.page = watcher, page
+        self.errors = Errors(watcher.origin)
+        self.errors.listen(page)
+        page.on("crash", lambda _: page.close())
+        self._session = watcher.context.new_cdp_session(page)
+        self.gate = Gate(self._session, watcher.origin)
+
+    @property
+    def path(self) -> str:
+        return self.page.url.removeprefix(self._watcher.origin)
+
+    def shows_the_app(self) -> bool:
+        return self.path.startswith("/") and "html" in self.evaluate("document.contentType")
+
+    def open(self, path: str) -> None:
+        self.gate.reset()
+        try:
+            self.page.goto(self._watcher.origin + path, wait_until="commit", timeout=0)
+        except Error:
+            if not self.gate.has_refused:
+                raise
+        self._arrive()
+
+    def press(self, control: str) -> bool:
+        """`control` is as the survey names it. False if the page has none such."""
+        self.gate.reset()
+        if not self.run("ways", "press", control):
+            return False
+        self._arrive()
+        return True
+
+    def resize(self, width: int, height: int) -> None:
+        if self.page.viewport_size != {"width": width, "height": height}:
+            self.page.set_viewport_size({"width": width, "height": height})
+            self.run("scene", "rest")
+
+    def picture(self) -> bytes:
+        scene = self.run("scene", "unroll", TALLEST_PICTURE)
+        width, height = scene["screen"]
+        self.resize(width, min(height + scene["scrolledInside"], TALLEST_PICTURE))
+        image = self.page.screenshot(
+            full_page=True,
+            clip={"x": 0, "y": 0, "width": width, "height": TALLEST_PICTURE},
+            animations="disabled",
+            scale="css",
+            timeout=0,
+        )
+        self.resize(width, height)
+        return image
+
+    def run(self, script: str, function: str, *arguments: object) -> Any:
+        """Calls a function of one of the .js files in this folder, which may all use those of elements.js."""
+        call = f"{function}(...{json.dumps(arguments)})"
+        return self.evaluate(f"(() => {{ {_source('elements')}\n{_source(script)}\nreturn {call}; }})()")
+
+    def evaluate(self, code: str) -> Any:
+        """As in the browser's console, which no Content-Security-Policy binds, and which can list listeners."""
+        options = {"awaitPromise": True, "returnByValue": True, "includeCommandLineAPI": True}
+        reply = self._session.send("Runtime.evaluate", {"expression": code, **options})
+        if failure := reply.get("exceptionDetails"):
+            raise Error(failure.get("exception", {}).get("description", failure["text"]))
+        # Text that a script has cut in the middle of an emoji cannot be stored.
+        return json.loads(json.dumps(reply["result"].get("value"), ensure_ascii=False).encode(errors="replace"))
+
+    def release(self) -> None:
+        with suppress(Error):
+            self._session.detach()
+
+    def _arrive(self) -> None:
+        self._watcher.settle()
+        while self.gate.is_waiting:
+            self._watcher.settle()
+        if self.gate.answer and self.gate.answer.is_shown:
+            self.page.wait_for_load_state("domcontentloaded", timeout=0)
+
+
+@cache
+def _source(script: str) -> str:
+    return files(__package__).joinpath(f"{script}.js").read_text(encoding="utf-8")
