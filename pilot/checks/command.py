@@ -1,7 +1,7 @@
 """One run of the app's command in an example."""
 
 from pilot.checks.descriptions import program
-from pilot.checks.environment import FaultyExample, Unmet
+from pilot.checks.environment import FaultyExample, TimedOut, Unmet
 from pilot.checks.outputs import Output
 from pilot.checks.results.evidence import ending, error_lines
 from pilot.checks.results.remedies import remedy_for
@@ -29,7 +29,8 @@ def run_command(stage: Stage, run: CommandRun) -> None:
             "stdout": outcome.stdout if outcome.stdout.strip() else "(empty)",
             "stderr": outcome.stderr,
         }
-        raise Unmet(fault, sections, "" if outcome.ok else remedy_for(outcome.stderr, env.stack))
+        failure = TimedOut if outcome.timed_out else Unmet
+        raise failure(fault, sections, "" if outcome.ok else remedy_for(outcome.stderr, env.stack))
 
 
 def _fault(stage: Stage, run: CommandRun, outcome: Outcome) -> str:

@@ -48,6 +48,7 @@ class Finding:
     remedy: str = ""
     screenshot: bytes = b""
     unproven: str = ""
+    timed_out: bool = False
 
 
 def collect(path: Path) -> bytes:
@@ -71,3 +72,7 @@ class Unmet(Exception):
     def __init__(self, fault: str, sections: Mapping[str, str] = {}, remedy: str = "") -> None:
         super().__init__(fault)
         self.sections, self.remedy = sections, remedy
+
+
+class TimedOut(Unmet):
+    """A step ran out of time. A busy machine can cause that, so the example gets a second run."""

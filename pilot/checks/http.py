@@ -5,13 +5,14 @@ import string
 import time
 from dataclasses import dataclass
 from http.client import HTTPException, HTTPResponse
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from http.cookiejar import DefaultCookiePolicy
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote, urljoin
 from urllib.request import HTTPCookieProcessor, HTTPHandler, OpenerDirector, Request
 
 from pilot.base.data import digest
-from pilot.checks.environment import FaultyExample, Unmet
+from pilot.checks.environment import FaultyExample, TimedOut, Unmet
+from pilot.checks.fakes.cookies import AppTimeCookies
 from pilot.checks.fixtures import Fixtures, media_type
 from pilot.checks.outputs import Output
 from pilot.checks.script.parsing import LARGEST_FILE
@@ -38,7 +39,7 @@ class Client:
         self._timeout = min(stage.env.timeout, _RESPONSE_SECONDS)
         self.standing_headers: list[str] = []
         # Browsers too send secure cookies to the loopback address.
-        self.cookies = CookieJar(DefaultCookiePolicy(secure_protocols=("http",)))
+        self.cookies = AppTimeCookies(stage.fakes, DefaultCookiePolicy(secure_protocols=("http",)))
         self._opener = OpenerDirector()
         self._opener.add_handler(HTTPHandler())
         self._opener.add_handler(HTTPCookieProcessor(self.cookies))
@@ -47,16 +48,19 @@ class Client:
         exchange = self._stage.memory.filled(written).but(also=written.also)
         server = self._stage.server()
         position = len(server.settled_log())
+        failure = Unmet
         try:
             response = self._send(server.url, exchange)
         except (OSError, HTTPException) as error:
-            fault = got = f"no complete response ({getattr(error, 'reason', error)})"
+            reason = getattr(error, "reason", error)
+            failure = TimedOut if isinstance(reason, TimeoutError) else Unmet
+            fault = got = f"no complete response ({reason})"
         else:
             self._stage.memory.latest = response.body
             self._stage.memory.note_fields(response.body.text)
             fault, got = self._fault(exchange, response), _shown(exchange, response)
         if fault:
-            raise Unmet(fault, {"Got": got, "Server log for this request": server.log_since(position)})
+            raise failure(fault, {"Got": got, "Server log for this request": server.log_since(position)})
 
     def _fault(self, exchange: Exchange, response: _Response) -> str:
         if response.status != exchange.status:
@@ -105,7 +109,7 @@ class Client:
 
 def app_path(address: str) -> str:
     """Examples reach the app and nothing else. Models like to write a local address in full."""
-    path = re.sub(r"^https?://(?:localhost|127\.0\.0\.1)(?::\$?\w+)?(?=/|$)", "", address.strip())
+    path = re.sub(r"^https?://(?:localhost|127\.0\.0\.1|\[::1\])(?::\$?\w+)?(?=/|$)", "", address.strip())
     if re.match(r"[a-zA-Z][\w+.-]*:|//", path):
         raise FaultyExample(f"{address!r} is not a path in the app")
     return "/" + quote(path.removeprefix("/"), safe=string.punctuation, errors="replace")

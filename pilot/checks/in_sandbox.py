@@ -14,6 +14,8 @@ from pilot.checks.server import STARTUP_SECONDS
 from pilot.schema.checks import Result, Stack
 from pilot.schema.examples import BrowserAction
 
+STEP_TIMED_OUT = 75
+"""The status with which the inner end exits after a step ran out of time."""
 _START = "import sys; sys.path += sys.argv[1:]; from pilot.checks.in_sandbox_main import main; main()"
 
 
@@ -47,13 +49,14 @@ def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
     libraries = [Path(entry) for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
     outcome = env.shell.run(
         [sys.executable, "-I", "-B", "-c", _START, *map(os.fspath, [package.parent, *libraries])],
-        timeout=env.timeout + 2 * STARTUP_SECONDS,
+        # Each step has its own limit, and may have to start the server first.
+        timeout=len(play.steps) * 2 * env.timeout + 2 * STARTUP_SECONDS,
         variables=env.given_variables,
         stdin=job.model_dump_json().encode(),
         readable=[package, Path(sys.prefix), *libraries],
     )
     if outcome.timed_out:
-        return Finding(False, ending(outcome))
+        return Finding(False, ending(outcome), timed_out=True)
     try:
         result = Result.model_validate_json(outcome.stdout)
     except ValueError as error:
@@ -63,5 +66,10 @@ def run_in_sandbox(env: CheckEnv, play: Play, browser: str | None) -> Finding:
         raise Unrunnable(result.remedy)
     screenshot = collect(job.screenshot) if result.screenshots else b""
     return Finding(
-        result.status == "passed", result.summary, {"": result.evidence}, remedy=result.remedy, screenshot=screenshot
+        result.status == "passed",
+        result.summary,
+        {"": result.evidence},
+        remedy=result.remedy,
+        screenshot=screenshot,
+        timed_out=outcome.status == STEP_TIMED_OUT,
     )

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv
-from pilot.checks.in_sandbox import SandboxedCheck
+from pilot.checks.in_sandbox import STEP_TIMED_OUT, SandboxedCheck
 from pilot.checks.player import perform
 from pilot.checks.upgrade import NewFile, place
 from pilot.checks.verdict import judge
@@ -35,3 +35,4 @@ def main() -> None:
     with closing(Chromium(job.browser, network=False)) as chromium:
         verdict = judge(env, "", "", lambda: perform(env, job.play, chromium, put))
     sys.stdout.buffer.write(verdict.kept(keep_image).model_dump_json().encode())
+    sys.exit(STEP_TIMED_OUT if verdict.timed_out else 0)

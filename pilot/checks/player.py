@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pilot.base.data import Data
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.command import run_command
-from pilot.checks.environment import CheckEnv, FaultyExample, Finding, Unmet
+from pilot.checks.environment import CheckEnv, FaultyExample, Finding, TimedOut, Unmet
 from pilot.checks.http import Client
 from pilot.checks.outputs import Output
 from pilot.checks.results.evidence import shorten
@@ -21,6 +21,7 @@ from pilot.checks.upgrade import NewFile, upgrade
 from pilot.schema.examples import (
     ActAs,
     BrowserAction,
+    Clock,
     CommandRun,
     ExampleStep,
     Exchange,
@@ -29,6 +30,7 @@ from pilot.schema.examples import (
     Received,
     Remember,
     Restart,
+    Seed,
     ServiceReply,
     StandingHeader,
     Variable,
@@ -82,6 +84,10 @@ class _Player:
         self._page_is_latest = False
         self._stand_ins: dict[str, StandIn] = {}
         self._is_previous = bool(play.new_version)
+        # Both are handed over from the start, so that their lines need no restart, which could end a sign-in.
+        stage.fakes.has_clock = play.has(Clock)
+        stage.fakes.seed = next((each.step.number for each in play.steps if isinstance(each.step, Seed)), None)
+        endings.callback(stage.fakes.close)
         endings.callback(stage.stop_server)
 
     def take(self, written: ExampleStep) -> None:
@@ -116,6 +122,13 @@ class _Player:
                 self._clients[self._user].standing_headers.append(step.header)
             case Variable():
                 self._set(step.name, step.value)
+            case Seed() if step.number != stage.fakes.seed:
+                self._stop_server()
+                stage.fakes.seed = step.number
+            case Clock():
+                if not stage.fakes.has_clock:
+                    self._stop_server()
+                stage.fakes.set_clock(step.moment)
             case Remember():
                 if self._page_is_latest and self._latest_visit:
                     stage.memory.latest = Output(self._latest_visit.text())
@@ -143,6 +156,7 @@ class _Player:
         if variable not in self._stand_ins:
             stand_in = self._stand_ins[variable] = self._endings.enter_context(closing(StandIn()))
             self._stage.memory.named[variable] = stand_in.url
+            self._stage.stand_in_urls.append(stand_in.url)
             self._set(variable, stand_in.url)
         return self._stand_ins[variable]
 
@@ -175,7 +189,8 @@ class _Player:
         if self._is_previous:
             summary = f"The example is at fault, as the previous version fails it before `upgrade`: {summary}"
         remedy = unmet.remedy or (remedy_for(stage.running.log(), stage.env.stack) if stage.running else "")
-        return Finding(False, summary, sections, remedy=remedy, screenshot=self.screenshot())
+        timed_out = isinstance(unmet, TimedOut)
+        return Finding(False, summary, sections, remedy=remedy, screenshot=self.screenshot(), timed_out=timed_out)
 
     def _position(self, placed: PlacedStep) -> str:
         own, *inner = placed.positions

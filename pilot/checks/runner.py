@@ -71,8 +71,15 @@ class Checker:
 
     def run(self, check: Check, only: Sequence[str] = ()) -> Result:
         """`only` narrows a suite to these test ids or test files, where its runner allows."""
+        return self._result(check, self._run_once(check, only))
+
+    def _run_once(self, check: Check, only: Sequence[str] = ()) -> Verdict:
         with self._lease(check) as copy:
-            return self._judge(copy, check, only).kept(self._keep_image)
+            return self._judge(copy, check, only)
+
+    def _result(self, check: Check, verdict: Verdict) -> Result:
+        """An example that ran out of time gets a second run, in a fresh copy, before anyone hears of it."""
+        return (self._run_once(check) if verdict.timed_out else verdict).kept(self._keep_image)
 
     def run_all(self, checks: Sequence[Check], only: Sequence[str] = (), *, workers: int = 0) -> Iterator[Result]:
         """Yields the results in order. Closing the iterator, or an interrupt, stops whatever still runs.
@@ -80,7 +87,7 @@ class Checker:
         Examples run side by side, one for each core. A suite or a command may count on a port, so it runs alone.
         """
         workers = workers or _cores()
-        waiting = deque(checks)
+        waiting, unreported = deque(checks), deque(checks)
         started: deque[Future[Verdict]] = deque()
         running: dict[Future[Verdict], tuple[Check, Copy, ExitStack]] = {}
 
@@ -100,7 +107,7 @@ class Checker:
                     for ended in wait(running, return_when=FIRST_COMPLETED).done:
                         running.pop(ended)[2].close()
                     while started and started[0] not in running:
-                        yield started.popleft().result().kept(self._keep_image)
+                        yield self._result(unreported.popleft(), started.popleft().result())
             finally:
                 for _, copy, _ in running.values():
                     copy.shell.close()

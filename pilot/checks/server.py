@@ -1,13 +1,16 @@
 """Starts the app's server on a free port, and always stops it."""
 
+import errno
 import re
 import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
+from itertools import count
 
 from pilot.base.errors import PilotError
 from pilot.checks.results.evidence import timeless
@@ -15,6 +18,7 @@ from pilot.schema.checks import Stack
 from pilot.shell.runner import Running, Shell
 
 HOST = "127.0.0.1"
+_IPV6_HOST = "::1"
 STARTUP_SECONDS = 60.0
 _choosing = threading.Lock()
 _handed_out: deque[int] = deque(maxlen=64)
@@ -32,10 +36,16 @@ class NotServing(PilotError):
 class Server:
     port: int
     process: Running
+    address: str = HOST
+    """The loopback address at which it listens."""
+
+    @property
+    def host(self) -> str:
+        return f"[{self.address}]" if ":" in self.address else self.address
 
     @property
     def url(self) -> str:
-        return f"http://{HOST}:{self.port}"
+        return f"http://{self.host}:{self.port}"
 
     def log(self) -> str:
         return self.process.log()
@@ -59,7 +69,7 @@ def free_port(preferred: int = 0) -> int:
     """Never one that was handed out a moment ago, to a server that may not have taken it yet."""
     with _choosing:
         port = _unused_port(preferred)
-        while port != preferred and port in _handed_out:
+        while (port != preferred and port in _handed_out) or _is_taken_on_ipv6(port):
             port = _unused_port(0)
         _handed_out.append(port)
     return port
@@ -74,6 +84,15 @@ def _unused_port(preferred: int) -> int:
         except OSError:
             probe.bind((HOST, 0))
         return int(probe.getsockname()[1])
+
+
+def _is_taken_on_ipv6(port: int) -> bool:
+    """Whatever listens there would be taken for the app."""
+    try:
+        socket.create_server((_IPV6_HOST, port), family=socket.AF_INET6).close()
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
+    return False
 
 
 def is_cut_off(shell: Shell) -> bool:
@@ -98,17 +117,33 @@ def serving(
     with shell.start(stack.run, variables=variables) as process:
         server = Server(port, process)
         deadline = time.monotonic() + timeout
-        while not _accepts(port):
+        attempts = count(1)
+        while not (address := _listening_address(port, thoroughly=next(attempts) % 50 == 0)):
             if (status := process.status) is not None:
                 raise NotServing(f"The server exited with status {status} at its start.", server.log_since(), status)
             if time.monotonic() > deadline:
-                raise NotServing(f"The server does not listen on {HOST} at the port in $PORT.", server.log_since())
+                raise NotServing("The server does not listen at the port in $PORT in time.", server.log_since())
             time.sleep(0.02)
-        yield server
+        yield Server(port, process, address)
 
 
-def _accepts(port: int) -> bool:
-    with socket.socket() as probe:
-        probe.settimeout(1)
+def _listening_address(port: int, *, thoroughly: bool) -> str | None:
+    addresses = [HOST, _IPV6_HOST, *(_other_loopback_addresses(port) if thoroughly else ())]
+    return next((address for address in addresses if _accepts(address, port)), None)
+
+
+def _other_loopback_addresses(port: int) -> list[str]:
+    """Such as 127.0.1.1, which is a machine's own name on Debian. Asking is slow, and macOS refuses."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        places = [each.laddr for each in psutil.net_connections("tcp4") if each.status == psutil.CONN_LISTEN]
+        return [place.ip for place in places if place and place.port == port and ip_address(place.ip).is_loopback]
+    return []
+
+
+def _accepts(address: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((address, port), timeout=1) as probe:
         # A socket that is given this very port as its own connects to itself.
-        return probe.connect_ex((HOST, port)) == 0 and probe.getsockname()[1] != port
+        return bool(probe.getsockname()[1] != port)
+    return False

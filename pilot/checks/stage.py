@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from pilot.base.errors import Refused
-from pilot.checks.environment import CheckEnv, FaultyExample, Unmet, collect
+from pilot.checks.environment import CheckEnv, FaultyExample, TimedOut, Unmet, collect
+from pilot.checks.fakes.control import Fakes
 from pilot.checks.fixtures import Fixtures
 from pilot.checks.outputs import Memory, Output, header_mismatch, mismatch
 from pilot.checks.results.evidence import error_lines
@@ -13,6 +14,7 @@ from pilot.checks.results.remedies import remedy_for
 from pilot.checks.server import STARTUP_SECONDS, NotServing, Server, serving
 from pilot.files.paths import locate
 from pilot.schema.examples import Expectation, FailedStart
+from pilot.schema.pages import Width
 
 
 class Stage:
@@ -21,6 +23,9 @@ class Stage:
         self.fixtures = Fixtures(put)
         self.memory = Memory()
         self.variables: dict[str, str | None] = {}
+        self.fakes = Fakes(env.scratch)
+        self.width: Width = "desktop"
+        self.stand_in_urls: list[str] = []
         self.running: Server | None = None
         self.port = 0
         """The one to ask for at the next start; 0 for any."""
@@ -28,13 +33,15 @@ class Stage:
 
     def with_variables(self, command: str) -> str:
         """The command's own shell sets them, so that none, such as LD_PRELOAD, reaches the sandbox's programs."""
+        # With one time zone for the app and the browser, a clock line means the same on every machine.
+        zone = {"TZ": "UTC"} if self.fakes.has_clock else {}
         lines = [
             f"unset {shlex.quote(name)}" if value is None else f"export {shlex.quote(f'{name}={value}')}"
-            for name, value in self.variables.items()
+            for name, value in (zone | self.variables).items()
         ]
         if any("\0" in line for line in lines):
             raise FaultyExample("a variable holds a NUL character")
-        return "\n".join([*lines, command])
+        return "\n".join([*lines, self.fakes.around(command)])
 
     def server(self) -> Server:
         """It is started by the first step that needs it."""
@@ -43,7 +50,8 @@ class Stage:
         except NotServing as failure:
             summary = " ".join([str(failure), *error_lines(failure.log)[-1:]])
             sections = {"Ran": f"$ {self.env.stack.run}", "Got": str(failure), "Server log": failure.log}
-            raise Unmet(summary, sections, remedy_for(failure.log, self.env.stack)) from failure
+            unmet = TimedOut if failure.status is None else Unmet
+            raise unmet(summary, sections, remedy_for(failure.log, self.env.stack)) from failure
 
     def stop_server(self) -> None:
         self.running = None

@@ -12,6 +12,7 @@ from pilot.schema.checks import Result
 class Verdict(NamedTuple):
     result: Result
     screenshot: bytes = b""
+    timed_out: bool = False
 
     def kept(self, keep_image: Callable[[bytes], str]) -> Result:
         return self.result.but(screenshots=(keep_image(self.screenshot),)) if self.screenshot else self.result
@@ -38,4 +39,4 @@ def judge(env: CheckEnv, check: str, title: str, examine: Callable[[], Finding])
         remedy=tidy(finding.remedy, places),
         seconds=round(time.monotonic() - started, 2),
     )
-    return Verdict(result, finding.screenshot)
+    return Verdict(result, finding.screenshot, finding.timed_out)

@@ -21,6 +21,10 @@ Action = Literal[
     "press",
     "upload",
     "download",
+    "drag",
+    "width",
+    "dismiss_dialog",
+    "answer_dialog",
     "expect_text",
     "expect_no_text",
     "expect_value",
@@ -29,6 +33,7 @@ Action = Literal[
     "expect_visible",
     "expect_count",
     "expect_url",
+    "expect_style",
 ]
 
 
@@ -95,9 +100,11 @@ class BrowserAction(Data):
     target: str
     """A label or text, or a role and a name: button "Save". Empty for the page."""
     value: str = ""
-    """The path, text, option, key, file or number that the action takes."""
+    """The path, text, option, key, file, number or width that the action takes. For `drag`, a second target."""
     within: str = ""
     """Look only in the row, item or section that holds this text."""
+    style: str = ""
+    """The CSS property that `expect_style` looks at."""
 
 
 class Use(Data):
@@ -144,6 +151,21 @@ class Restart(Data):
     kind: Literal["restart", "upgrade"]
 
 
+class Seed(Data):
+    """Makes the random numbers of the app and its pages the same at each run."""
+
+    kind: Literal["seed"] = "seed"
+    number: int
+
+
+class Clock(Data):
+    """Sets the time of the app and its pages, which runs on from there."""
+
+    kind: Literal["clock"] = "clock"
+    moment: str
+    """Such as 2026-03-02 09:00, in UTC."""
+
+
 class FailedStart(Data):
     """The server must exit at its start, with this in its output."""
 
@@ -179,7 +201,9 @@ class Received(Data):
     output: str = ""
 
 
-Direction = Use | ActAs | StandingHeader | Variable | Remember | Restart | FailedStart | ServiceReply | Received
+Direction = (
+    Use | ActAs | StandingHeader | Variable | Remember | Restart | Seed | Clock | FailedStart | ServiceReply | Received
+)
 ExampleStep = CommandRun | Exchange | BrowserAction | Fixture | Direction
 
 

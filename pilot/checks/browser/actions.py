@@ -9,7 +9,9 @@ from urllib.parse import unquote
 
 from playwright.sync_api import Error, FilePayload, Locator
 
-from pilot.checks.browser.elements import Purpose, find, scope
+from pilot.checks.browser.dragging import drag
+from pilot.checks.browser.elements import Purpose, find, scope, text_in
+from pilot.checks.browser.scripts import script
 from pilot.checks.browser.watcher import Watcher
 from pilot.checks.environment import FaultyExample, Unmet
 from pilot.checks.fixtures import Fixtures, media_type
@@ -44,7 +46,7 @@ class Actor:
             case "reload":
                 page.reload()
             case "fill":
-                self._await(step, "enter").fill(step.value)
+                self._fill(step)
             case "select":
                 self._select(step)
             case "check" | "uncheck":
@@ -62,6 +64,21 @@ class Actor:
                 self._upload(step)
             case "download":
                 self._download(step)
+            case "drag":
+                drag(self._await(step, "see"), self._destination(step))
+
+    def _fill(self, step: BrowserAction) -> None:
+        field = self._await(step, "enter")
+        value = field.evaluate(script("entry"), step.value)
+        field.fill(value or "")
+        if value is None:
+            field.press_sequentially(step.value)
+
+    def _destination(self, step: BrowserAction) -> Locator:
+        try:
+            return self._await(BrowserAction(action="hover", target=step.value), "see")
+        except Unmet as unmet:
+            raise Unmet("the place to drop it is not visible") from unmet
 
     def _select(self, step: BrowserAction) -> None:
         field = self._await(step, "enter")
@@ -114,13 +131,24 @@ class Actor:
                 if not re.fullmatch(r"[0-9]{1,9}", step.value.strip()):
                     raise FaultyExample(f"it expects a count of {step.value!r}, which is not a number")
                 found = find(self._area(step), step.target, "see")
-                if (count := found.count() if found else 0) != int(step.value):
+                if (count := sum(each.count() for each in found)) != int(step.value):
                     raise Unmet(f"there are {count}")
+            case "expect_style":
+                self._expect_style(step)
             case "expect_url":
                 address = unquote(self._watcher.page.url.removeprefix(self._watcher.origin))
                 wanted = unquote(step.value or step.target) or "/"
                 if not any(form.endswith(wanted) for form in (address, address.partition("?")[0])):
                     raise Unmet(f"the address is {address}")
+
+    def _expect_style(self, step: BrowserAction) -> None:
+        element = self._element(step, "see") if step.target else self._area(step)[0].first
+        asked = {"name": step.style, "wanted": step.value, "isPage": not (step.target or step.within)}
+        if not (answer := element.evaluate(script("style"), asked)):
+            raise FaultyExample(f"`{step.style}: {step.value}` is not valid CSS")
+        fits, actual = answer
+        if not fits:
+            raise Unmet(f"its {step.style} is {actual}")
 
     def _expect_text(self, step: BrowserAction) -> None:
         wanted = step.value or step.target
@@ -128,28 +156,27 @@ class Actor:
             raise FaultyExample("it expects a text, but names none")
         if step.target and step.value:
             places = find(self._area(step), step.target, "see")
-            if places is None and step.action == "expect_text":
+            if not places and step.action == "expect_text":
                 raise self._absent(step)
         else:
             places = self._area(step)
-        texts = places.evaluate_all("all => all.map(e => e.innerText ?? e.textContent)") if places else []
-        shown = _plain(" ".join([*texts, *self._watcher.dialogs]))
+        shown = _plain(" ".join([text_in(places), *self._watcher.dialogs]))
         # "3 items" is not in "13 items", nor "Total: 1" in "Total: 1.50".
         pattern = rf"(?!(?<=\d)\d|(?<=\d[.,])\d){re.escape(_plain(wanted))}(?!(?<=\d)[.,]?\d)"
         if bool(re.search(pattern, shown, re.IGNORECASE)) != (step.action == "expect_text"):
             raise Unmet(f"the text is {quoted(shorten(shown, 200))}")
 
-    def _area(self, step: BrowserAction) -> Locator:
+    def _area(self, step: BrowserAction) -> list[Locator]:
         area = scope(self._watcher.page, step.within)
-        if step.within and not area.count():
+        if not area:
             raise Unmet(f"nothing holds the text {quoted(step.within)}")
         return area
 
     def _element(self, step: BrowserAction, purpose: Purpose) -> Locator:
         found = find(self._area(step), step.target, purpose)
-        if found is None:
+        if not found:
             raise self._absent(step)
-        return found.first
+        return found[0].first
 
     def _absent(self, step: BrowserAction) -> Unmet:
         return Unmet(f"no such element is visible{' there' if step.within else ''}")

@@ -9,7 +9,10 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
+from pilot.checks.browser.fence import Fence
+from pilot.checks.browser.scripts import script
 from pilot.checks.environment import Unrunnable
+from pilot.schema.pages import SCREENS
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, BrowserContext, Playwright
@@ -23,9 +26,7 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
-_OPTIONS = ("--disable-gpu", "--disable-quic")
-_LOOPBACK_ONLY = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-_INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "http_proxy", "https_proxy", "no_proxy")
+_INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR")
 
 T = TypeVar("T")
 
@@ -50,6 +51,12 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._pid: int | None = None
+        self._fence: Fence | None = None
+
+    @property
+    def fence(self) -> Fence:
+        self._fence = self._fence or Fence(network=self._network)
+        return self._fence
 
     def start(self) -> None:
         self._thread.submit(self._started).result()
@@ -65,9 +72,15 @@ class Chromium:
                 self._kill()
         return acting.result()
 
-    def new_profile(self) -> "BrowserContext":
+    def new_profile(self, time_zone: str | None = None) -> "BrowserContext":
         """Only from within `call`."""
-        return self._started().new_context(viewport={"width": 1280, "height": 800}, locale="en-US")
+        width, height = SCREENS["desktop"]
+        return self._started().new_context(
+            viewport={"width": width, "height": height},
+            locale="en-US",
+            timezone_id=time_zone,
+            permissions=["clipboard-write"],
+        )
 
     def close(self) -> None:
         self._thread.submit(self._close)
@@ -79,18 +92,22 @@ class Chromium:
         program = find_browser(self._setting)
         from playwright.sync_api import Error, sync_playwright
 
-        self._playwright = self._playwright or sync_playwright().start()
+        if not self._playwright:
+            self._playwright = sync_playwright().start()
+            self._playwright.selectors.register("around", script("around"))
         # Chromium's own sandbox is not to be had as root, nor inside some others.
         for sandboxed in (True, False) if os.geteuid() else (False,):
             with suppress(Error):
                 self._browser = self._playwright.chromium.launch(
                     executable_path=program,
-                    args=[*_OPTIONS, *(() if self._network else _LOOPBACK_ONLY)],
+                    args=["--disable-gpu", *self.fence.options],
                     env={name: os.environ[name] for name in _INHERITED if name in os.environ},
                     chromium_sandbox=sandboxed,
                     timeout=60_000,
                 )
-                processes = self._browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+                session = self._browser.new_browser_cdp_session()
+                self.fence.guard(session)
+                processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
                 self._pid = next(process["id"] for process in processes if process["type"] == "browser")
                 return self._browser
         raise Unrunnable(f"The browser {program} does not start. Repair it, or name another in the `browser` setting.")
@@ -104,3 +121,5 @@ class Chromium:
     def _close(self) -> None:
         if self._playwright:
             self._playwright.stop()
+        if self._fence:
+            self._fence.close()

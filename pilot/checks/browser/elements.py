@@ -1,11 +1,14 @@
 """Finds elements as a user would: by role, label or text, optionally within one row or item."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import product
 from typing import Any, Literal
 
-from playwright.sync_api import Locator, Page
+from playwright.sync_api import FrameLocator, Locator, Page
+
+from pilot.checks.browser.scripts import script
 
 Purpose = Literal["press", "enter", "tick", "upload", "see"]
 
@@ -17,33 +20,44 @@ _ROLES: dict[Purpose, tuple[Any, ...]] = {
     "see": (),
 }
 _ROLE_AND_NAME = re.compile(r'([a-z]+) "(.*)"', re.DOTALL)
-_ITEM_TAGS = ("tr", "li", "article", "section", "form", "fieldset", "dialog", "details", "nav", "header", "aside")
-_IS_ITEM = " or ".join(
-    [
-        *(f"self::{tag}" for tag in _ITEM_TAGS),
-        *(f"@role='{role}'" for role in ("row", "listitem", "group", "region", "dialog")),
-        *(f"contains(concat(' ', @class, ' '), ' {name} ')" for name in ("card", "item")),
-    ]
-)
 
 
-def scope(page: Page, within: str) -> Locator:
+def scope(page: Page, within: str) -> list[Locator]:
     """The innermost rows, items or sections that hold the text; failing those, whatever is directly around it."""
+    body = page.locator("body")
     if not within:
-        return page.locator("body")
-    holders = [page.get_by_text(name, exact=True).filter(visible=True) for name in (within, _words(within))]
-    items = [holder.locator(f"xpath=ancestor-or-self::*[{_IS_ITEM}][1]") for holder in holders]
-    choices = [*items, *(holder.locator("xpath=..") for holder in holders)]
-    return next((choice for choice in choices if choice.count()), items[-1])
+        return [body]
+    documents: list[Page | FrameLocator] = [page, *(frame.content_frame for frame in frames_in(body))]
+    for around, name in product(("item", "parent"), (within, _words(within))):
+        holders = [document.get_by_text(name, exact=True).filter(visible=True) for document in documents]
+        if areas := [area for holder in holders if (area := holder.locator(f"around={around}")).count()]:
+            return areas
+    return []
 
 
-def find(area: Locator, target: str, purpose: Purpose) -> Locator | None:
-    """The elements that fit best, or None. File inputs are often hidden; all else must be visible."""
-    for candidate in _candidates(area, target.strip(), purpose):
-        found = candidate if purpose == "upload" else candidate.filter(visible=True)
-        if found.count():
+def find(areas: Sequence[Locator], target: str, purpose: Purpose) -> list[Locator]:
+    """The elements that fit best: a locator for each frame that has any. Only a file input may be hidden."""
+    areas = [*areas, *(frame.content_frame.locator("body") for area in areas for frame in frames_in(area))]
+    for equally_good in zip(*(_candidates(area, target.strip(), purpose) for area in areas), strict=True):
+        shown = [each if purpose == "upload" else each.filter(visible=True) for each in equally_good]
+        if found := [each for each in shown if each.count()]:
             return found
-    return None
+    return []
+
+
+def frames_in(area: Locator) -> Iterator[Locator]:
+    """The visible frames of the page's own origin, at any depth."""
+    if len(area.page.frames) == 1:
+        return
+    frames = area.locator("iframe").filter(visible=True)
+    for index, is_own in enumerate(frames.evaluate_all("all => all.map(frame => !!frame.contentDocument?.body)")):
+        if is_own:
+            yield frames.nth(index)
+            yield from frames_in(frames.nth(index).content_frame.locator("body"))
+
+
+def text_in(places: Sequence[Locator]) -> str:
+    return "\n".join(place.evaluate_all(script("text")) for place in places)
 
 
 def _candidates(area: Locator, target: str, purpose: Purpose) -> Iterator[Locator]:

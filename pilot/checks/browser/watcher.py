@@ -1,13 +1,16 @@
 """Watches what the pages of a visit do: their console, their dialogs, their requests and their errors."""
 
 import time
+from collections import deque
 from contextlib import suppress
 
 from playwright.sync_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request, Response, WebError
 
+from pilot.checks.fakes.control import QUESTION, Fakes
 from pilot.checks.results.evidence import shorten
 
 _SETTLE_SECONDS = 3.0
+_STOPPED_AT_THE_GATE = "net::ERR_SOCKS_CONNECTION_FAILED"
 _PARTS_OF_A_PAGE = ("script", "stylesheet", "image", "font", "media")
 
 
@@ -19,6 +22,9 @@ class Watcher:
         self._pending: set[Request] = set()
         self.console: list[str] = []
         self.dialogs: list[str] = []
+        self.answers: deque[str | None] = deque()
+        """For the next dialogs: a text to type, or None to dismiss one."""
+        self.fakes: Fakes | None = None
         self.faults: list[str] = []
         """What fails the check, whatever the steps expect."""
         context.on("console", self._on_console)
@@ -55,10 +61,19 @@ class Watcher:
             self.console.append(f"{message.type}: {message.text}")
 
     def _on_dialog(self, dialog: Dialog) -> None:
-        self.dialogs.append(dialog.message)
-        self.console.append(f"{dialog.type} dialog, accepted: {dialog.message}")
+        answer: str | None
+        if self.fakes and dialog.message.startswith(QUESTION):
+            answer = self.fakes.answer(dialog.message.removeprefix(QUESTION))
+        else:
+            answer = self.answers.popleft() if self.answers else dialog.default_value
+            self.dialogs.append(dialog.message)
+            outcome = "dismissed" if answer is None else "accepted"
+            self.console.append(f"{dialog.type} dialog, {outcome}: {dialog.message}")
         with suppress(Error):
-            dialog.accept(dialog.default_value)
+            if answer is None:
+                dialog.dismiss()
+            else:
+                dialog.accept(answer)
 
     def _on_error(self, event: WebError) -> None:
         error = event.error
@@ -82,6 +97,9 @@ class Watcher:
         self._pending.discard(request)
         # Leaving a page, or starting a download, aborts a request.
         if request.failure != "net::ERR_ABORTED" and "favicon" not in request.url:
-            self.console.append(f"{self._name(request)} failed: {request.failure}")
+            reason = request.failure
+            if reason == _STOPPED_AT_THE_GATE:
+                reason = "no connection" if self._is_own(request) else "it is outside the app, and out of reach"
+            self.console.append(f"{self._name(request)} failed: {reason}")
             if self._is_own(request):
                 self.faults.append(self.console[-1])

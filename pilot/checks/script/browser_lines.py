@@ -5,6 +5,7 @@ from functools import cache
 
 from pilot.checks.script.values import STRING, quoted, read_text
 from pilot.schema.examples import Action, BrowserAction
+from pilot.schema.pages import SCREENS
 
 FORMS: dict[Action, str] = {
     "open": "open PATH",
@@ -18,6 +19,10 @@ FORMS: dict[Action, str] = {
     "press": "press WORD[ in TARGET]",
     "upload": "upload WORD[ to TARGET]",
     "download": "download[ TARGET][ containing TEXT]",
+    "drag": "drag TARGET to PLACE",
+    "width": "width SCREEN",
+    "dismiss_dialog": "dialog dismiss",
+    "answer_dialog": "dialog TEXT",
     "expect_text": "see TEXT[ in TARGET]",
     "expect_no_text": "see no TEXT[ in TARGET]",
     "expect_value": "see[ TARGET] has TEXT",
@@ -26,6 +31,7 @@ FORMS: dict[Action, str] = {
     "expect_visible": "see[ TARGET] visible",
     "expect_count": "see NUMBER[ of TARGET]",
     "expect_url": "see url PATH",
+    "expect_style": "see[ TARGET] style PROPERTY TEXT",
 }
 _SHORT_FORMS: list[tuple[Action, str, str]] = [
     ("expect_visible", "see TARGET", ""),
@@ -39,6 +45,9 @@ _ROLES = (
 )
 _SLOTS = {
     "TARGET": rf"(?:(?P<role>{_ROLES})(?: (?P<name>{STRING}))?|(?P<label>{STRING}))",
+    "PLACE": rf"(?:(?P<to_role>{_ROLES})(?: (?P<to_name>{STRING}))?|(?P<to_label>{STRING}))",
+    "SCREEN": rf"(?P<value>{'|'.join(SCREENS)})",
+    "PROPERTY": r"(?P<style>[a-z-][\w-]*)",
     "TEXT": rf"(?P<value>{STRING})",
     "WORD": rf'(?P<value>{STRING}|[^\s"]+)',
     "PATH": rf'(?P<value>{STRING}|[^\s"]+)',
@@ -51,17 +60,26 @@ def read_action(line: str) -> BrowserAction | None:
     for action, form, usual in [*((action, form, "") for action, form in FORMS.items()), *_SHORT_FORMS]:
         if found := _pattern(form).fullmatch(line):
             parts = {name: read_text(text) for name, text in found.groupdict().items() if text}
-            target = f'{parts["role"]} "{parts.get("name", "")}"' if "role" in parts else parts.get("label", "")
             return BrowserAction(
-                action=action, target=target, value=parts.get("value", usual), within=parts.get("within", "")
+                action=action,
+                target=_read_target(parts),
+                value=_read_target(parts, "to_") or parts.get("value", usual),
+                within=parts.get("within", ""),
+                style=parts.get("style", ""),
             )
     return None
+
+
+def _read_target(parts: dict[str, str], prefix: str = "") -> str:
+    role, name, label = (parts.get(prefix + part, "") for part in ("role", "name", "label"))
+    return f'{role} "{name}"' if role else label
 
 
 def forms_of(verb: str) -> list[str]:
     """The ways to write a line that starts with this word."""
     plain = (re.sub(r"[][]", "", form) for form in FORMS.values() if re.match(rf"{re.escape(verb)}\b", form))
-    return [form.replace("TEXT", '"text"').replace("TARGET", '"label"') for form in plain if verb]
+    shown = {"TEXT": '"text"', "TARGET": '"label"', "PLACE": '"label"', "SCREEN": "|".join(SCREENS)}
+    return [_SLOT.sub(lambda slot: shown.get(slot[0], slot[0]), form) for form in plain if verb]
 
 
 @cache
@@ -77,6 +95,7 @@ def write_action(step: BrowserAction) -> str:
         target, value = "", target
     word = value if re.fullmatch(r'[^\s"]+', value) and value.isprintable() else quoted(value)
     slots = {"TARGET": _target(target), "TEXT": quoted(value), "WORD": word, "PATH": word, "NUMBER": value.strip()}
+    slots |= {"PLACE": _target(value), "SCREEN": value, "PROPERTY": step.style}
 
     def if_given(part: re.Match[str]) -> str:
         return part[1] if (target if "TARGET" in part[1] else value) else ""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, get_args
 
 from pilot.base.errors import Refused
@@ -14,6 +15,7 @@ from pilot.checks.script.steps import UPGRADE, can_fail, example_of
 from pilot.checks.script.values import STRING, read_arguments, read_expectation, read_text, require_pattern
 from pilot.schema.examples import (
     ActAs,
+    Clock,
     CommandRun,
     Example,
     ExampleStep,
@@ -25,6 +27,7 @@ from pilot.schema.examples import (
     Received,
     Remember,
     Restart,
+    Seed,
     ServiceReply,
     Setup,
     StandingHeader,
@@ -240,6 +243,17 @@ def _variable(name: str, value: str | None) -> Variable:
     return Variable(name=name, value=value and read_text(value))
 
 
+def _clock(_: _Line, day: str, time: str) -> Clock:
+    moment = f"{day} {time}".strip()
+    try:
+        year = datetime.fromisoformat(moment).year
+    except ValueError as error:
+        raise Refused("There is no such date or time. Correct it.") from error
+    if year < 1970:
+        raise Refused("A computer's clock starts in 1970. Give a later date.")
+    return Clock(moment=moment)
+
+
 def _remember(_: _Line, name: str, header: str, pattern: str, path: str) -> Remember:
     if pattern:
         return Remember(name=name, source="pattern", key=_regex(pattern))
@@ -298,6 +312,12 @@ _READERS: dict[str, tuple[str, str, Callable[..., ExampleStep]]] = {
         rf"remember ({_NAME})(?:\s*=\s*(?:header ({_NAME})|matches (.+)|({_NAME})))?",
         "remember NAME = json.field`, `= header Name` or `= matches REGEX",
         _remember,
+    ),
+    "seed": ("seed ([0-9]{1,15})", "seed 7", lambda _, number: Seed(number=int(number))),
+    "clock": (
+        r"clock ([0-9]{4}-[0-9]{2}-[0-9]{2})(?:(?: |T)([0-9]{2}:[0-9]{2}(?::[0-9]{2})?))?",
+        "clock 2026-03-02 09:00",
+        _clock,
     ),
     "restart": ("restart", "restart", lambda _: Restart(kind="restart")),
     "upgrade": ("upgrade", "upgrade", lambda _: UPGRADE),

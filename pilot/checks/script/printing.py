@@ -18,6 +18,7 @@ from pilot.checks.script.values import (
 from pilot.schema.examples import (
     ActAs,
     BrowserAction,
+    Clock,
     CommandRun,
     Example,
     ExampleStep,
@@ -29,6 +30,7 @@ from pilot.schema.examples import (
     Received,
     Remember,
     Restart,
+    Seed,
     ServiceReply,
     StandingHeader,
     Use,
@@ -70,6 +72,10 @@ def _step(step: ExampleStep) -> str:
             return f"remember {step.name} = {_SOURCES[step.source]}{key}"
         case Restart():
             return step.kind
+        case Seed():
+            return f"seed {step.number}"
+        case Clock():
+            return f"clock {step.moment}"
         case FailedStart():
             status = "" if step.exit_status is None else f" exit {step.exit_status}"
             return f"start fails{status}{write_expectation(step.match, step.output, None)}"

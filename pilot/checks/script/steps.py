@@ -6,6 +6,7 @@ from itertools import takewhile
 from pilot.schema.examples import (
     BrowserAction,
     BrowserExample,
+    Clock,
     CommandExample,
     CommandRun,
     Example,
@@ -103,6 +104,8 @@ def _values(step: ExampleStep) -> Iterator[str]:
             yield from (step.path, step.body, step.output, *(each.output for each in step.also))
         case BrowserAction() | Variable():
             yield step.value or ""
+        case Clock():
+            yield step.moment
         case Fixture():
             yield step.text
         case ServiceReply():

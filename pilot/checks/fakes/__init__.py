@@ -1,0 +1,1 @@
+"""Randomness and the time, fixed from outside the app."""
