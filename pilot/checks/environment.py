@@ -52,6 +52,7 @@ class Finding:
     seen: Seen | None = None
     images: Sequence[bytes] = ()
     """Of the pages in `seen`."""
+    timed_out: bool = False
 
 
 def collect(path: Path) -> bytes:
@@ -75,3 +76,7 @@ class Unmet(Exception):
     def __init__(self, fault: str, sections: Mapping[str, str] = {}, remedy: str = "") -> None:
         super().__init__(fault)
         self.sections, self.remedy = sections, remedy
+
+
+class TimedOut(Unmet):
+    """A step ran out of time. A busy machine can cause that, so the example gets a second run."""

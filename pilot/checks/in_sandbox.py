@@ -33,6 +33,7 @@ class SandboxedCheck(Data):
 class Report(Data):
     result: Result
     seen: Seen | None
+    timed_out: bool
 
 
 def run_in_sandbox(env: CheckEnv, errand: Errand, browser: str | None) -> Finding:
@@ -52,13 +53,14 @@ def run_in_sandbox(env: CheckEnv, errand: Errand, browser: str | None) -> Findin
     libraries = [Path(entry) for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
     outcome = env.shell.run(
         [sys.executable, "-I", "-B", "-c", _START, *map(os.fspath, [package.parent, *libraries])],
-        timeout=env.timeout + 2 * STARTUP_SECONDS,
+        # Each step has its own limit, and may have to start the server first.
+        timeout=len(play.steps) * 2 * env.timeout + 2 * STARTUP_SECONDS,
         variables=env.given_variables,
         stdin=job.model_dump_json().encode(),
         readable=[package, Path(sys.prefix), *libraries],
     )
     if outcome.timed_out:
-        return Finding(False, ending(outcome))
+        return Finding(False, ending(outcome), timed_out=True)
     try:
         report = Report.model_validate_json(outcome.stdout)
     except ValueError as error:
@@ -75,4 +77,5 @@ def run_in_sandbox(env: CheckEnv, errand: Errand, browser: str | None) -> Findin
         screenshot=collect(job.image(result.screenshots[0])) if result.screenshots else b"",
         seen=seen,
         images=[collect(job.image(page.image)) for page in seen.pages] if seen else (),
+        timed_out=report.timed_out,
     )

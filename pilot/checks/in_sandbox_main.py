@@ -35,4 +35,5 @@ def main() -> None:
 
     with closing(Chromium(job.browser, network=False)) as chromium:
         verdict = judge(env, "", "", lambda: carry_out(env, job.errand, chromium, put))
-    sys.stdout.buffer.write(Report(result=verdict.kept(keep_image), seen=verdict.seen).model_dump_json().encode())
+    report = Report(result=verdict.kept(keep_image), seen=verdict.seen, timed_out=verdict.timed_out)
+    sys.stdout.buffer.write(report.model_dump_json().encode())

@@ -99,7 +99,7 @@ class _Witness:
     def _pictures(self) -> Iterator[tuple[Page, bytes]]:
         for visit in self._player.visits[:1]:
             if image := visit.whole_page():
-                yield Page(path=visit.path, title="", width=visit.width, image=digest(image)), image
+                yield Page(path=visit.path, title="", width=self._stage.width, image=digest(image)), image
 
 
 def _only_expects(step: ExampleStep) -> bool:

@@ -15,6 +15,7 @@ class Verdict(NamedTuple):
     screenshot: bytes = b""
     seen: Seen | None = None
     images: Sequence[bytes] = ()
+    timed_out: bool = False
 
     def kept(self, keep_image: Callable[[bytes], str]) -> Result:
         for image in self.images:
@@ -46,4 +47,4 @@ def judge(env: CheckEnv, check: str, title: str, examine: Callable[[], Finding])
     seen = finding.seen and finding.seen.but(
         **{name: tidy(text, places) for name, text in finding.seen if isinstance(text, str)}
     )
-    return Verdict(result, finding.screenshot, seen, finding.images)
+    return Verdict(result, finding.screenshot, seen, finding.images, finding.timed_out)
