@@ -15,6 +15,7 @@ from pilot.schema.checks import Result, Stack
 from pilot.schema.examples import BrowserAction
 from pilot.schema.pages import Seen
 
+_SECONDS_BESIDE_STEPS = 5 * STARTUP_SECONDS
 _START = "import sys; sys.path += sys.argv[1:]; from pilot.checks.in_sandbox_main import main; main()"
 
 
@@ -54,7 +55,7 @@ def run_in_sandbox(env: CheckEnv, errand: Errand, browser: str | None) -> Findin
     outcome = env.shell.run(
         [sys.executable, "-I", "-B", "-c", _START, *map(os.fspath, [package.parent, *libraries])],
         # Each step has its own limit, and may have to start the server first.
-        timeout=len(play.steps) * 2 * env.timeout + 2 * STARTUP_SECONDS,
+        timeout=sum(len(play.steps) * 2 * env.timeout + _SECONDS_BESIDE_STEPS for play in plays_of(errand)),
         variables=env.given_variables,
         stdin=job.model_dump_json().encode(),
         readable=[package, Path(sys.prefix), *libraries],

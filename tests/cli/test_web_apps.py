@@ -51,7 +51,7 @@ def planned(example, **stack):
     return [
         say.questions(),
         say.spec(["It works."], example),
-        say.plan(say.task("Build it", "R1", "C1"), serves=True, **stack),
+        say.plan(say.task("Build it", "R1", "C1"), decisions=[say.LOOK], serves=True, **stack),
     ]
 
 

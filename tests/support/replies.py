@@ -40,6 +40,9 @@ def choice(topic, chosen, *others):
     return {"topic": topic, "chosen": chosen, "why": "It is the plainest.", "others": others}
 
 
+LOOK = choice("Look", "Calm, in shades of green.")
+
+
 def plan(*tasks, decisions=(), programs=(), reverses="", ignore=(), **stack):
     stack = {"language": "Python", "run": "python3 calc.py", **stack}
     fields = {"decisions": decisions, "programs": programs, "ignore": ignore, "reverses": reverses}
@@ -110,3 +113,17 @@ def requests(*singles):
 
 def wrong_turn(marker="", instead="", lesson="No earlier decision explains it."):
     return decision("Architect", marker=marker, instead=instead, lesson=lesson)
+
+
+def tester(*calls):
+    return Reply("Tester", calls=list(calls))
+
+
+def uses(script, **options):
+    return call("use_app", script=script, **options)
+
+
+def reports(*findings, suggestions=()):
+    """Each finding is a title and a script."""
+    claims = [{"title": title, "wrong": f"Not so: {title}.", "script": script} for title, script in findings]
+    return tester(call("report", summary="I tried it all.", findings=claims, suggestions=suggestions))
