@@ -3,7 +3,7 @@
 // A phone's layout brings controls of its own, such as a menu button, and may hide the labels of others.
 const PHONE_RULES = ["button-name", "link-name"];
 // Further rows repeat the first ones, and take most of the time.
-const REPEATS = [["tbody > tr:nth-child(n+9)"], ["li:nth-child(n+16)"]];
+const REPEATS = [["tbody > tr:nth-child(n+5)"], ["li:nth-child(n+12)"], ["option:nth-child(n+3)"]];
 
 const isSerious = (finding) => ["serious", "critical"].includes(finding.impact);
 
@@ -23,8 +23,10 @@ function describe(rule, node) {
 }
 
 async function violations(width) {
+  const { axe } = window;
   const isOn = (rule) => rule.enabled !== false && !rule.tags.some((tag) => /experimental|deprecated/.test(tag));
-  const serious = axe._audit.rules.filter((rule) => isOn(rule) && isSerious(rule)).map((rule) => rule.id);
+  const applies = (rule) => isOn(rule) && isSerious(rule) && document.querySelector(rule.selector);
+  const serious = axe._audit.rules.filter(applies).map((rule) => rule.id);
   const results = await axe.run(
     { exclude: REPEATS },
     {

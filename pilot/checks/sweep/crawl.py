@@ -14,14 +14,16 @@ from pilot.checks.results.evidence import shorten
 from pilot.checks.sweep import findings
 from pilot.checks.sweep.addresses import kind_of
 from pilot.checks.sweep.alarm import Alarm
-from pilot.checks.sweep.route import Place, Route, Way
+from pilot.checks.sweep.route import START, Place, Route, Way
 from pilot.checks.sweep.tab import Tab
 from pilot.schema.pages import SCREENS, Flaw, Page, Width
 
 HANG_SECONDS = 20.0
 _EXAMINE_SECONDS = 30.0
 _WAYS_FOR_EACH_PAGE = 4
+_TABS_OF_ONE_STRUCTURE = 4
 _OUT_OF_TIME = "The time ran out before every page was looked at."
+_NO_OUTSIDE_PARTS = "Scripts or styles from other sites did not load, so the pages were seen without them."
 _NO_AXE = "Accessibility was not checked. In Pilot's environment, run: pip install axe-playwright-python"
 
 
@@ -46,11 +48,13 @@ class Sweep:
         # They are flaws now, and must not fail the example that led here.
         del watcher.faults[faults:]
 
+    def knows(self, flaw: Flaw) -> bool:
+        return any(flaw.key == known.key for known in self.flaws)
+
     def add_flaws(self, flaws: Iterable[Flaw]) -> None:
         for flaw in flaws:
-            key = f"{flaw.kind}: {flaw.key}"
-            if all(key != known.key for known in self.flaws):
-                self.flaws.append(flaw.model_copy(update={"key": key}))
+            if not self.knows(flaw):
+                self.flaws.append(flaw)
 
     def add_gap(self, gap: str) -> None:
         if gap not in self.gaps:
@@ -96,7 +100,6 @@ class _Crawl:
         path = self._page.url.removeprefix(self._watcher.origin)
         if path.startswith("/"):
             self._attempt(path, lambda: self._inspect(None))
-        self._route.add(Way(Place("/"), control="start", label="", path="/"))
         for _ in range(self._sweep.most_pages * _WAYS_FOR_EACH_PAGE):
             if not (way := self._route.next()):
                 return
@@ -163,7 +166,7 @@ class _Crawl:
         if way.path:
             tab.open(way.path)
             # The link's own script may show what the server has no page for, or its record may be gone by now.
-            if way.control == "start" or not tab.gate.answer or tab.gate.answer.status != 404:
+            if way is START or not tab.gate.answer or tab.gate.answer.status != 404:
                 return True
         tab.open(way.source.path)
         for control in way.source.presses:
@@ -172,7 +175,7 @@ class _Crawl:
 
     def _report_dead(self, way: Way, status: int, *, is_html: bool) -> None:
         outcome = f"answers {status}" if status else "gets no answer from the server"
-        if way.control == "start":
+        if way is START:
             # A service need not have a first page.
             if status >= 500 and (is_html or self._texts):
                 self._report("error", "/", f"the page {outcome}", "GET /")
@@ -209,7 +212,8 @@ class _Crawl:
             return
         view = (kind_of(place.path), digest(survey["structure"]))
         # Two tabs of one page may have the same structure.
-        views = {view, (*view, *place.presses[-1:])}
+        alike = sum(known[:2] == view for known in self._sweep.views)
+        views = {view, (*view, *place.presses[-1:])} if alike < _TABS_OF_ONE_STRUCTURE else {view}
         is_new = not views <= self._sweep.views
         if is_new and len(self._sweep.pages) >= self._sweep.most_pages * len(SCREENS):
             raise _Stop(f"Only the first {self._sweep.most_pages} pages were looked at.")
@@ -225,13 +229,17 @@ class _Crawl:
         self._allow(_EXAMINE_SECONDS)
         sweep.add_flaws(findings.of_content(tab))
         images = {}
+        has_reloaded = False
         for width in SCREENS:
             tab.resize(*findings.screen(width, has_viewport_tag=survey["hasViewportTag"]))
-            if title is not None:
-                images[width] = tab.picture()
-            sweep.add_flaws(findings.of_layout(tab, width))
+            cuts = findings.of_layout(tab, width)
+            if width == "phone" and self._needs_reload(survey, cuts):
+                tab.reload()
+                has_reloaded, cuts = True, findings.of_layout(tab, width)
+            sweep.add_flaws(cuts)
             if title is None:
                 continue
+            images[width] = tab.picture()
             if not findings.has_axe():
                 sweep.add_gap(_NO_AXE)
             elif survey["isHuge"]:
@@ -240,13 +248,25 @@ class _Crawl:
                 sweep.add_flaws(findings.of_accessibility(tab, width))
         for width, image in images.items():
             sweep.add_picture(tab.path, title or "", width, image)
+        if has_reloaded:
+            tab.resize(*SCREENS["desktop"])
+            tab.reload()
+        if tab.errors.lacks_outside_parts:
+            sweep.add_gap(_NO_OUTSIDE_PARTS)
+
+    def _needs_reload(self, survey: dict[str, Any], cuts: list[Flaw]) -> bool:
+        """A script may lay a page out only as it loads. A page that has only just loaded has nothing to lose."""
+        answer = self._tab.gate.answer
+        has_just_loaded = answer is not None and answer.is_shown
+        may_differ = survey["hasScripts"] and survey["hasViewportTag"]
+        return has_just_loaded and may_differ and not all(map(self._sweep.knows, cuts))
 
     def _take_errors(self, path: str) -> None:
         for key, text in self._open_tab.errors.take().items() if self._open_tab else ():
             self._report("error", path, text, key)
 
     def _report(self, kind: Any, path: str, text: str, key: str) -> None:
-        self._sweep.add_flaws([Flaw(kind=kind, path=path, text=text, key=key)])
+        self._sweep.add_flaws([findings.flaw(kind, path, text=text, key=key)])
 
 
 def _is_dead(status: int) -> bool:
@@ -254,7 +274,7 @@ def _is_dead(status: int) -> bool:
 
 
 def _place_after(way: Way | None, path: str) -> Place:
-    if way is None:
+    if way is None or way is START:
         return Place(path)
     is_same_page = not way.path and path == way.source.path
     return Place(path, (*way.source.presses, way.control) if is_same_page else (), way.source.depth + 1)

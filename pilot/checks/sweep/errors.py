@@ -18,6 +18,8 @@ class Errors:
     def __init__(self, origin: str) -> None:
         self._origin = origin
         self._found: dict[str, str] = {}
+        self.lacks_outside_parts = False
+        """Whether a script or a style from another site has failed to load, as it does without a network."""
 
     def listen(self, page: Page) -> None:
         page.on("pageerror", self._on_error)
@@ -31,6 +33,8 @@ class Errors:
         return found
 
     def _on_error(self, error: Error) -> None:
+        if self.lacks_outside_parts and error.name == "ReferenceError":
+            return
         source = _SOURCE.search((error.stack or "").replace(self._origin, ""))
         self._note(f"uncaught {error.name or 'error'}", error.message, f" ({source[1]}:{source[2]})" if source else "")
 
@@ -54,7 +58,11 @@ class Errors:
             self._note_request(response.request, f"answers {response.status}")
 
     def _on_failure(self, request: Request) -> None:
-        if request.failure != "net::ERR_ABORTED" and request.resource_type in (*_PARTS_OF_A_PAGE, "fetch", "xhr"):
+        if request.failure == "net::ERR_ABORTED":
+            return
+        if not request.url.startswith(f"{self._origin}/"):
+            self.lacks_outside_parts |= request.resource_type in ("script", "stylesheet")
+        elif request.resource_type in (*_PARTS_OF_A_PAGE, "fetch", "xhr"):
             self._note_request(request, f"fails to load ({request.failure})")
 
     def _note_request(self, request: Request, outcome: str) -> None:

@@ -1,6 +1,5 @@
 """What is wrong with the page that a tab shows, at each width."""
 
-from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
@@ -8,6 +7,10 @@ from pilot.checks.sweep.tab import Tab
 from pilot.schema.pages import SCREENS, Flaw, Width
 
 _WIDTH_WITHOUT_VIEWPORT_TAG = 980
+
+
+def flaw(kind: Any, path: str, *, text: str, key: str) -> Flaw:
+    return Flaw(kind=kind, path=path, text=text, key=f"{kind}: {key}")
 
 
 def has_axe() -> bool:
@@ -22,16 +25,15 @@ def screen(width: Width, *, has_viewport_tag: bool) -> tuple[int, int]:
     return across, down
 
 
-def of_content(tab: Tab) -> Iterator[Flaw]:
-    yield from _flaws("error", tab, tab.run("leaks", "leaks"))
-    yield from _flaws("dead link", tab, tab.run("ways", "deadAnchors"))
+def of_content(tab: Tab) -> list[Flaw]:
+    return _flaws("error", tab, tab.run("leaks", "leaks")) + _flaws("dead link", tab, tab.run("ways", "deadAnchors"))
 
 
-def of_layout(tab: Tab, width: Width) -> Iterator[Flaw]:
+def of_layout(tab: Tab, width: Width) -> list[Flaw]:
     return _flaws("cut off", tab, tab.run("layout", "cutOff", width))
 
 
-def of_accessibility(tab: Tab, width: Width) -> Iterator[Flaw]:
+def of_accessibility(tab: Tab, width: Width) -> list[Flaw]:
     from axe_playwright_python.base import AXE_SCRIPT
 
     if not tab.evaluate("Boolean(window.axe?.run)"):
@@ -40,5 +42,5 @@ def of_accessibility(tab: Tab, width: Width) -> Iterator[Flaw]:
     return _flaws("accessibility", tab, tab.run("accessibility", "violations", width))
 
 
-def _flaws(kind: Any, tab: Tab, found: list[dict[str, str]]) -> Iterator[Flaw]:
-    return (Flaw(kind=kind, path=tab.path, text=each["text"], key=each["key"]) for each in found)
+def _flaws(kind: Any, tab: Tab, found: list[dict[str, str]]) -> list[Flaw]:
+    return [flaw(kind, tab.path, **each) for each in found]

@@ -1,10 +1,15 @@
 """Decides what a tab may load as a page: the app's own HTML, asked for with GET."""
 
+import math
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from playwright.sync_api import CDPSession, Error
+
+# A page may call off a navigation that it has announced, or a service worker may answer it.
+_START_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -22,16 +27,37 @@ class Gate:
     def __init__(self, session: CDPSession, origin: str) -> None:
         self._session, self._origin = session, origin
         self._main_frame = session.send("Page.getFrameTree")["frameTree"]["frame"]["id"]
-        self.is_waiting = False
+        self._wait_until = 0.0
         self.has_refused = False
         """Whether the tab was kept where it was."""
         self.answer: Answer | None = None
         session.on("Fetch.requestPaused", self._on_pause)
+        session.on("Page.frameRequestedNavigation", self._on_intent)
+        session.on("Page.frameNavigated", lambda event: self._on_arrival(event["frame"]["id"]))
+        session.on("Page.navigatedWithinDocument", self._on_fragment)
+        session.send("Page.enable")
         stages = [{"resourceType": "Document", "requestStage": stage} for stage in ("Request", "Response")]
         session.send("Fetch.enable", {"patterns": stages})
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether another page is on its way."""
+        return time.monotonic() < self._wait_until
+
     def reset(self) -> None:
-        self.is_waiting, self.has_refused, self.answer = False, False, None
+        self._wait_until, self.has_refused, self.answer = 0.0, False, None
+
+    def _on_intent(self, event: dict[str, Any]) -> None:
+        if event["frameId"] == self._main_frame and event["url"].startswith("http"):
+            self._wait_until = time.monotonic() + _START_SECONDS
+
+    def _on_fragment(self, event: dict[str, Any]) -> None:
+        if self._wait_until != math.inf:
+            self._on_arrival(event["frameId"])
+
+    def _on_arrival(self, frame: str) -> None:
+        if frame == self._main_frame:
+            self._wait_until = 0.0
 
     def _on_pause(self, event: dict[str, Any]) -> None:
         is_main = event["frameId"] == self._main_frame
@@ -39,9 +65,8 @@ class Gate:
             may_pass = not is_main or self._admits(event)
         else:
             may_pass = event["request"]["method"] == "GET" and event["request"]["url"].startswith(f"{self._origin}/")
-            self.is_waiting |= is_main
-        if is_main and not may_pass:
-            self.is_waiting, self.has_refused = False, True
+        if is_main:
+            self._wait_until, self.has_refused = (math.inf, False) if may_pass else (0.0, True)
         with suppress(Error):
             if may_pass:
                 self._session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
@@ -57,5 +82,4 @@ class Gate:
         is_html = "html" in headers.get("content-type", "html")
         is_download = headers.get("content-disposition", "").startswith("attachment")
         self.answer = Answer(status, is_html, is_shown=status in (200, 304) and is_html and not is_download)
-        self.is_waiting = False
         return self.answer.is_shown

@@ -26,20 +26,27 @@ class Way:
     control: str
     label: str
     path: str
+    listed: bool = False
+    """Whether it is part of the navigation, whose links are never alike by being data."""
     risk: int = 0
     """1 if it looks as if it deletes, and 2 if it looks as if it signs out."""
 
 
+# It comes after the other safe ways, since loading a page anew loses what the app keeps in memory.
+START = Way(Place("/", depth=1000), control="start", label="", path="/")
+
+
 class Route:
     def __init__(self) -> None:
-        self._waiting: list[Way] = []
+        self._waiting = [START]
         self._known: set[str] = set()
         self._kinds: Counter[str] = Counter()
         self._at_hand: set[str] = set()
         self._structures: dict[tuple[str, str], set[str]] = {}
 
     def add(self, way: Way) -> None:
-        kind = kind_of(way.path) or way.control
+        # An address with a query must not take the place of the plain one.
+        kind = kind_of(way.path) + "?" * ("?" in way.path) or way.control
         if way.control not in self._known and self._kinds[kind] < (1 if way.risk else _VISITS_OF_A_KIND):
             self._known.add(way.control)
             self._kinds[kind] += 1
@@ -70,4 +77,4 @@ class Route:
         """A name can be an id too, which shows when several pages of a folder have one structure."""
         folder = folder_of(way.path)
         alike = (paths for (other, _), paths in self._structures.items() if other == folder)
-        return any(len(paths) > _VISITS_OF_A_KIND for paths in alike)
+        return not way.listed and any(len(paths) >= _VISITS_OF_A_KIND for paths in alike)

@@ -2,6 +2,11 @@
 
 const nextFrame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
+function parsed() {
+  if (document.readyState !== "loading") return null;
+  return new Promise((done) => document.addEventListener("readystatechange", () => done(null)));
+}
+
 // Waits while scripts redraw the page, though not for one that never stops, and skips to the end of animations.
 async function rest() {
   let hasChanged = false;

@@ -40,6 +40,12 @@ class Tab:
                 raise
         self._arrive()
 
+    def reload(self) -> None:
+        self.gate.reset()
+        self.evaluate("location.reload()")
+        self._arrive()
+        self.run("scene", "rest")
+
     def press(self, control: str) -> bool:
         """`control` is as the survey names it. False if the page has none such."""
         self.gate.reset()
@@ -86,11 +92,19 @@ class Tab:
             self._session.detach()
 
     def _arrive(self) -> None:
-        self._watcher.settle()
-        while self.gate.is_waiting:
+        self._await_page()
+        if not self.gate.has_refused:
             self._watcher.settle()
+            # A script may have sent the tab on.
+            self._await_page()
+
+    def _await_page(self) -> None:
+        while self.gate.is_waiting:
+            self.page.wait_for_timeout(25)
         if self.gate.answer and self.gate.answer.is_shown:
-            self.page.wait_for_load_state("domcontentloaded", timeout=0)
+            # It fails if the page is replaced meanwhile.
+            with suppress(Error):
+                self.run("scene", "parsed")
 
 
 @cache

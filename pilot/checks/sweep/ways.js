@@ -56,8 +56,8 @@ function ways() {
       const words = `${label} ${path}`;
       const risk = SIGNS_OUT.test(words) ? 2 : Number(DELETES.test(words));
       // A count in a tab's label changes with the data.
-      const control = path ? `link ${path}` : `button ${label.replace(/\s*\(?\d+\)?/g, "") || label}`;
-      return { element, control, label, path, risk };
+      const control = path ? `link ${path}` : `button ${label.replace(/\s*\(?\d+\)?/g, "")}`;
+      return { element, control, label, path, risk, listed: element.matches(`:is(${NAVIGATION}, header) *`) };
     });
 }
 
@@ -82,7 +82,7 @@ function structure(found) {
     const isCell = element.matches("td + td");
     return `${element.parentElement.localName}>${element.localName}${isSteady(id) ? `#${id}` : ""}${isCell ? "+" : ""}`;
   });
-  const menu = found.filter((way) => way.path && way.element.matches(`${NAVIGATION} *`));
+  const menu = found.filter((way) => way.path && way.listed);
   const sections = menu.map((way) => way.path.split(/[/?#]+/)[1].replace(/\d+/g, ""));
   const isSignedIn = all(CONTROLS).some((each) => isShown(each) && SIGNS_OUT.test(each.textContent));
   return [...new Set([...parts, ...sections, `${isSignedIn}`])].sort().join(" ");
@@ -95,6 +95,7 @@ function survey() {
     text: document.body?.innerText ?? "",
     structure: structure(found),
     hasViewportTag: Boolean(document.querySelector("meta[name=viewport i]")),
+    hasScripts: document.scripts.length > 0,
     isHuge: all("*").length > 6000,
     ways: found.map(({ element, ...way }) => way),
   };
