@@ -20,7 +20,7 @@ from . import (
 )
 from .debugger import diagnosis, trial
 from .human import hunks, markers, plan, spec, stuck, task
-from .routine import agenda, checks, endings
+from .routine import agenda, checks, endings, readme_trial
 from .spec_changes import Written
 from .verdicts import Assessment
 
@@ -48,7 +48,8 @@ STEPS = {
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
     "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
-    "finish": StepKind("Pilot", "summing up", endings.finish, "split start_task", ()),
+    "finish": StepKind("Pilot", "summing up", endings.finish, "split start_task try_readme", ()),
+    "try_readme": StepKind("Pilot", "trying the README", readme_trial.try_readme, "finish start_task", ()),
     # When a check fails.
     "diagnose": StepKind(
         "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck"

@@ -190,9 +190,11 @@ class Pilot:
 
     # The app and commands, in the user's own folder.
 
-    def start_app(self) -> int:
+    def start_app(self, *, restarts: bool = True) -> int:
         with reading(self.root) as project:
-            return launches.launch_app(self.user, Session(project, self._settings(), self.user.frontend))
+            return launches.launch_app(
+                self.user, Session(project, self._settings(), self.user.frontend), restarts=restarts
+            )
 
     def run_command(self, command: str, *, real_data: bool = False) -> Outcome:
         launches.confirm_if_destructive(self.user, command, self.root)

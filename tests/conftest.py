@@ -25,4 +25,6 @@ def private_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # Few scripted apps have a README that would pass, and each trial takes time.
+    monkeypatch.setenv("PILOT_FRESH_CLONE", "false")
     return home

@@ -156,6 +156,7 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
         amendments=(),
         stack=plan.stack,
         ignore=plan.ignore,
+        programs=plan.programs,
         decisions=(*(each for each in state.decisions if each.topic not in topics), *plan.decisions),
         tasks=(*begun(state), *plan.tasks),
         checks=[each.but(task=assigned.get(each.id, each.task)) for each in state.checks],

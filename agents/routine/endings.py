@@ -1,5 +1,6 @@
 """Steps that end a task or a job."""
 
+import shlex
 import textwrap
 
 from pilot.base.errors import Refused
@@ -7,7 +8,7 @@ from pilot.base.text import counted, one_line
 from pilot.context.context import Context
 from pilot.context.git import Rewritten
 from pilot.engine.steps import End, Next
-from pilot.schema.checks import Result
+from pilot.schema.checks import Result, Stack
 from pilot.schema.events import Finished
 from pilot.schema.state import State, Work
 from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
@@ -15,6 +16,7 @@ from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unp
 from ..small.strategy import SMALL, unless_small
 from .agenda import onward
 from .checks import after_checks, ended_badly
+from .readme_trial import is_readme_due
 from .refactoring import with_refactoring_offered
 
 _SUSPECTS_NAMED = 3
@@ -102,6 +104,8 @@ def _rounds_allowed(context: Context) -> int:
 def finish(state: State, context: Context) -> Next | End:
     if state.job.rules.takes_requests and (messages := context.messages()):
         return Next("split", state.but(wish="\n\n".join(messages)), "more to do")
+    if is_readme_due(state, context):
+        return Next("try_readme", state, "the README comes first")
     rules = state.job.rules
     if rules.takes_requests and (state := with_refactoring_offered(state, context)).todo:
         return Next("start_task", state, "refactoring")
@@ -118,17 +122,32 @@ def finish(state: State, context: Context) -> Next | End:
     summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
     if rules.repairs:
         summary = "Fixed and committed." if state.job.commits else "Fixed. Nothing was committed."
+    stack = state.stack if done and not rules.repairs else Stack()
     context.emit(
         Finished(
             ok=not failure,
             summary=failure or summary,
-            run=state.stack.run if done and not rules.repairs else "",
+            run=stack.run,
+            start=_start_command(stack),
+            address=context.app_address if stack.serves and stack.run else "",
+            sign_in=state.sign_in if stack.run else "",
+            readme=state.readme_trial,
             unverified=tuple(f"{each.id} {each.text}" for each in unverified),
             remarks=tuple(remarks),
             total=context.models.spent(),
         )
     )
     return End(state.but(job=state.job.but(failure=failure)), failure or summary)
+
+
+def _start_command(stack: Stack) -> str:
+    """A command-line app takes the user's arguments, so it goes through Pilot only to get its secrets."""
+    if not stack.run or not (stack.serves or stack.secrets):
+        return stack.run
+    if stack.serves:
+        return "pilot run"
+    is_plain = all(shlex.quote(word) == word and "=" not in word for word in stack.run.split())
+    return f"pilot run --real-data -- {stack.run if is_plain else shlex.quote(stack.run)}"
 
 
 def _shortfall(state: State, context: Context) -> str:

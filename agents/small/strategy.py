@@ -67,6 +67,9 @@ class SmallStrategy:
     def rework_rounds(self, context: Context) -> int:
         return 0
 
+    def readme_obstacle(self, state: State, context: Context) -> str:
+        return "A small model does not write the README, and could not mend it."
+
     def attempts(self, context: Context) -> int:
         """Samples are cheap, so it gets more of them unless the user has set a number."""
         settings = context.settings

@@ -98,7 +98,7 @@ def serving(
     with shell.start(stack.run, variables=variables) as process:
         server = Server(port, process)
         deadline = time.monotonic() + timeout
-        while not _accepts(port):
+        while not accepts(port):
             if (status := process.status) is not None:
                 raise NotServing(f"The server exited with status {status} at its start.", server.log_since(), status)
             if time.monotonic() > deadline:
@@ -107,7 +107,7 @@ def serving(
         yield server
 
 
-def _accepts(port: int) -> bool:
+def accepts(port: int) -> bool:
     with socket.socket() as probe:
         probe.settimeout(1)
         # A socket that is given this very port as its own connects to itself.

@@ -70,7 +70,7 @@ class Invocation:
             return JsonLines()
         from pilot.cli.terminal import Terminal
 
-        return Terminal(self.console)
+        return Terminal(self.console, self._from_here)
 
     def settings(self, root: Path | None) -> "Settings":
         from pilot.project.config import load_settings
@@ -129,8 +129,11 @@ class Invocation:
 
         if enclosing_project(Path.cwd()) == root:
             return f"pilot {words}"
-        place = os.path.relpath(root) if root.is_relative_to(Path.cwd()) else str(root)
-        return f"pilot {words} -C {shlex.quote(place)}"
+        return f"pilot {words} -C {_as_typed(root)}"
+
+    def _from_here(self, command: str) -> str:
+        root = self._opened.root if self._opened else self.root
+        return command if root == Path.cwd() else f"cd {_as_typed(root)} && {command}"
 
     @property
     def way_on(self) -> str:
@@ -140,3 +143,8 @@ class Invocation:
     def close(self) -> None:
         if "frontend" in vars(self):
             self.frontend.busy("")
+
+
+def _as_typed(folder: Path) -> str:
+    place = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
+    return shlex.quote(f"./{place}" if place.startswith("-") else place)

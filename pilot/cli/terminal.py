@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from functools import cached_property
 from threading import Event as Signal
 from typing import TYPE_CHECKING
@@ -16,8 +17,9 @@ from pilot.base.text import money
 from pilot.cli.console import coloured_diff
 from pilot.cli.output import safe
 from pilot.cli.screens.events import question_screen, screen
+from pilot.cli.screens.handover import way_in
 from pilot.schema.checks import Result
-from pilot.schema.events import Called, Checked, Diff, Event, Replied, Spending, StepStarted
+from pilot.schema.events import Called, Checked, Diff, Event, Finished, Replied, Spending, StepStarted
 from pilot.schema.questions import Answer, Question
 
 if TYPE_CHECKING:
@@ -27,8 +29,10 @@ _TAIL_CHARACTERS = 200
 
 
 class Terminal:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, from_here: Callable[[str], str]) -> None:
+        """`from_here` makes a command for the app's folder work from where the user stands."""
         self._console = console
+        self._from_here = from_here
         self._live: Live | None = None
         self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line")
         self._step: StepStarted | None = None
@@ -65,6 +69,8 @@ class Terminal:
             self._page(coloured_diff(event.text))
         elif (drawn := screen(event)) is not None:
             self._console.print(drawn)
+        if isinstance(event, Finished) and event.start:
+            self._console.print(way_in(event, self._from_here), soft_wrap=True)
 
     def streaming(self, text: str) -> None:
         self._activity = ((self._activity if self._arrived else "") + text)[-_TAIL_CHARACTERS:]

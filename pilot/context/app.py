@@ -6,8 +6,11 @@ from contextlib import suppress
 from pilot.base.data import digest
 from pilot.base.errors import Refused
 from pilot.base.text import clipped
-from pilot.checks.server import free_port, is_cut_off
+from pilot.checks.reloaders import reloads_itself
+from pilot.checks.server import HOST, free_port, is_cut_off
+from pilot.context.restarts import run_restarting
 from pilot.context.session import Session
+from pilot.files.disk import read_file
 from pilot.schema.checks import Stack
 from pilot.schema.events import Note
 
@@ -15,16 +18,21 @@ _LOG_CHARACTERS = 6000
 _FIRST_PORT, _PORTS = 20_000, 7000
 
 
-def start_app(session: Session, stack: Stack, command: str) -> int:
-    """Run it with the terminal and its real data, until it ends."""
+def start_app(session: Session, stack: Stack, command: str, *, sign_in: str = "", restarts: bool = False) -> int:
+    """Run it with the terminal and its real data, until it ends. With `restarts`, a server follows its source."""
     variables = session.app_variables(stack.secrets)
     shell = session.shell
     if stack.serves and is_cut_off(shell):
         raise Refused("The network is off, so your browser could not reach the app. Use: PILOT_NETWORK=true pilot run")
     if stack.serves:
-        variables["PORT"] = str(free_port(preferred=_usual_port(session)))
-        session.frontend.show(Note(text=f"The app is at http://127.0.0.1:{variables['PORT']}/ until you press Ctrl-C."))
+        port = free_port(preferred=_usual_port(session))
+        variables["PORT"] = str(port)
+        session.frontend.show(Note(text=f"The app is at {_address(port)} until you press Ctrl-C."))
+    if sign_in:
+        session.frontend.show(Note(text=f"Sign in: {sign_in}"))
     session.frontend.busy("")
+    if restarts and stack.serves and not _reloads_itself(session, command):
+        return run_restarting(session, stack.but(run=command), variables)
     return shell.attach(command, variables)
 
 
@@ -35,6 +43,19 @@ def try_app(session: Session, stack: Stack, command: str) -> str:
         with suppress(KeyboardInterrupt):
             start_app(session, stack, f"({command}) 2>&1 | tee {shlex.quote(str(log))}" if stack.serves else command)
         return clipped(log.read_text("utf-8", "replace"), _LOG_CHARACTERS) if log.is_file() else ""
+
+
+def usual_address(session: Session) -> str:
+    return _address(_usual_port(session))
+
+
+def _address(port: int) -> str:
+    return f"http://{HOST}:{port}/"
+
+
+def _reloads_itself(session: Session, command: str) -> bool:
+    package = read_file(session.project.root / "package.json")
+    return reloads_itself(command, package.data if package else b"")
 
 
 def _usual_port(session: Session) -> int:

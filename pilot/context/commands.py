@@ -81,7 +81,7 @@ class Commands:
 
         self._journal.once("grant", listed, note, bool | None)
 
-    def permitted(self, command: str, *, declared: bool = False) -> str:
+    def permitted(self, command: str, *, declared: bool = False, editable: bool = True) -> str:
         """The command as it may run, which the human may have edited. A declared one belongs to the project."""
         allowed, caution = self._journal.once(
             "permission", command, lambda: self._permission(command, declared), tuple[bool, str]
@@ -93,7 +93,7 @@ class Commands:
             detail=command,
             once="Run it once",
             always="Always allow it in this project",
-            edit="" if declared else "Edit it",
+            edit="Edit it" if editable and not declared else "",
             decline="Do not run it",
         )
         answer = ask(self._journal, question.but(recommended="decline") if caution else question, routine=not caution)

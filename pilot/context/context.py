@@ -5,10 +5,12 @@ from typing import Any, TypeVar
 
 from pilot.codemap.index import CodeMap
 from pilot.context import questions
+from pilot.context.app import usual_address
 from pilot.context.checks import Checks
 from pilot.context.commands import Commands
 from pilot.context.conversation import Conversation, Prompt
 from pilot.context.files import Files
+from pilot.context.fresh_clone import FreshClone
 from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
@@ -41,6 +43,7 @@ class Context:
         self.models = Models(journal)
         self.commands = Commands(journal, self.files)
         self.checks = Checks(journal, self.files, self.commands)
+        self.fresh_clone = FreshClone(journal, self.commands)
         self.git = Git(journal, self.files)
         self.memory = Memory(journal)
         self.markers: list[tuple[str, str, str, Decision]] = []
@@ -50,6 +53,11 @@ class Context:
     @property
     def code_map(self) -> CodeMap:
         return self._session.code_map
+
+    @property
+    def app_address(self) -> str:
+        """Where `pilot run` serves a web app, unless that port is taken."""
+        return usual_address(self._session)
 
     @property
     def secrets(self) -> Secrets:

@@ -167,7 +167,7 @@ def _carried_over(session: Session, job: Job) -> State:
         unnumbered = [request.but(sentences=()) for request in state.requests]
         spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
     stack = state.stack if state.stack.test or state.description else _detected(session, job)
-    lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed")
+    lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed", "readme_tried")
     kept = {name: getattr(state, name) for name in lasting}
     kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
     chat = Chat(said=state.chat.said)

@@ -15,8 +15,9 @@ from pilot.shell.runner import Outcome
 from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 
 
-def launch_app(user: User, session: Session) -> int:
-    stack = session.project.record.present_state.stack
+def launch_app(user: User, session: Session, *, restarts: bool) -> int:
+    state = session.project.record.present_state
+    stack = state.stack
     if not stack.run:
         raise UsageError("Pilot does not know how this project is started. Name a command: pilot run -- CMD")
     if not session.allows(stack.run):
@@ -33,7 +34,7 @@ def launch_app(user: User, session: Session) -> int:
         if choice == "decline":
             raise PilotError(f"The app was not started. {destructive or ''}".strip())
         grant_commands(session, [stack.run] if choice == "always" else [])
-    return start_app(session, stack, stack.run)
+    return start_app(session, stack, stack.run, sign_in=state.sign_in, restarts=restarts)
 
 
 def confirm_if_destructive(user: User, command: str, root: Path) -> None:

@@ -72,6 +72,16 @@ class Result(Data):
     seconds: float = 0
 
 
+class ReadmeTrial(Data):
+    """What came of following the README in a fresh clone."""
+
+    status: Literal["passed", "failed", "not_run"]
+    why: str = ""
+    evidence: str = ""
+    stamp: str = ""
+    """Stands for the README, manifests, .gitignore and stack that it is about."""
+
+
 class Suspect(Data):
     """A function that may hold the fault."""
 

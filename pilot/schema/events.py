@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from pilot.base.data import Data
-from pilot.schema.checks import Check, Result, Stack
+from pilot.schema.checks import Check, ReadmeTrial, Result, Stack
 from pilot.schema.state import Account, Decision, Objection, Spec, Task, UserRequest, Verdict
 
 
@@ -189,6 +189,11 @@ class Finished(Data):
     ok: bool = True
     summary: str
     run: str = ""
+    start: str = ""
+    """What the user types in the app's folder."""
+    address: str = ""
+    sign_in: str = ""
+    readme: ReadmeTrial | None = None
     unverified: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     total: Spending

@@ -44,6 +44,7 @@ class Settings(BaseModel):
     command_timeout: PositiveFloat = 300
     example_timeout: PositiveFloat = 30
     browser: str | None = None
+    fresh_clone: bool = True
 
     @property
     def caps_all_tokens(self) -> bool:

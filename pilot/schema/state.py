@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from pilot.base.data import Data, Entry
-from pilot.schema.checks import Check, Result, Stack, Suspect
+from pilot.schema.checks import Check, ReadmeTrial, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 
@@ -331,6 +331,12 @@ class State(Data):
     """The highest ids that earlier jobs gave to a check and a requirement. None is ever used again."""
     remarks: tuple[str, ...] = ()
     """Objections overruled and checks withdrawn or waived: the final summary names them."""
+    programs: tuple[str, ...] = ()
+    """What must be installed on the machine, by this job's plan."""
+    readme_trial: ReadmeTrial | None = None
+    """This job's."""
+    readme_tried: str = ""
+    """The stamp of the last trial that ran, in this job or an earlier one."""
 
     @property
     def task(self) -> Task:

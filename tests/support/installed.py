@@ -1,5 +1,6 @@
 """Builds an app with the `pilot` that is installed beside this interpreter. scripts/check-install runs it."""
 
+import os
 import subprocess
 import sys
 from importlib.metadata import files
@@ -11,6 +12,7 @@ from tests.support.scripted import ScriptedModel
 if __name__ == "__main__":
     tops = {path.parts[0] for path in files("pilot-builder") if path.suffix == ".py"}
     assert tops == {"pilot"}, tops
+    os.environ["PILOT_FRESH_CLONE"] = "false"
     model = ScriptedModel()
     model.say(calculator.one_task())
     pilot = Path(sys.executable).with_name("pilot")

@@ -37,8 +37,12 @@ def remedy_for(output: str, stack: Stack) -> str:
     return _missing_program(output, stack) or _missing_service(errors) or _missing_variable(output, errors, stack)
 
 
+def is_offline(output: str) -> bool:
+    return _OFFLINE.search(output) is not None
+
+
 def install_remedy(output: str) -> str:
-    if _OFFLINE.search(output):
+    if is_offline(output):
         return "The package registry cannot be reached. Check the network, the proxy and the `network` setting."
     if "ensurepip is not" in output:
         return "Python cannot create environments. Install its venv module (python3-venv on Debian and Ubuntu)."

@@ -33,8 +33,6 @@ def new(
     description = read_words(text, file, "description")
     root = folder_for_new_app(call.start, target, description)
     call.open(root).new(description, _checked(checks))
-    if not call.as_json:
-        call.console.print(f"The app is in {root}\nIts README.md says how to run it.", soft_wrap=True)
 
 
 @command(asks=True)

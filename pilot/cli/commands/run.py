@@ -23,6 +23,9 @@ def run(
     real_data: Annotated[
         bool, typer.Option("--real-data", help="Do not point the data variable at an empty folder.")
     ] = False,
+    no_restart: Annotated[
+        bool, typer.Option("--no-restart", help="Do not restart a web app when its source is saved.")
+    ] = False,
 ) -> int:
     """Start the app, or run a command in the sandbox, on your own files and data."""
     call.flags["command_timeout"] = timeout
@@ -31,7 +34,7 @@ def run(
             raise UsageError(
                 "The app runs without a time limit. --timeout is for a command: pilot run --timeout S -- CMD"
             )
-        return _start_app(call)
+        return _start_app(call, restarts=not no_restart)
     outcome = call.open(call.place).run_command(words[0] if len(words) == 1 else shlex.join(words), real_data=real_data)
     if call.as_json:
         print_json({"type": "ran", **dict(outcome)})
@@ -41,8 +44,8 @@ def run(
     return outcome.status
 
 
-def _start_app(call: Invocation) -> int:
-    status = call.open().start_app()
+def _start_app(call: Invocation, *, restarts: bool) -> int:
+    status = call.open().start_app(restarts=restarts)
     with call.reading() as project:
         install = project.record.present_state.stack.install
     if status in _COULD_NOT_START and install:

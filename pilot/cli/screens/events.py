@@ -9,6 +9,7 @@ from rich.text import Text
 from pilot.base.text import clipped, counted, money, one_line
 from pilot.checks.descriptions import describe
 from pilot.cli.console import coloured_diff, columns, heading, indented, spending
+from pilot.cli.screens.handover import readme_line
 from pilot.schema import events
 from pilot.schema.checks import Result
 from pilot.schema.questions import Question
@@ -209,6 +210,8 @@ def _files(files: Sequence[events.FileChanged]) -> Iterator[RenderableType]:
 def _summary(event: events.Finished) -> Iterator[RenderableType]:
     if event.ok:
         yield Text(f"\n{event.summary}", "bold green")
+    if event.readme:
+        yield readme_line(event.readme)
     if event.unverified:
         yield _section(
             "Unverified: no example shows these", columns((each.split(" ", 1) for each in event.unverified), "cyan", "")
