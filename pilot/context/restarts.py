@@ -67,7 +67,8 @@ def _run_until_saved(
                 raise
         finally:
             ended.set()
-    return status, watching.result()
+    # What the app wrote just before it ended must not pass for the next edit.
+    return status, watching.result() | set(watch.saved(is_running=True))
 
 
 def _next_save(watch: SourceWatch, ended: Event, *, is_running: bool) -> set[str]:

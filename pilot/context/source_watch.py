@@ -46,10 +46,11 @@ class SourceWatch:
         self._starts = 0
         self._listening_since: float | None = None
         self._written_at_start: set[str] = set()
-        self._starts_in_a_row: Counter[str] = Counter()
+        self._starts_that_wrote: Counter[str] = Counter()
+        """At how many starts each file has changed, since it last changed at any other time."""
 
     def note_start(self) -> None:
-        self._starts_in_a_row = Counter({path: self._starts_in_a_row[path] + 1 for path in self._written_at_start})
+        self._starts_that_wrote.update(self._written_at_start)
         self._starts, self._listening_since, self._written_at_start = self._starts + 1, None, set()
 
     def saved(self, *, is_running: bool) -> Collection[str]:
@@ -58,6 +59,8 @@ class SourceWatch:
         changed = {path for path, _ in before.items() ^ self._seen.items() if self._is_source(path)}
         if not (is_running and self._is_starting()):
             self._written_at_start -= changed
+            for path in changed:
+                del self._starts_that_wrote[path]
             return changed
         self._written_at_start |= changed
         return {path for path in changed if not self._is_the_apps(path)}
@@ -69,8 +72,8 @@ class SourceWatch:
 
     def _is_the_apps(self, path: str) -> bool:
         if path in self._tracked:
-            return self._starts_in_a_row[path] >= _STARTS_TO_DOUBT_A_TRACKED_FILE
-        return self._starts == 1 or self._starts_in_a_row[path] > 0
+            return self._starts_that_wrote[path] >= _STARTS_TO_DOUBT_A_TRACKED_FILE
+        return self._starts == 1 or self._starts_that_wrote[path] > 0
 
     def _is_source(self, path: str) -> bool:
         if path in self._data or is_test_file(path) or PurePosixPath(path).name.startswith("."):

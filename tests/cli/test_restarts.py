@@ -57,11 +57,11 @@ def test_a_save_restarts_the_app_and_what_the_app_writes_does_not(pilot, app):
     assert page(app) == "first"
     pilot.put({"app.py": "def broken(\n"})
     screen.see("It starts again when you save a file")
+    pilot.put({"app.py": SERVER.replace("class Page", "raise SystemExit(7)\nclass Page")})
+    screen.see("The app ended with status 7.")
     pilot.put({"app.py": SERVER.replace("first", "second")})
     screen.see("Serving second")
     assert page(app) == "second"
-    pilot.put({"app.py": SERVER.replace("first", "third")})
-    screen.see("Serving third")
     screen.process.sendintr()
     assert screen.end() == 1
     assert re.findall("Restarting.*", screen.text) == ["Restarting, since app.py changed."] * 3
