@@ -27,4 +27,6 @@ def private_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     # Most scripts have no replies for the Tester. Its own tests turn it on.
     monkeypatch.setenv("PILOT_TESTER", "false")
+    # Few scripted apps have a README that would pass, and each trial takes time.
+    monkeypatch.setenv("PILOT_FRESH_CLONE", "false")
     return home

@@ -118,7 +118,7 @@ def serving(
         server = Server(port, process)
         deadline = time.monotonic() + timeout
         attempts = count(1)
-        while not (address := _listening_address(port, thoroughly=next(attempts) % 50 == 0)):
+        while not (address := listening_address(port, thoroughly=next(attempts) % 50 == 0)):
             if (status := process.status) is not None:
                 raise NotServing(f"The server exited with status {status} at its start.", server.log_since(), status)
             if time.monotonic() > deadline:
@@ -127,7 +127,7 @@ def serving(
         yield Server(port, process, address)
 
 
-def _listening_address(port: int, *, thoroughly: bool) -> str | None:
+def listening_address(port: int, *, thoroughly: bool = False) -> str | None:
     addresses = [HOST, _IPV6_HOST, *(_other_loopback_addresses(port) if thoroughly else ())]
     return next((address for address in addresses if _accepts(address, port)), None)
 
