@@ -63,8 +63,10 @@ def test_a_readme_that_fails_is_mended_once_and_tried_again_only_when_it_changes
 def test_the_clone_has_nothing_of_the_users_and_its_address_must_answer(pilot, model):
     missing = readme("export PORT=8000", SERVE, then="Open http://localhost:8000/store/page.html.")
     nothing_of_the_users = 'test ! -e .env -a ! -e store -a -z "$STORE$NAME$PORT"'
-    mended = readme(nothing_of_the_users, "export PORT=8000", SERVE, then="Open http://localhost:8000/")
-    model.say(site(missing, data_paths=["store"], data_variable="STORE"), say.built(mended))
+    port = free_port()
+    by_default = say.write("serve.sh", SERVE.replace("$PORT", f"${{PORT:-{port}}}"))
+    mended = readme(nothing_of_the_users, "sh serve.sh", then=f"Open http://localhost:{port}/")
+    model.say(site(missing, data_paths=["store"], data_variable="STORE"), say.built(mended, by_default))
     pilot.new("--check", "true", status=3)
     pilot.put({"store/page.html": "Mine", ".env": "NAME=value-of-mine\n"})
     ran = pilot("resume", "--yes")
@@ -97,16 +99,11 @@ def test_a_finished_trial_is_not_repeated_after_a_stop(pilot, model, monkeypatch
     assert pilot("resume").event("done")["readme"]["status"] == "passed"
 
 
-@pytest.mark.parametrize("is_taken", [False, True])
-def test_a_port_that_is_left_to_the_app_is_used_only_if_it_is_free(pilot, model, is_taken):
-    port = free_port()
-    run = f"python3 -m http.server -b 127.0.0.1 ${{PORT:-{port}}}"
-    model.say(
-        site(say.write("serve.sh", run), readme("sh serve.sh", then=f"http://127.0.0.1:{port}"), run="sh serve.sh")
-    )
-    with socket.create_server(("127.0.0.1", port if is_taken else 0)):
+def test_a_port_that_is_left_to_the_app_and_is_taken_proves_nothing(pilot, model):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        model.say(site(readme(SERVE, then=f"http://127.0.0.1:{other.getsockname()[1]}")))
         trial = pilot.new("--yes", "--check", "true").event("done")["readme"]
-    assert (trial["status"], "is in use" in trial["why"]) == ("not_run" if is_taken else "passed", is_taken)
+    assert (trial["status"], "is in use" in trial["why"]) == ("not_run", True)
 
 
 def test_an_app_with_secrets_is_never_claimed_to_work(pilot, model):

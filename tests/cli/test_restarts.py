@@ -68,14 +68,12 @@ def test_a_save_restarts_the_app_and_what_the_app_writes_does_not(pilot, app):
     with pytest.raises(OSError, match="refused"):
         page(app)
 
-
-def test_restarts_can_be_turned_off(pilot, app):
     screen = Screen("run", "--no-restart", "-C", pilot.root)
-    screen.see("Serving first")
-    pilot.put({"app.py": SERVER.replace("first", "second")})
+    screen.see("Serving second")
+    pilot.put({"app.py": SERVER})
     # Time for several looks at the files, had anything been watching them.
     time.sleep(1)
-    assert page(app) == "first"
+    assert page(app) == "second"
     screen.process.sendintr()
     screen.end()
 
