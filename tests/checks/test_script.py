@@ -53,7 +53,9 @@ def random_example(rng):
         action = rng.choice(get_args(schema.Action))
         target = rng.choice(["", text(), f'button "{text()}"', 'listitem ""']) if "TARGET" in FORMS[action] else ""
         value = "3" if action == "expect_count" else text(1) if re.search("TEXT|WORD|PATH", FORMS[action]) else ""
-        return schema.BrowserAction(action=action, target=target, value=value, within=text())
+        value = {"width": "phone", "drag": rng.choice([text(1), 'list ""'])}.get(action, value)
+        style = "background-color" if action == "expect_style" else ""
+        return schema.BrowserAction(action=action, target=target, value=value, within=text(), style=style)
 
     request, headers = {"method": "POST", "path": "/" + text()}, rng.choice([(), ("A-B: c: d",)])
     body = rng.choice(
@@ -84,6 +86,8 @@ def random_example(rng):
         schema.Variable(name="A", value=rng.choice([None, text(), "a B=1"])),
         schema.Remember(name="n", source=rng.choice(["field", "header", "pattern"]), key="a.b"),
         schema.Restart(kind="restart"),
+        schema.Seed(number=rng.randrange(100)),
+        schema.Clock(moment=rng.choice(["2026-03-02", "2026-03-02 09:00", "2026-03-02 09:00:30"])),
         schema.ServiceReply(
             variable="SMS", **request, once=rng.random() < 0.5, status=200, headers=headers, body=text()
         ),
@@ -143,7 +147,7 @@ def test_all_that_models_are_taught_can_be_read():
     scripts = [re.sub(r"   \(.*", "", block) for block in re.findall(r"```\n(.*?)```", lesson, re.DOTALL)]
     assert [parse_script(script).kind for script in scripts] == ["command", "http", "browser", "http"]
     assert all(word in lesson for form in FORMS.values() for word in re.findall("[a-z]+", form))
-    assert len(lesson) < 3000
+    assert len(lesson) < 3250
 
 
 @pytest.mark.parametrize(
@@ -164,6 +168,9 @@ def test_all_that_models_are_taught_can_be_read():
         ("env A=1 B=2\n$ a", "one variable on each line"),
         ("env PORT=80\n$ a", "sets PORT itself"),
         ("file a base64 ?\n$ a", "not valid base64"),
+        ("clock 2026-02-30 09:00\n$ a", "no such date"),
+        ("seed x\n$ a", "`seed 7`"),
+        ("width tablet", "`width desktop|phone`"),
         ("use a", "tries nothing"),
         ("$ a\nupgrade", "after it the steps"),
     ],

@@ -115,6 +115,25 @@ def test_a_vite_app_whose_broken_button_is_caught_and_repaired(pilot, model):
     assert 'querySelector("p")' in pilot.git("show", "HEAD:main.js")
 
 
+@pytest.mark.browser
+def test_an_example_with_a_seed_a_clock_a_phone_a_drag_a_dialog_and_a_colour(pilot, model):
+    page = """<title>Board</title><p draggable=true>Milk</p>
+<p ondragover="event.preventDefault()" ondrop="finish(this)">Done</p>
+<script>
+function finish(place) {
+  place.append(` by ${prompt("Who?")} in ${new Date().getFullYear()} at ${innerWidth}`);
+  document.body.style.background = "#000080";
+}
+</script>
+"""
+    steps = ["width phone", "seed 7", "clock 2020-03-02 09:00", 'dialog "Ann"', 'drag "Milk" to "Done"']
+    example = visit(*steps, 'see "Done by Ann in 2020 at 390"', 'see style background-color "navy"')
+    model.say(planned(example, run="python3 -m http.server -b 127.0.0.1 $PORT"))
+    model.say(say.built(say.write("index.html", page)))
+    assert pilot.new("--yes").event("review")["results"][0]["status"] == "passed"
+    assert "\n".join(steps) in (pilot.root / "SPEC.md").read_text()
+
+
 def test_without_a_browser_its_checks_are_not_run_and_never_passed(pilot, model, monkeypatch):
     monkeypatch.setenv("PILOT_BROWSER", "no-such-browser")
     model.say(planned(visit('see "Hello"'), run="python3 -m http.server -b 127.0.0.1 $PORT"))

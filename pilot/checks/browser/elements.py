@@ -28,7 +28,8 @@ def scope(page: Page, within: str) -> list[Locator]:
     if not within:
         return [body]
     documents: list[Page | FrameLocator] = [page, *(frame.content_frame for frame in frames_in(body))]
-    for around, name in product(("item", "parent"), (within, _words(within))):
+    names: list[str | re.Pattern[str]] = [within, _words(within)]
+    for around, name in product(("item", "parent"), names):
         holders = [document.get_by_text(name, exact=True).filter(visible=True) for document in documents]
         if areas := [area for holder in holders if (area := holder.locator(f"around={around}")).count()]:
             return areas

@@ -12,8 +12,16 @@
     return "#" + parts.map(part => part.toString(16).padStart(2, "0")).join("");
   }
   if (field.type === "range" && Number.isNaN(parseFloat(text))) return field.value;
+  // Dates and times are read as in the United States, whatever this machine's language is.
+  const two = number => String(number).padStart(2, "0");
+  if (field.type !== "number") {
+    text = text.replace(/^(\d\d?)\/(\d\d?)\/(\d{4}),?/, (_, month, day, year) => `${year}-${two(month)}-${two(day)}`);
+    text = text.replace(/(\d\d?)((?::\d\d)+) ?(?:([ap])m)?$/i, (_, hour, rest, half) => {
+      return two(half ? (hour % 12) + (/p/i.test(half) ? 12 : 0) : hour) + rest;
+    });
+  }
   const probe = field.cloneNode();
-  probe.value = field.type === "range" ? parseFloat(text) : text.replace(/(^|[ T])(\d:\d\d)/, "$10$2");
+  probe.value = field.type === "range" ? parseFloat(text) : text;
   const isImpossibleDate = field.type !== "number" && /^\d{4}-/.test(text);
   return probe.value || (isImpossibleDate ? "" : null);
 }

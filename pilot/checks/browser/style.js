@@ -25,7 +25,8 @@
   }
 
   function behind(front) {
-    return front.assignedSlot ?? front.parentElement ?? front.parentNode.host ?? front.ownerDocument.defaultView.frameElement;
+    const parent = front.assignedSlot ?? front.parentElement ?? front.parentNode.host;
+    return parent ?? front.ownerDocument.defaultView.frameElement;
   }
 
   // To a person, a wrapper that fills the window is the page.
@@ -33,7 +34,8 @@
     const fillsWindow = child => {
       const { width, height } = child.getBoundingClientRect();
       const isWide = width >= document.documentElement.clientWidth - 16;
-      return isWide && height >= innerHeight - 16 && child.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+      const isShown = child.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+      return isShown && isWide && height >= innerHeight - 16;
     };
     const wrapper = [...(outer.shadowRoot ?? outer).children].find(fillsWindow);
     return wrapper ? wrapperIn(wrapper) : outer;
