@@ -73,7 +73,7 @@ PAGES = {
         </script>
     """,
     "dice.html": """
-        <p id=said></p><button onclick="show()">Again</button><a href=dice.html target=_blank>Tab</a>
+        <p id=said></p><button onclick="show()">Again</button><button onclick="window.open('dice.html')">Tab</button>
         <script>
           const show = () => said.textContent = `Rolled ${Math.random()} at ${new Date().toLocaleString('sv')}`;
           show();
