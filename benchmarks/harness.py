@@ -18,6 +18,7 @@ from scores import Score, Scoreboard, Solver
 
 from pilot.base.data import Data, digest
 from pilot.base.errors import PilotError, UsageError
+from pilot.checks.browser.chromium import Browsers
 from pilot.checks.runner import Checker
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
@@ -113,8 +114,7 @@ def checker_for(root: Path, stack: Stack, timeout: float) -> Checker:
         stack,
         timeout=timeout,
         keep_image=digest,
-        browser=settings.browser,
-        network=settings.network,
+        browsers=Browsers(settings.browser, network=settings.network),
     )
 
 

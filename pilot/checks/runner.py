@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Self
 
 from pilot.base.errors import Refused
-from pilot.checks.browser.chromium import Chromium
+from pilot.checks.browser.chromium import Browsers
 from pilot.checks.environment import CheckEnv, FaultyExample, Finding
 from pilot.checks.errands import Errand, carry_out, plays_of
 from pilot.checks.in_sandbox import run_in_sandbox
@@ -48,8 +48,7 @@ class Checker:
         timeout: float,
         variables: Mapping[str, str] = {},
         keep_image: Callable[[bytes], str],
-        browser: str | None = None,
-        network: bool = True,
+        browsers: Browsers | None = None,
         sign_in: Sequence[BrowserAction] = (),
         setups: Sequence[Setup] = (),
         previous: Source | None = None,
@@ -60,18 +59,15 @@ class Checker:
         self._timeout = timeout
         self._variables = variables
         self._keep_image = keep_image
-        self._browser = browser
-        self._network = network
+        self._browsers = browsers or Browsers(None, network=copies.shell.sandbox.access.network)
         self._setups = with_sign_in(setups, sign_in)
         self._previous = previous
-        self._idle_browsers: deque[Chromium] = deque()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self._idle_browsers:
-            self._idle_browsers.pop().close()
+        self._browsers.close()
 
     def run(self, check: Check, only: Sequence[str] = ()) -> Result:
         """`only` narrows a suite to these test ids or test files, where its runner allows."""
@@ -174,21 +170,9 @@ class Checker:
 
     def _carry_out(self, env: CheckEnv, copy: Copy, errand: Errand) -> Finding:
         if any(play.needs_loopback for play in plays_of(errand)) and is_cut_off(env.shell):
-            return run_in_sandbox(env, errand, self._browser)
-        with self._own_browser() as chromium:
+            return run_in_sandbox(env, errand, self._browsers.setting)
+        with self._browsers.borrowed() as chromium:
             return carry_out(env, errand, chromium, copy.put)
-
-    @contextmanager
-    def _own_browser(self) -> Iterator[Chromium]:
-        """One for each example that is running, since a page that hangs takes its browser with it."""
-        try:
-            chromium = self._idle_browsers.pop()
-        except IndexError:
-            chromium = Chromium(self._browser, network=self._network)
-        try:
-            yield chromium
-        finally:
-            self._idle_browsers.append(chromium)
 
 
 def _cores() -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
+from pilot.checks.browser.chromium import Browsers
 from pilot.checks.faults.suspects import locate_fault
 from pilot.checks.runner import Checker
 from pilot.checks.sweep.tour import Tour
@@ -32,6 +33,8 @@ class Checks:
         self._session = journal.session
         self._files = files
         self._commands = commands
+        self._browsers = Browsers(self._session.settings.browser, network=self._session.settings.network)
+        self.close = self._browsers.close
 
     def time_limit(self, state: State) -> float:
         """For a whole suite. Where one has been timed, a hang is noticed sooner, and a slow one gets longer."""
@@ -76,11 +79,9 @@ class Checks:
             journal.finish(effect, session.sweeps[key])
         elif not effect.finished:
             title = "looking at every page" if isinstance(errand, Tour) else "using the app"
-            with (
-                self._under_way(effect, title, title),
-                self._checker(state, tree, session.settings.example_timeout) as checker,
-            ):
-                seen = Seen.model_validate(session.redactor.data(checker.look(errand).model_dump(mode="json")))
+            with self._under_way(effect, title, title):
+                seen = self._checker(state, tree, session.settings.example_timeout).look(errand)
+            seen = Seen.model_validate(session.redactor.data(seen.model_dump(mode="json")))
             if isinstance(errand, Tour):
                 session.sweeps[key] = seen
             journal.finish(effect, seen)
@@ -180,8 +181,7 @@ class Checks:
     ) -> Generator[Result, None, None]:
         is_suite = isinstance(checks[0].how, ShellCheck | SuiteCheck)
         timeout = self.time_limit(state) if is_suite else self._session.settings.example_timeout
-        with self._checker(state, tree, timeout, checks[0].previous) as checker:
-            yield from checker.run_all(checks, only)
+        yield from self._checker(state, tree, timeout, checks[0].previous).run_all(checks, only)
 
     def _checker(self, state: State, tree: str, timeout: float, previous: str = "") -> Checker:
         session = self._session
@@ -192,8 +192,7 @@ class Checks:
             timeout=timeout,
             variables=session.app_variables(state.stack.secrets),
             keep_image=self._journal.record.content.put_blob,
-            browser=session.settings.browser,
-            network=session.settings.network,
+            browsers=self._browsers,
             sign_in=state.spec.sign_in,
             setups=state.spec.setups,
             previous=session.source(previous) if previous else None,

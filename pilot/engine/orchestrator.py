@@ -1,5 +1,6 @@
 """Runs steps, one transaction each, until the job ends or waits."""
 
+from contextlib import closing
 from dataclasses import replace
 
 from pilot.base.errors import RecordError
@@ -28,7 +29,8 @@ def run(session: Session, flow: Flow) -> State:
         journal = Journal(session, _opened(session, name, kind))
         context = Context(journal, flow.team_tools)
         try:
-            outcome = _perform(kind, journal, context)
+            with closing(context.checks):
+                outcome = _perform(kind, journal, context)
         except Diverged:
             snapshot.abandon_open_step(project)
             continue

@@ -6,6 +6,7 @@ from textwrap import dedent
 import pytest
 
 from pilot.base.data import digest
+from pilot.checks.browser.chromium import Browsers
 from pilot.checks.runner import Checker
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
@@ -25,6 +26,22 @@ needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not
 
 def check_of(how):
     return Check(id="c1", title="It works", how=SuiteCheck(command=how) if isinstance(how, str) else how, owner="model")
+
+
+class _KeptOpen(Browsers):
+    """Starting Chromium takes longer than most examples."""
+
+    def close(self):
+        pass
+
+
+KEPT_OPEN = _KeptOpen(None, network=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def browsers_end_with_the_module():
+    yield
+    Browsers.close(KEPT_OPEN)
 
 
 class Project:
@@ -55,10 +72,11 @@ class Project:
         self.images[digest(image)] = image
         return digest(image)
 
-    def checker(self, stack=None, *, timeout=60, network=True, variables=None, **options):
+    def checker(self, stack=None, *, timeout=60, network=True, variables=None, browser=None, **options):
         # Loading the plugins of this environment would take most of each run.
         variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(variables or {})}
-        options |= {"timeout": timeout, "network": network, "variables": variables, "keep_image": self.keep_image}
+        options |= {"timeout": timeout, "variables": variables, "keep_image": self.keep_image}
+        options["browsers"] = KEPT_OPEN if network and not browser else Browsers(browser, network=network)
         return Checker(Copies(self.shell(network)), Source.of_folder(self.root), stack or Stack(), **options)
 
     def run(self, how, stack=None, only=(), **options):

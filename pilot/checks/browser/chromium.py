@@ -3,9 +3,10 @@
 import os
 import shutil
 import signal
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
@@ -123,3 +124,26 @@ class Chromium:
             self._playwright.stop()
         if self._fence:
             self._fence.close()
+
+
+class Browsers:
+    """One for each example that is running, since a page that hangs takes its browser with it. Any thread may borrow."""
+
+    def __init__(self, setting: str | None, *, network: bool) -> None:
+        self.setting, self._network = setting, network
+        self._idle: deque[Chromium] = deque()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Chromium]:
+        try:
+            chromium = self._idle.pop()
+        except IndexError:
+            chromium = Chromium(self.setting, network=self._network)
+        try:
+            yield chromium
+        finally:
+            self._idle.append(chromium)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
