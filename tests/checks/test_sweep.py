@@ -31,7 +31,8 @@ FLAWED = """
 <h2>{{ shop.name }}</h2>
 <img src="/gone.png" alt="Logo"><script src="/gone.js"></script>
 <script>console.error("no stock at " + location.origin); fetch("/api/orders/17"); missing();</script>
-<a href="/nowhere">Help</a> <a href="/broken">Report</a> <a href="#prices">Prices</a> <a href="/gone.pdf">Terms</a>
+<a href="/nowhere">Help</a><a href="/loop">Loop</a>
+ <a href="/broken">Report</a> <a href="#prices">Prices</a> <a href="/gone.pdf">Terms</a>
 <div class="scroller" style="overflow: auto" tabindex="0"><table id="orders" style="width: 750px; table-layout: fixed">
   <tr><th>Item<th>Price<th>Buyer<tr><td>Tea<td>3<td>Ann</table></div>
 <div id="banner" style="width: 600px">Sale</div>
@@ -42,6 +43,7 @@ FLAWED = """
 <p class="faint" style="color: #aaa">Prices include tax</p><p class="faint" style="color: #aaa">No returns</p>
 <input name="first"><input name="second">
 <button style="position: fixed; top: 0; left: 350px; width: 90px">Chat</button>
+<form class="editor" style="position: fixed; top: 600px"><p style="height: 400px"></p><button>Send</button></form>
 <footer><a href="#">Privacy</a> <a href="#">Back to top</a></footer>
 """
 
@@ -56,6 +58,7 @@ SOUND = """
 <p style="width: 60px; overflow: hidden; display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 1">
   A very long description</p>
 <p style="width: 60px; max-height: 26px; overflow: hidden">There is more to read about this</p>
+<p style="width: 5ch; overflow: hidden; white-space: pre-wrap; font-family: monospace">Blank  space</p>
 <pre style="overflow: auto" tabindex="0">a long line of code, a long line of code, a long line of code, and more</pre>
 <div style="overflow: auto; white-space: nowrap"><button style="width: 300px">One</button><button>Two</button>
   <button style="width: 300px">Three</button></div>
@@ -146,6 +149,7 @@ def test_each_planted_flaw_is_reported_once_in_a_line(visit):
             "/strict": strict,
             "/logo.svg": (200, {"Content-Type": "image/svg+xml"}, '<svg xmlns="http://www.w3.org/2000/svg"/>'),
             "/broken": (500, HTML, "Oops"),
+            "/loop": (302, {"Location": "/loop"}, ""),
             "/api/orders/17": (503, {}, ""),
         },
     )
@@ -161,6 +165,7 @@ def test_each_planted_flaw_is_reported_once_in_a_line(visit):
         ("error", "uncaught ReferenceError: missing is not defined (/:5)"),
         ("dead link", 'the link "Help" to /nowhere answers 404'),
         ("dead link", "/broken answers 500"),
+        ("dead link", "/loop redirects without end"),
         ("dead link", "/gone.pdf answers 404"),
         ("dead link", '"Prices" leads to #prices'),
         ("dead link", '"Privacy" leads to #,'),
@@ -170,6 +175,7 @@ def test_each_planted_flaw_is_reported_once_in_a_line(visit):
         ("cut off", "div.note"),
         ("cut off", 'button#save "Save" and button#undo "Undo" cover each other'),
         ("cut off", '"Chat" is cut off by the screen\'s edge (50 px)'),
+        ("cut off", 'button in form.editor "Send" is cut off'),
         ("cut off", 'lacks <meta name="viewport"'),
         ("accessibility", "#aaaaaa on #ffffff, a contrast of 2.32:1, and needs 4.5:1"),
         ("accessibility", "input[name=first]: Form elements must have labels"),

@@ -14,6 +14,7 @@ from pilot.checks.results.evidence import shorten
 from pilot.checks.sweep import findings
 from pilot.checks.sweep.addresses import kind_of
 from pilot.checks.sweep.alarm import Alarm
+from pilot.checks.sweep.gate import Answer
 from pilot.checks.sweep.route import START, Place, Route, Way
 from pilot.checks.sweep.tab import Tab
 from pilot.schema.pages import SCREENS, Flaw, Page, Width
@@ -79,6 +80,8 @@ class _Crawl:
         """What the pages of this crawl have said, to tell a button that changes nothing."""
         self._alarm = Alarm(self._close)
         self._is_examining = False
+        self._is_lost = False
+        """Whether the tab was closed because it hung or crashed."""
 
     def run(self) -> None:
         size = self._page.viewport_size
@@ -111,18 +114,23 @@ class _Crawl:
     def _tab(self) -> Tab:
         if self._page.is_closed():
             self._page, self._open_tab = self._watcher.context.new_page(), None
-        self._open_tab = self._open_tab or Tab(self._watcher, self._page)
+        if self._open_tab is None:
+            self._page.on("crash", lambda _: self._close())
+            self._open_tab = Tab(self._watcher, self._page)
         return self._open_tab
 
     def _attempt(self, path: str, act: Callable[[], None], button: str = "") -> None:
         """Turns whatever the app does to `act` into flaws and gaps."""
         if time.monotonic() >= self._deadline:
             raise _Stop(_OUT_OF_TIME)
-        self._is_examining = False
+        self._is_examining = self._is_lost = False
         self._allow(HANG_SECONDS)
         try:
             act()
         except Error as error:
+            if self._is_lost or "crashed" in error.message:
+                # Waits until the tab is gone.
+                self._close()
             browser = self._watcher.context.browser
             if browser and not browser.is_connected():
                 raise _Stop("The browser ended before every page was looked at.") from None
@@ -138,14 +146,13 @@ class _Crawl:
 
     def _explain(self, error: Error, path: str, when: str) -> None:
         # A large page on a busy machine takes long to examine, which is no fault of the app's.
-        if self._page.is_closed() and not self._is_examining:
+        if self._is_lost and not self._is_examining:
             self._report("error", path, f"the page hangs or crashes{when}", f"hangs {kind_of(path)}")
-        elif "ERR_TOO_MANY_REDIRECTS" in error.message:
-            self._report("error", path, "the page redirects without end", f"redirects {kind_of(path)}")
         else:
             self._sweep.add_gap(f"The page {shorten(path, 80)} could not be looked at{when}.")
 
     def _close(self) -> None:
+        self._is_lost = True
         with suppress(Error):
             self._page.close()
 
@@ -157,8 +164,8 @@ class _Crawl:
         answer = tab.gate.answer
         if not tab.gate.has_refused:
             self._inspect(way)
-        elif answer and _is_dead(answer.status):
-            self._report_dead(way, answer.status, is_html=answer.is_html)
+        elif answer and answer.fault:
+            self._report_dead(way, answer)
 
     def _reach(self, way: Way) -> bool:
         """Takes a way that is not on the open page. False if it is gone."""
@@ -173,24 +180,23 @@ class _Crawl:
             tab.press(control)
         return tab.press(way.control)
 
-    def _report_dead(self, way: Way, status: int, *, is_html: bool) -> None:
-        outcome = f"answers {status}" if status else "gets no answer from the server"
+    def _report_dead(self, way: Way, answer: Answer) -> None:
         if way is START:
             # A service need not have a first page.
-            if status >= 500 and (is_html or self._texts):
-                self._report("error", "/", f"the page {outcome}", "GET /")
+            if answer.status not in (0, 404, 410) and (answer.is_html or self._texts):
+                self._report("error", "/", f"the page {answer.fault}", "GET /")
         elif way.path:
-            text = f'the link "{way.label}" to {shorten(way.path, 100)} {outcome}'
+            text = f'the link "{way.label}" to {shorten(way.path, 100)} {answer.fault}'
             self._report("dead link", way.source.path, text, kind_of(way.path))
         else:
-            text = f'the button "{way.label}" leads to a page that {outcome}'
+            text = f'the button "{way.label}" leads to a page that {answer.fault}'
             self._report("dead link", way.source.path, text, way.control)
 
     def _inspect(self, way: Way | None) -> None:
         try:
             self._look(way)
         except Error:
-            if self._page.is_closed():
+            if self._is_lost:
                 raise
             # A page may move on by itself, as to a sign-in, while it is looked at.
             self._watcher.settle()
@@ -267,10 +273,6 @@ class _Crawl:
 
     def _report(self, kind: Any, path: str, text: str, key: str) -> None:
         self._sweep.add_flaws([findings.flaw(kind, path, text=text, key=key)])
-
-
-def _is_dead(status: int) -> bool:
-    return status in (0, 404, 410) or status >= 500
 
 
 def _place_after(way: Way | None, path: str) -> Place:

@@ -47,7 +47,6 @@ class Errors:
         if _NOT_THE_APPS.search(message):
             return
         line = timeless(message.strip().partition("\n")[0].replace(self._origin, ""))
-        line = re.sub(r"(127\.0\.0\.1|localhost):\d+", r"\1", line)
         text = f"{label}: {shorten(line, 160)}"
         self._found.setdefault(re.sub(r"[\w-]*\d[\w-]*", "#", text), text + source)
 

@@ -1,5 +1,6 @@
 """What is wrong with the page that a tab shows, at each width."""
 
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -7,9 +8,11 @@ from pilot.checks.sweep.tab import Tab
 from pilot.schema.pages import SCREENS, Flaw, Width
 
 _WIDTH_WITHOUT_VIEWPORT_TAG = 980
+_PORT = re.compile(r"(127\.0\.0\.1|localhost):\d*")
 
 
 def flaw(kind: Any, path: str, *, text: str, key: str) -> Flaw:
+    text, key = (" ".join(_PORT.sub(r"\1", each).split()) for each in (text, key))
     return Flaw(kind=kind, path=path, text=text, key=f"{kind}: {key}")
 
 

@@ -10,15 +10,25 @@ from playwright.sync_api import CDPSession, Error
 
 # A page may call off a navigation that it has announced, or a service worker may answer it.
 _START_SECONDS = 5.0
+_MOST_REDIRECTS = 8
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A status of 0 means that the server sent nothing."""
+    """A status of 0 means that the server sent nothing, and a redirect that it sent too many."""
 
     status: int
     is_html: bool
     is_shown: bool
+
+    @property
+    def fault(self) -> str:
+        """What is wrong with it, if anything. A refusal is no fault."""
+        if self.status in (301, 302, 303, 307, 308):
+            return "redirects without end"
+        if self.status in (404, 410) or self.status >= 500:
+            return f"answers {self.status}"
+        return "" if self.status else "gets no answer from the server"
 
 
 class Gate:
@@ -31,6 +41,7 @@ class Gate:
         self.has_refused = False
         """Whether the tab was kept where it was."""
         self.answer: Answer | None = None
+        self._redirects = 0
         session.on("Fetch.requestPaused", self._on_pause)
         session.on("Page.frameRequestedNavigation", self._on_intent)
         session.on("Page.frameNavigated", lambda event: self._on_arrival(event["frame"]["id"]))
@@ -46,6 +57,7 @@ class Gate:
 
     def reset(self) -> None:
         self._wait_until, self.has_refused, self.answer = 0.0, False, None
+        self._redirects = 0
 
     def _on_intent(self, event: dict[str, Any]) -> None:
         if event["frameId"] == self._main_frame and event["url"].startswith("http"):
@@ -78,7 +90,9 @@ class Gate:
         status = response.get("responseStatusCode", 0)
         headers = {header["name"].lower(): header["value"].lower() for header in response.get("responseHeaders", [])}
         if 300 <= status < 400 and "location" in headers:
-            return True
+            self._redirects += 1
+            if self._redirects <= _MOST_REDIRECTS:
+                return True
         is_html = "html" in headers.get("content-type", "html")
         is_download = headers.get("content-disposition", "").startswith("attachment")
         self.answer = Answer(status, is_html, is_shown=status in (200, 304) and is_html and not is_download)

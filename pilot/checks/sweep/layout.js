@@ -85,7 +85,7 @@ const AXES = [
   { start: "top", end: "bottom", overflow: "overflowY", screen: () => innerHeight },
 ];
 
-// The box that cuts this content off for good along one axis, with its edges. No holder means the screen.
+// The boxes that can cut this content off for good along one axis, with their edges. No holder means the screen.
 function* limitsOf(element, holders, axis) {
   for (const holder of holders) {
     const overflow = styleOf(holder)[axis.overflow];
@@ -99,17 +99,26 @@ function* limitsOf(element, holders, axis) {
   else if (axis.end === "right" && styleOf(root).direction === "ltr") yield { start: 0, end: Infinity };
 }
 
-// What is wholly out of sight is taken for a closed menu, unless it is one of a row of controls that is in sight.
+// What is wholly out of sight is taken for a closed menu, unless it is a control whose row or dialog is in sight.
+function companionsOf(element, axis) {
+  if (!element.matches(CONTROLS)) return [];
+  if (axis.end === "bottom") return isPinned(element) ? [element.closest("form, dialog, [role=dialog]")] : [];
+  const row = styleOf(element).position === "static" ? [...element.parentElement.children] : [];
+  return row.filter((each) => each.matches(CONTROLS));
+}
+
 function cutOf(element, box, holders) {
+  const { fontSize, whiteSpace } = styleOf(element);
+  // Spaces that are kept hang over the end of a line.
+  const slack = Math.max(SLACK, parseFloat(fontSize) * (whiteSpace === "pre-wrap" ? 2 : 0.5));
   for (const axis of AXES) {
-    const slack = axis.end === "right" ? SLACK : Math.max(SLACK, parseFloat(styleOf(element).fontSize) / 2);
     for (const { holder, start, end } of limitsOf(element, holders, axis)) {
-      const isInSight = (each) => each[axis.end] > start + 1 && each[axis.start] < end - 1;
       const lost = Math.max(start - box[axis.start], box[axis.end] - end);
       if (lost <= slack) continue;
-      const row = element.matches(CONTROLS) && styleOf(element).position === "static" ? element.parentElement.children : [];
-      const isInRow = axis.end === "right" && [...row].some((each) => each.matches(CONTROLS) && isInSight(boxOf(each)));
-      return (isInSight(box) || isInRow) && !isCutOnPurpose(element, holder) ? { holder, lost } : null;
+      const companions = companionsOf(element, axis).filter((each) => each && (!holder || holder.contains(each)));
+      const isInSight = (each) => each[axis.end] > start + 1 && each[axis.start] < end - 1;
+      const isMissed = [box, ...companions.map(boxOf)].some(isInSight);
+      return isMissed && !isCutOnPurpose(element, holder) ? { holder, lost } : null;
     }
   }
   return null;
@@ -142,6 +151,8 @@ function common(one, other) {
   return { left, top, right, bottom };
 }
 
+const partInSight = (element) => holdersOf(element).map(boxOf).reduce(common, boxOf(element));
+
 // Dialogs, menus and bars lie over the page on purpose.
 function layerOf(element) {
   const floats = (each) => {
@@ -156,7 +167,7 @@ function overlaps(controls) {
   const placed = controls
     .filter((each) => isOneBox(each) && !each.matches("svg *, [type=range]") && styleOf(each).transform === "none")
     .slice(0, 400)
-    .map((element) => ({ element, layer: layerOf(element), box: holdersOf(element).map(boxOf).reduce(common, boxOf(element)) }));
+    .map((element) => ({ element, layer: layerOf(element), box: partInSight(element) }));
   const cover = (one, other) => {
     const [small, large] = [areaOf(one.box), areaOf(other.box)].sort((a, b) => a - b);
     const shared = areaOf(common(one.box, other.box));
@@ -166,7 +177,8 @@ function overlaps(controls) {
     return shared > Math.max(small * 0.35, 50) && !isInset && !isNested;
   };
   // Playing cards and avatars are fanned out on purpose.
-  const isFan = (one, other) => one.className && one.classList[0] === other.classList[0] && !labelOf(one).match(/\p{L}{3}/u);
+  const isFan = (one, other) =>
+    one.className && one.classList[0] === other.classList[0] && !/\p{L}{3}/u.test(one.innerText);
   return placed.flatMap((one, index) => {
     const other = placed.slice(index + 1).find((each) => each.layer === one.layer && cover(one, each));
     if (!other || isFan(one.element, other.element)) return [];

@@ -4,7 +4,8 @@ const ALWAYS = /\[object [A-Z]\w+\]|<[\w.]+ object at 0x|<(?:built-in|bound) met
 const TEMPLATE = /\{\{\s*[a-z_][\w.|\s]*\}\}|\{%\s*\w[^%]*%\}|\$\{[a-z_][\w.]*\}|<%=[^%]*%>/i;
 const EXPLAINS_TEMPLATES = /\buse\b|placeholder|variable|template|e\.g\.|such as|example|insert/i;
 const VALUE = /(?<![a-zA-Z"'“‘`-])(?:undefined|NaN|Invalid Date)(?![a-zA-Z"'”’`])/;
-const PROSE = /\b(?:is|are|was|be|an|as|or|not|the|returns?|left) (?:undefined|NaN)|undefined (?:behavio|variable|term)/i;
+const PROSE =
+  /\b(?:is|are|was|be|an|as|or|not|the|returns?|left) (?:undefined|NaN)|undefined (?:behavio|variable|term)/i;
 const LONGEST_LINE_OF_DATA = 80;
 
 function leakIn(text, element) {

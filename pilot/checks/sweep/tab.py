@@ -20,7 +20,6 @@ class Tab:
         self._watcher, self.page = watcher, page
         self.errors = Errors(watcher.origin)
         self.errors.listen(page)
-        page.on("crash", lambda _: page.close())
         self._session = watcher.context.new_cdp_session(page)
         self.gate = Gate(self._session, watcher.origin)
 
@@ -100,7 +99,7 @@ class Tab:
 
     def _await_page(self) -> None:
         while self.gate.is_waiting:
-            self.page.wait_for_timeout(25)
+            self.page.wait_for_timeout(40)
         if self.gate.answer and self.gate.answer.is_shown:
             # It fails if the page is replaced meanwhile.
             with suppress(Error):
