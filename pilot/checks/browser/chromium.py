@@ -127,7 +127,7 @@ class Chromium:
 
 
 class Browsers:
-    """One for each example that is running, since a page that hangs takes its browser with it. Any thread may borrow."""
+    """One for each example that is running, since a page that hangs takes its browser with it."""
 
     def __init__(self, setting: str | None, *, network: bool) -> None:
         self.setting, self._network = setting, network
