@@ -51,7 +51,7 @@ def private_folder() -> Iterator[Path]:
         for variable in [each for each in os.environ if each.startswith("PILOT_")]:
             del os.environ[variable]
         os.environ.update(XDG_CONFIG_HOME=f"{folder}/config", XDG_CACHE_HOME=f"{folder}/cache")
-        os.environ["PILOT_FRESH_CLONE"] = "false"
+        os.environ.update(PILOT_FRESH_CLONE="false", PILOT_TESTER="false")
         (folder / "gitconfig").write_text("[user]\nname = User\nemail = user@example.com\n[gc]\nauto = 0\n")
         os.environ["GIT_CONFIG_GLOBAL"] = str(folder / "gitconfig")
         yield folder

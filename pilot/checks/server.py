@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -19,6 +19,7 @@ from pilot.shell.runner import Running, Shell
 
 HOST = "127.0.0.1"
 _IPV6_HOST = "::1"
+_WILDCARDS = {"0.0.0.0": HOST, "::": _IPV6_HOST}
 STARTUP_SECONDS = 60.0
 _choosing = threading.Lock()
 _handed_out: deque[int] = deque(maxlen=64)
@@ -46,6 +47,13 @@ class Server:
     @property
     def url(self) -> str:
         return f"http://{self.host}:{self.port}"
+
+    def siblings(self) -> Iterator["Server"]:
+        """All that its command serves on loopback, such as a back end on a port of its own."""
+        for address, port in self.process.listening():
+            address = _WILDCARDS.get(address, address)
+            if ip_address(address).is_loopback:
+                yield Server(port, self.process, address)
 
     def log(self) -> str:
         return self.process.log()
@@ -118,7 +126,11 @@ def serving(
         server = Server(port, process)
         deadline = time.monotonic() + timeout
         attempts = count(1)
-        while not (address := listening_address(port, thoroughly=next(attempts) % 50 == 0)):
+        further: list[str] = []
+        while not (address := listening_address(port, further)):
+            # It may listen at 127.0.1.1, say, which is a machine's own name on Debian. Asking is slow.
+            if next(attempts) % 50 == 0:
+                further = [each.address for each in server.siblings() if each.port == port]
             if (status := process.status) is not None:
                 raise NotServing(f"The server exited with status {status} at its start.", server.log_since(), status)
             if time.monotonic() > deadline:
@@ -127,19 +139,8 @@ def serving(
         yield Server(port, process, address)
 
 
-def listening_address(port: int, *, thoroughly: bool = False) -> str | None:
-    addresses = [HOST, _IPV6_HOST, *(_other_loopback_addresses(port) if thoroughly else ())]
-    return next((address for address in addresses if _accepts(address, port)), None)
-
-
-def _other_loopback_addresses(port: int) -> list[str]:
-    """Such as 127.0.1.1, which is a machine's own name on Debian. Asking is slow, and macOS refuses."""
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        places = [each.laddr for each in psutil.net_connections("tcp4") if each.status == psutil.CONN_LISTEN]
-        return [place.ip for place in places if place and place.port == port and ip_address(place.ip).is_loopback]
-    return []
+def listening_address(port: int, further: Sequence[str] = ()) -> str | None:
+    return next((address for address in (HOST, _IPV6_HOST, *further) if _accepts(address, port)), None)
 
 
 def _accepts(address: str, port: int) -> bool:

@@ -82,6 +82,17 @@ class Process:
         code = self._supervisor.poll()
         return 128 - code if code is not None and code < 0 else code
 
+    def listening(self) -> list[tuple[str, int]]:
+        """The addresses and ports at which the command's processes take connections."""
+        import psutil
+
+        places = []
+        with suppress(psutil.Error):
+            for child in psutil.Process(self._supervisor.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    places += [each.laddr for each in child.net_connections("tcp") if each.status == psutil.CONN_LISTEN]
+        return [(place.ip, place.port) for place in places if place]
+
     def exchange(self, stdout: Sink, stderr: Sink, *, stdin: bytes = b"", timeout: float = float("inf")) -> bool:
         """Moves bytes until the command ends, stopping it at the time limit. Tells whether it came to that."""
         deadline, timed_out, unsent = time.monotonic() + timeout, False, memoryview(stdin)

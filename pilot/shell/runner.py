@@ -60,6 +60,7 @@ class Running:
 
     def __init__(self, process: Process, output: BoundedOutput, warnings: list[str]) -> None:
         self._process, self._output, self._warnings = process, output, warnings
+        self.listening = process.listening
 
     @property
     def status(self) -> int | None:

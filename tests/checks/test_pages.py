@@ -11,6 +11,7 @@ from pilot.checks.browser.actions import Actor
 from pilot.checks.browser.chromium import find_browser
 from pilot.checks.environment import Unrunnable
 from pilot.checks.script import parse_script
+from pilot.checks.server import free_port
 from pilot.schema.checks import Stack
 from pilot.schema.examples import BrowserAction
 from tests.checks.conftest import PYTHON, Project, check_of
@@ -193,6 +194,19 @@ def test_the_browser_stays_on_the_apps_own_address(run, site):
         neighbour.setblocking(False)
         with pytest.raises(BlockingIOError):
             neighbour.accept()
+    assert result.status == "passed", result.evidence
+
+
+def test_a_page_reaches_a_second_server_of_the_app_and_the_app_by_its_name(project):
+    port = free_port()
+    page = f"""<a href=/ onclick="this.hostname = 'localhost'">By name</a><p id=said></p><script>
+        const ask = () => fetch('http://localhost:{port}/', {{mode: 'no-cors'}})
+          .then(() => said.append('reached'), ask);
+        ask()</script>"""
+    project.write({"index.html": page})
+    serve = f"{PYTHON} -S -m http.server -b 127.0.0.1"
+    script = parse_script('see "reached"\nclick "By name"\nsee "reached"\nsee no "Outside the app"')
+    result = project.run(script, Stack(run=f"{serve} {port} & {serve} $PORT", serves=True))
     assert result.status == "passed", result.evidence
 
 

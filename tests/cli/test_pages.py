@@ -23,7 +23,7 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     monkeypatch.setenv("PILOT_TESTER", "true")
     model.say(contacts.planned(), say.develops(say.write("app.py", contacts.APP)))
     mend = say.edit("app.py", contacts.WIDE_CELLS, "padding: 4px")
-    model.say(say.developer(mend, say.call("finish", summary="Done.", files=[], how_to_try="", sign_in="Any name")))
+    model.say(say.develops(mend, sign_in="Any name"))
     letters = 'use in\nfill "Phone" with "abc"\nclick "Save"'
     model.say(say.tester(say.uses(contacts.SIGN_IN, name="in"), say.uses(letters), say.uses("use ann")))
     model.say(say.reports(("Letters are refused", f'{letters}\nsee "Contacts: 0"'), suggestions=["Add a search."]))

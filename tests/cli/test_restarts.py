@@ -6,8 +6,6 @@ import urllib.request
 
 import pytest
 
-from pilot.agents.routine import endings
-from pilot.agents.routine.agenda import onward
 from pilot.checks.reloaders import reloads_itself
 from tests.support import replies as say
 from tests.support.screen import Screen
@@ -36,11 +34,11 @@ except KeyboardInterrupt:
 
 
 @pytest.fixture
-def app(pilot, model, monkeypatch):
-    monkeypatch.setattr(endings, "onward", lambda state, title: onward(state.but(sign_in="ann / tulip"), title))
+def app(pilot, model):
     data = {"data_paths": ["store"], "data_variable": "STORE"}
     plan = say.plan(say.task("Build it", "R1"), serves=True, run="python3 app.py", ignore=["out"], **data)
-    model.say(say.questions(), say.spec(["It works."]), plan, say.built(say.write("app.py", SERVER)))
+    model.say(say.questions(), say.spec(["It works."]), plan)
+    model.say(say.develops(say.write("app.py", SERVER), sign_in="ann / tulip"), say.hunks(1), say.review())
     out = pilot.bare("new", "A page.", "--dir", "app", "--yes", "--check", "true").out
     return re.search(r"\nThen open  (\S+)\nSign in    ann / tulip\n$", out)[1]
 

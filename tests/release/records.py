@@ -65,7 +65,9 @@ def _add(build):
     with tempfile.TemporaryDirectory() as scratch:
         model = ScriptedModel()
         os.environ.update(PILOT_MODEL="compatible:scripted", PILOT_BASE_URL=model.url, XDG_CONFIG_HOME=scratch)
-        os.environ.update(XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull, PILOT_FRESH_CLONE="false")
+        os.environ.update(
+            XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull, PILOT_FRESH_CLONE="false", PILOT_TESTER="false"
+        )
         build(pilot := Pilot(Path(scratch, "app"), model))
         with tarfile.open(archive, "w:xz") as packed:
             packed.add(pilot.root, ".", filter=_anonymous)

@@ -12,7 +12,7 @@ from tests.support.scripted import ScriptedModel
 if __name__ == "__main__":
     tops = {path.parts[0] for path in files("pilot-builder") if path.suffix == ".py"}
     assert tops == {"pilot"}, tops
-    os.environ["PILOT_FRESH_CLONE"] = "false"
+    os.environ.update(PILOT_FRESH_CLONE="false", PILOT_TESTER="false")
     model = ScriptedModel()
     model.say(calculator.one_task())
     pilot = Path(sys.executable).with_name("pilot")

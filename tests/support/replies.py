@@ -65,10 +65,10 @@ def developer(*calls):
     return Reply("Developer", calls=list(calls))
 
 
-def develops(*calls, summary="It works now."):
+def develops(*calls, summary="It works now.", **more):
     paths = dict.fromkeys(given["path"] for _, given in calls if "path" in given)
     files = [{"path": path, "why": "Holds the code."} for path in paths]
-    return developer(*calls, call("finish", summary=summary, files=files, how_to_try="Run it."))
+    return developer(*calls, call("finish", summary=summary, files=files, how_to_try="Run it.", **more))
 
 
 def hunks(*verdicts):

@@ -1,9 +1,10 @@
 """Keeps the browser on the app's own address. The browser runs outside the sandbox, and pages are not trusted."""
 
 from base64 import b64encode
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from html import escape
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pilot.checks.browser.gate import Gate
@@ -21,8 +22,12 @@ class Reach(NamedTuple):
     """Where the pages of one visit may go."""
 
     origin: str
-    stand_ins: Collection[str] = ()
-    """Open to requests, but not to navigation."""
+    others: Iterable[str] = ()
+    """Stand-ins and the app's further servers. They are open to requests, but not to navigation."""
+
+    def admits_page(self, address: str) -> bool:
+        by_name = f"http://localhost:{self.origin.rpartition(':')[2]}/"
+        return bool(self.origin) and address.startswith((f"{self.origin}/", by_name))
 
 
 class Fence:
@@ -54,8 +59,10 @@ class Fence:
     def _reaches(self) -> list[Reach]:
         return [reach() for reach in list(self.visits)]
 
-    def _admitted(self) -> list[str]:
-        return [address for reach in self._reaches() for address in (reach.origin, *reach.stand_ins)]
+    def _admitted(self) -> Iterator[str]:
+        """The others come last, since it takes time to find them."""
+        reaches = self._reaches()
+        return chain((reach.origin for reach in reaches), *(reach.others for reach in reaches))
 
     def _on_navigation(self, browser: "CDPSession", event: dict[str, Any]) -> None:
         from playwright.sync_api import Error
@@ -63,7 +70,7 @@ class Fence:
         address, request = event["request"]["url"], {"requestId": event["requestId"]}
         # The tab may have closed meanwhile.
         with suppress(Error):
-            if any(reach.origin and address.startswith(f"{reach.origin}/") for reach in self._reaches()):
+            if any(reach.admits_page(address) for reach in self._reaches()):
                 browser.send("Fetch.continueRequest", request)
                 return
             notice = {

@@ -3,7 +3,7 @@
 import socket
 import threading
 from base64 import b64encode
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from ipaddress import IPv6Address, ip_address
@@ -25,7 +25,7 @@ class Gate(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, admitted: Callable[[], Collection[str]], *, network: bool) -> None:
+    def __init__(self, admitted: Callable[[], Iterable[str]], *, network: bool) -> None:
         super().__init__((HOST, 0), _Handler)
         self.url = f"socks5://{HOST}:{self.server_address[1]}"
         self._admitted, self._network = admitted, network

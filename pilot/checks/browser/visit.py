@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.cookiejar import CookieJar
+from itertools import chain
 from textwrap import indent
 from typing import TypeVar
 
@@ -129,7 +130,9 @@ class Visit:
         return Watcher(context)
 
     def _reach(self) -> Reach:
-        return Reach(self._watcher.origin, self._stage.stand_in_urls)
+        server = self._stage.running
+        siblings = (each.url for each in server.siblings()) if server else ()
+        return Reach(self._watcher.origin, chain(self._stage.stand_in_urls, siblings))
 
     def _set_width(self, name: str) -> None:
         if name not in SCREENS:

@@ -14,7 +14,7 @@ from pilot.checks.results.evidence import shorten
 from pilot.checks.sweep import findings
 from pilot.checks.sweep.addresses import kind_of
 from pilot.checks.sweep.alarm import Alarm
-from pilot.checks.sweep.gate import Answer
+from pilot.checks.sweep.navigation import Answer
 from pilot.checks.sweep.route import START, Place, Route, Way
 from pilot.checks.sweep.tab import Tab
 from pilot.schema.pages import SCREENS, Flaw, Page, Width
@@ -161,8 +161,8 @@ class _Crawl:
         tab.resize(*SCREENS["desktop"])
         if not tab.press(way.control) and not self._reach(way):
             return
-        answer = tab.gate.answer
-        if not tab.gate.has_refused:
+        answer = tab.navigation.answer
+        if not tab.navigation.has_refused:
             self._inspect(way)
         elif answer and answer.fault:
             self._report_dead(way, answer)
@@ -173,7 +173,7 @@ class _Crawl:
         if way.path:
             tab.open(way.path)
             # The link's own script may show what the server has no page for, or its record may be gone by now.
-            if way is START or not tab.gate.answer or tab.gate.answer.status != 404:
+            if way is START or not tab.navigation.answer or tab.navigation.answer.status != 404:
                 return True
         tab.open(way.source.path)
         for control in way.source.presses:
@@ -262,7 +262,7 @@ class _Crawl:
 
     def _needs_reload(self, survey: dict[str, Any], cuts: list[Flaw]) -> bool:
         """A script may lay a page out only as it loads. A page that has only just loaded has nothing to lose."""
-        answer = self._tab.gate.answer
+        answer = self._tab.navigation.answer
         has_just_loaded = answer is not None and answer.is_shown
         may_differ = survey["hasScripts"] and survey["hasViewportTag"]
         return has_just_loaded and may_differ and not all(map(self._sweep.knows, cuts))

@@ -10,7 +10,7 @@ from playwright.sync_api import Error, Page
 
 from pilot.checks.browser.watcher import Watcher
 from pilot.checks.sweep.errors import Errors
-from pilot.checks.sweep.gate import Gate
+from pilot.checks.sweep.navigation import NavigationFilter
 
 TALLEST_PICTURE = 3000
 
@@ -21,7 +21,7 @@ class Tab:
         self.errors = Errors(watcher.origin)
         self.errors.listen(page)
         self._session = watcher.context.new_cdp_session(page)
-        self.gate = Gate(self._session, watcher.origin)
+        self.navigation = NavigationFilter(self._session, watcher.origin)
 
     @property
     def path(self) -> str:
@@ -31,23 +31,23 @@ class Tab:
         return self.path.startswith("/") and "html" in self.evaluate("document.contentType")
 
     def open(self, path: str) -> None:
-        self.gate.reset()
+        self.navigation.reset()
         try:
             self.page.goto(self._watcher.origin + path, wait_until="commit", timeout=0)
         except Error:
-            if not self.gate.has_refused:
+            if not self.navigation.has_refused:
                 raise
         self._arrive()
 
     def reload(self) -> None:
-        self.gate.reset()
+        self.navigation.reset()
         self.evaluate("location.reload()")
         self._arrive()
         self.run("scene", "rest")
 
     def press(self, control: str) -> bool:
         """`control` is as the survey names it. False if the page has none such."""
-        self.gate.reset()
+        self.navigation.reset()
         if not self.run("ways", "press", control):
             return False
         self._arrive()
@@ -92,15 +92,15 @@ class Tab:
 
     def _arrive(self) -> None:
         self._await_page()
-        if not self.gate.has_refused:
+        if not self.navigation.has_refused:
             self._watcher.settle()
             # A script may have sent the tab on.
             self._await_page()
 
     def _await_page(self) -> None:
-        while self.gate.is_waiting:
+        while self.navigation.is_waiting:
             self.page.wait_for_timeout(40)
-        if self.gate.answer and self.gate.answer.is_shown:
+        if self.navigation.answer and self.navigation.answer.is_shown:
             # It fails if the page is replaced meanwhile.
             with suppress(Error):
                 self.run("scene", "parsed")

@@ -31,7 +31,7 @@ class Answer:
         return "" if self.status else "gets no answer from the server"
 
 
-class Gate:
+class NavigationFilter:
     """Works through the DevTools protocol, since Playwright's routes see neither redirects nor responses."""
 
     def __init__(self, session: CDPSession, origin: str) -> None:
