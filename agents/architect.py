@@ -29,9 +29,9 @@ _LOOK = "look"
 class Planned(Data):
     title: str = Field(description="Also the commit's subject: an imperative of at most 60 characters.")
     details: str = ""
-    requirements: tuple[str, ...]
-    examples: tuple[str, ...] = Field(description="Ids of the examples that first pass with this task.")
-    files: tuple[str, ...] = Field(description="Files to create or change.")
+    requirements: tuple[str, ...] = ()
+    examples: tuple[str, ...] = Field(default=(), description="Ids of the examples that first pass with this task.")
+    files: tuple[str, ...] = Field(default=(), description="Files to create or change.")
     needs: tuple[int, ...] = Field(default=(), description="Earlier tasks that it builds on, by place here, from 1.")
 
 
@@ -77,6 +77,7 @@ def _designed(state: State, context: Context) -> Plan:
         return Plan(
             stack=state.stack, ignore=state.ignore, tasks=(task,), assigned={each.id: task.id for each in open_checks}
         )
+    unassigned = [check.id for check in open_checks]
     agent, needs_look = ToolContext(context, state, Draft(context)), _needs_look(specified)
     asking = team_prompt(
         "architect/plan",
@@ -93,13 +94,21 @@ def _designed(state: State, context: Context) -> Plan:
         needs_look=needs_look,
     )
 
+    def tasks_of(blueprint: Blueprint) -> tuple[Planned, ...]:
+        """An only task has everything to do, which need not be typed."""
+        if len(blueprint.tasks) != 1:
+            return blueprint.tasks
+        [only] = blueprint.tasks
+        return (only.but(requirements=only.requirements or unbuilt, examples=only.examples or unassigned),)
+
     def vet(blueprint: Blueprint) -> None:
         _vet_stack(blueprint.stack or state.stack, specified)
         if needs_look and not _has_look(blueprint.decisions):
             raise Refused(f'The app has pages, so add a decision with the topic "{_LOOK}": its visual direction.')
-        _vet_tasks(blueprint.tasks, specified, unbuilt, [check.id for check in open_checks])
+        _vet_tasks(tasks_of(blueprint), specified, unbuilt, unassigned)
 
     blueprint = decide(context.converse(asking), agent, [Blueprint], vet, LOOKING)
+    blueprint = blueprint.but(tasks=tasks_of(blueprint))
     first = max((task.id for task in begun(state)), default=0) + 1
     tasks = [
         Task(

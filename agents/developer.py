@@ -12,7 +12,7 @@ from pilot.tools import app, edit, read, run
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.loop import MOST_TURNS, work
-from pilot.tools.sweep import flaws_to_mend, has_pages, swept
+from pilot.tools.sweep import flaws_to_mend, has_pages, pages_cut_off, swept
 from pilot.tools.tool import Tool, ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
 
@@ -59,7 +59,9 @@ def _what_is_to_mend(agent: ToolContext) -> str:
     agent.state = swept(agent.state, agent.context, agent.draft)
     agent.state, flaws = flaws_to_mend(agent.state, most_tellings=1 if was_told else 2)
     if flaws:
-        return render("developer/flawed", flaws=flaws, pages=())
+        pages = pages_cut_off(agent.state, agent.context, flaws)
+        agent.pictures = [page.image for page in pages]
+        return render("developer/flawed", flaws=flaws, pages=pages)
     agent.state = agent.state.working(draft_passes=True)
     return ""
 

@@ -25,7 +25,7 @@ from .small.strategy import SMALL, unless_small
 from .verdicts import Assessment
 from .words import is_quoted, spelled_out
 
-_MOST_SCREENSHOTS = 3
+_MOST_SCREENSHOTS = 2
 _MOST_MEASURES = 6
 
 

@@ -99,7 +99,7 @@ def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Ch
     tester, replies = TesterContext(context, state, draft), context.settings.tester_replies
     is_visual = has_pages(state, draft.hashes())
     opening = "open /" if is_visual else "GET /" if state.stack.serves else "$ --help"
-    first_look = see(tester, opening, is_pictured=is_visual)
+    first_look = see(tester, opening, is_pictured=False)
     if obstacle := _obstacle(first_look):
         tester.summary = f"The app was not tested. {obstacle}"
     else:
@@ -107,7 +107,6 @@ def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Ch
         asking = prompt(
             "tester/test",
             state,
-            images=context.images([page.image for page in first_look.pages]),
             readme=clipped(draft.text("README.md") or "", _README_CHARACTERS),
             is_visual=is_visual,
             opening=opening,

@@ -1,10 +1,13 @@
 """Takes a script's steps to show a model what the app does. An expectation that is not met does not end it."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from html import unescape
 from itertools import takewhile
 
 from pilot.base.data import Data, digest
+from pilot.base.text import one_line
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv, Finding, Unmet
 from pilot.checks.player import Play, Player
@@ -16,8 +19,10 @@ from pilot.schema.examples import BrowserAction, CommandRun, ExampleStep, Exchan
 from pilot.schema.pages import Page, Seen
 
 _OUTPUT_CHARACTERS = 1500
-_PAGE_CHARACTERS = 4000
+_PAGE_CHARACTERS = 3000
 _LOG_CHARACTERS = 2500
+_HTML = re.compile(r"^<(?:!doctype )?html\b", re.IGNORECASE | re.MULTILINE)
+_MARKUP = re.compile(r"<(script|style|nav)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 
 
 class Trial(Data):
@@ -66,12 +71,12 @@ class _Witness:
                 self._failed_start = str(unmet)
             goes_on = is_own and _only_expects(step) and not self._failed_start
             self._lines.append(f"{'Not met' if goes_on else 'Stopped at'}: {_first_line(step)}")
-            self._lines.append(_indented(stage.answer or str(unmet)))
+            self._lines.append(_indented(_without_markup(stage.answer) or str(unmet)))
             self._log += "".join(text for title, text in unmet.sections.items() if title.startswith("Server log"))
             return goes_on
         self._were_met.append(True)
         if is_own and stage.answer:
-            self._lines += [_first_line(step), _indented(stage.answer)]
+            self._lines += [_first_line(step), _indented(_without_markup(stage.answer))]
         return True
 
     def look(self) -> None:
@@ -110,6 +115,14 @@ def _only_expects(step: ExampleStep) -> bool:
 
 def _first_line(step: ExampleStep) -> str:
     return shorten(text_of([step]).partition("\n")[0], 160)
+
+
+def _without_markup(answer: str) -> str:
+    """Of a whole HTML page, only how its text begins. The browser is the way to read one."""
+    if not (page := _HTML.search(answer)):
+        return answer
+    text = _MARKUP.sub(" ", answer[page.start() :])
+    return f"{answer[: page.start()]}A page: {one_line(unescape(text), 300)}"
 
 
 def _indented(text: str) -> str:

@@ -35,7 +35,7 @@ class Settings(BaseModel):
     full_suite: Literal["commit", "end"] = "commit"
     sweep: bool = True
     tester: bool = True
-    tester_replies: int = Field(default=5, ge=2, le=40)
+    tester_replies: int = Field(default=4, ge=2, le=40)
 
     search: Literal["off", "searxng", "brave", "ddgs"] = "off"
     search_url: str | None = None

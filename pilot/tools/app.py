@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from pilot.base.errors import Refused
 from pilot.checks.player import Play
@@ -16,6 +17,7 @@ from pilot.schema.pages import Seen
 from pilot.tools.tool import ToolContext, tool
 
 _LAST = "last"
+_LANDMARK = re.compile(r"^(banner|navigation|complementary|contentinfo)\b.*(?:\n .*)+", re.MULTILINE)
 _LOOK = re.compile(r"^[ \t]*look[ \t\r]*$", re.MULTILINE)
 _REQUEST_WITHOUT_STATUS = re.compile(
     r"^[ \t]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) (?!.*-> *\d{3}\b).*", re.MULTILINE
@@ -36,12 +38,19 @@ def use_app(agent: ToolContext, script: str, screenshot: bool = False, name: str
     if seen.gaps:
         raise Refused(f"The app cannot be used here. {seen.gaps[0]}")
     agent.pictures = [page.image for page in seen.pages]
-    lines = [seen.transcript]
+    lines = [_LANDMARK.sub(partial(_unless_known, agent.landmarks), seen.transcript)]
     if seen.log and not agent.is_outsider:
         lines.append(f"Server log:\n{seen.log}")
     if screenshot and not agent.context.models.sees_images:
         lines.append("You cannot be shown pictures, so there is no screenshot.")
     return "\n".join(lines)
+
+
+def _unless_known(known: set[str], landmark: re.Match[str]) -> str:
+    if landmark[0] in known:
+        return f"{landmark[1]} as before"
+    known.add(landmark[0])
+    return landmark[0]
 
 
 def see(agent: ToolContext, script: str, *, is_pictured: bool, name: str = "") -> Seen:

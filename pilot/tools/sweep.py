@@ -20,6 +20,7 @@ _FIRST_VISIT = BrowserExample(steps=(BrowserAction(action="open", target="", val
 _MOST_EXAMPLES = 3
 _MOST_ROUNDS = 3
 _MOST_FLAWS_TOLD = 15
+_MOST_CUT_OFF_SHOWN = 2
 
 
 def has_pages(state: State, paths: Iterable[str]) -> bool:
@@ -78,13 +79,24 @@ def flaws_to_mend(state: State, *, most_tellings: int) -> tuple[State, list[Flaw
     return state.working(sweep=sweep.but(told=told, rounds=sweep.rounds + 1)), flaws
 
 
+def pages_cut_off(state: State, context: Context, flaws: Sequence[Flaw]) -> list[Page]:
+    """Other flaws need no picture."""
+    paths = {flaw.path for flaw in flaws if flaw.kind == "cut off"}
+    fullest = {page.path: page for page in reversed(_fullest_first(state, context)) if page.width == "phone"}
+    return [fullest[path] for path in sorted(paths & fullest.keys())][:_MOST_CUT_OFF_SHOWN]
+
+
 def telling_pages(state: State, context: Context, most: int) -> list[Page]:
-    """For a model that can see: the first screen, and the fullest others, which make the largest pictures."""
+    """The fullest page on a desktop and on a phone, and then the first screen."""
+    fullest = _fullest_first(state, context)
+    at_each_width = {page.width: page for page in reversed(fullest)}
+    pages = [*(at_each_width[width] for width in sorted(at_each_width)), *state.work.sweep.pages[: len(fullest)]]
+    return list(dict.fromkeys(pages))[:most]
+
+
+def _fullest_first(state: State, context: Context) -> list[Page]:
+    """A fuller page makes a larger picture. There are none for a model that cannot see."""
     pages = state.work.sweep.pages
     if not pages or not context.models.sees_images:
         return []
-    fullest = sorted(pages, key=lambda page: -len(context.files.blob(page.image)))
-    desktop = {page.path: page for page in reversed(fullest) if page.width == "desktop" and page != pages[0]}
-    others = [page for page in fullest if page in desktop.values()]
-    phone = [page for page in fullest if page.width == "phone"]
-    return [pages[0], *phone[:1], *others][:most]
+    return sorted(pages, key=lambda page: -len(context.files.blob(page.image)))

@@ -32,6 +32,8 @@ class ToolContext:
     """Stored screenshots that go with the result of the call at hand."""
     scripts: dict[str, str] = field(default_factory=dict)
     """What it has done in the app, by name, for a later script to `use`."""
+    landmarks: set[str] = field(default_factory=set)
+    """The headers, menus and footers that it has been shown. Most pages repeat them."""
     is_outsider: bool = False
     """Whether it may see only what a user of the app would."""
 

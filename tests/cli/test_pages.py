@@ -38,6 +38,7 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     assert "# Pages" in opening
     assert "Look: Calm, in shades of green." in opening
     assert f"/all, cut off: {first['flaws'][0]['text']}" in about_the_table
+    assert len(pictures(model.requests[3])) == 1
     assert about_the_finding.startswith(about_the_table), "the Developer goes on with its cached conversation"
     assert "[C2] Letters are refused" in about_the_finding
 
@@ -64,7 +65,7 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     }
     assert (pilot.root / ".pilot/pages.html").as_uri() in ran.notes
     assert pilot.read(".pilot/pages.html").count("data:image/png") == len(pages)
-    assert len(pictures(model.requests[-1])) == 3
+    assert len(pictures(model.requests[-1])) == 2
     at_review = next(each["step"] for each in ran.events("step") if each["name"] == "approve_task")
     pilot("show", at_review, "--screenshots", "shots")
     widths = {struct.unpack(">I", file.read_bytes()[16:20])[0] for file in (pilot.root.parent / "shots").iterdir()}

@@ -43,7 +43,7 @@ def test_only_a_finding_that_fails_at_its_last_step_reaches_the_developer_and_it
     assert "Astray" not in told
     assert "# Pages" not in told
     assert [each["id"] for each in ran.event("tested")["findings"]] == ["C2"]
-    assert "budget of 5 replies" in ran.notes
+    assert "budget of 4 replies" in ran.notes
 
     model.say(say.requests("change: Subtract too."), say.built(calc.SUBTRACT))
     changed = pilot("change", "Subtract too.", "--yes")

@@ -49,5 +49,5 @@ SAVING = say.scripted("R1", 'use ann\nfill "Phone" with "555"\nclick "Save"\nsee
 def planned():
     return [
         say.spec(["It keeps contacts."], SAVING, name="Contacts", setups=[{"name": "ann", "script": SIGN_IN}]),
-        say.plan(say.task("Keep contacts", "R1", "C1"), decisions=[say.LOOK], run=RUN, serves=True),
+        say.plan(say.task("Keep contacts"), decisions=[say.LOOK], run=RUN, serves=True),
     ]

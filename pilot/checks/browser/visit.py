@@ -15,6 +15,7 @@ from pilot.checks.browser import actions
 from pilot.checks.browser.chromium import Chromium
 from pilot.checks.browser.elements import frames_in, text_in
 from pilot.checks.browser.fence import Reach
+from pilot.checks.browser.tree import condensed
 from pilot.checks.browser.watcher import Watcher
 from pilot.checks.environment import FaultyExample, TimedOut, Unmet
 from pilot.checks.fakes.control import QUESTION, page_script
@@ -99,7 +100,7 @@ class Visit:
         """The address and the accessibility tree, with what the console has shown since this was last asked."""
         outline, console = self._look(self._outline, "(does not respond)"), self._watcher.console
         news, self._console_told = console[self._console_told :], len(console)
-        return "\n".join([outline, *(f"Console: {timeless(line)}" for line in dict.fromkeys(news))])
+        return "\n".join([condensed(outline), *(f"Console: {timeless(line)}" for line in dict.fromkeys(news))])
 
     def whole_page(self) -> bytes:
         def picture() -> bytes:
