@@ -1,7 +1,12 @@
 """The `pilot` command. Its modules import the engine only inside commands, so that --help is quick."""
 
+import atexit
+import copy
+import gc
 import signal
 import sys
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import typer
@@ -13,6 +18,7 @@ from pilot.cli.output import prepare_streams, report_error
 
 __all__ = ["backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.
 
   pilot new "A tool that ..."   build a new app
@@ -45,15 +51,28 @@ def pilot(context: typer.Context, version: bool = typer.Option(False, "--version
         print("`pilot --help` lists every command.")
 
 
+@cache
+def _parser(name: str) -> Callable[..., int | None]:
+    """For the named command alone, if there is one: building them all takes longer than many of them run."""
+    named = [each for each in app.registered_commands if each.name == name]
+    narrowed = copy.copy(app)
+    narrowed.registered_commands = named or app.registered_commands
+    return typer.main.get_command(narrowed)
+
+
 def main() -> None:
+    # Imports and snapshots make many objects that last, and the collector would go through them again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     prepare_streams()
     if sys.platform == "win32":
         sys.exit(
             "Pilot runs on Linux and macOS. On Windows, use it inside WSL: https://learn.microsoft.com/windows/wsl"
         )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    parser = _parser(sys.argv[1] if len(sys.argv) > 1 else "")
     try:
-        sys.exit(app(prog_name="pilot", standalone_mode=False))
+        sys.exit(parser(prog_name="pilot", standalone_mode=False))
     except typer.TyperException as error:
         report_error(f"{error.format_message()} See --help.", 2, as_json="--json" in sys.argv)
         sys.exit(2)
