@@ -7,16 +7,20 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Dialect, Engine, QueuePool, create_engine, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.util import LRUCache
 
 from pilot.base.data import to_json
 from pilot.base.errors import RecordError
 from pilot.store.tables import FORMAT
 
 _REMEDY = "Your files are untouched: restore it, or move it away and run `pilot init`."
+_compiled: LRUCache[object, object] = LRUCache(500)
 
 
 def open_database(file: Path, *, create: bool = False, copy_of: Path | None = None) -> Engine:
@@ -72,23 +76,39 @@ def verify(engine: Engine) -> None:
 
 
 def connect(file: Path, copy_of: Path | None = None) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(file)), json_serializer=to_json, json_deserializer=_from_json
-    )
+    """Its URL only names the record in messages."""
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
+    def opened() -> Any:
+        connection = sqlite3.connect(file, check_same_thread=False)
         # FULL, because an intent must be on disk before the write that it announces.
         for pragma in ("foreign_keys = ON", "synchronous = FULL", "busy_timeout = 30000", "trusted_schema = OFF"):
             connection.execute(f"PRAGMA {pragma}")
+        return connection
 
-    @event.listens_for(engine, "handle_error")
+    return Engine(
+        QueuePool(opened, dialect=_dialect()),
+        _dialect(),
+        URL.create("sqlite", database=str(copy_of or file)),
+        execution_options={"compiled_cache": _compiled},
+    )
+
+
+@cache
+def _dialect() -> Dialect:
+    """Compiling a statement costs more than running it, and only engines with one dialect can share the result."""
+    engine = create_engine("sqlite://", json_serializer=to_json, json_deserializer=_from_json)
+    # The first connection tells the dialect which SQLite it has.
+    engine.connect().close()
+    engine.dispose()
+
+    @event.listens_for(engine.dialect, "handle_error")
     def explain(context: ExceptionContext) -> None:
         error = context.original_exception
         if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.IntegrityError):
-            raise RecordError(_explanation(copy_of or file, error)) from error
+            file = context.engine.url.database if context.engine else None
+            raise RecordError(_explanation(file, error)) from error
 
-    return engine
+    return engine.dialect
 
 
 def copy_database(source: Path, target: Path) -> None:
@@ -109,7 +129,7 @@ def _format_of(engine: Engine) -> str | None:
     return None if found is None else str(found)
 
 
-def _explanation(file: Path, error: sqlite3.DatabaseError) -> str:
+def _explanation(file: str | None, error: sqlite3.DatabaseError) -> str:
     code = getattr(error, "sqlite_errorname", "")
     if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return f"Cannot write {file} ({error}). The disk may be full: free some space, then try again."

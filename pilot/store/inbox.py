@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Engine, false, or_, select, update
+from sqlalchemy import Engine, bindparam, false, or_, select, update
 from sqlalchemy.orm import Session
 
 from pilot.store.tables import Effect, Letter, Step
 
 _WAITING = Letter.status == "waiting"
+# Built once, as a running build asks many times a second.
+_NEWER = select(Letter.id, Letter.kind).where(Letter.id > bindparam("after"), _WAITING)
 
 
 class Letters:
@@ -37,4 +39,4 @@ class Letters:
     def peek(self, after: int) -> Sequence[tuple[int, str]]:
         """The id and kind of each newer letter that waits. Any thread may ask."""
         with self._engine.connect() as connection:
-            return connection.execute(select(Letter.id, Letter.kind).where(Letter.id > after, _WAITING)).all()
+            return connection.execute(_NEWER, {"after": after}).all()
