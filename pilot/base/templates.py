@@ -1,5 +1,6 @@
 """Renders the templates in `prompts/`. A file of the same name in the user's settings folder wins."""
 
+import os
 import re
 from difflib import get_close_matches
 from functools import cache
@@ -15,8 +16,10 @@ _OWN = jinja2.PackageLoader("pilot.prompts", "")
 
 def render(name: str, /, **values: object) -> str:
     """Render `prompts/<name>.jinja`."""
+    overrides = settings_folder() / "prompts"
+    environment = _environment(overrides if os.access(overrides, os.F_OK) else None)
     try:
-        return _environment(settings_folder() / "prompts").get_template(f"{name}.jinja").render(values).strip()
+        return environment.get_template(f"{name}.jinja").render(values).strip()
     except jinja2.TemplateError as error:
         raise UsageError(f"The prompt template {name}.jinja does not render: {error}.") from error
 
@@ -29,9 +32,9 @@ def fenced(text: str, language: str = "") -> str:
 
 
 @cache
-def _environment(overrides: Path) -> jinja2.Environment:
+def _environment(overrides: Path | None) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(overrides), _OWN]),
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(overrides), _OWN]) if overrides else _OWN,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

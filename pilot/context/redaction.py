@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from pilot.llm.providers.keys import known_keys
 from pilot.project.config import load_settings
 from pilot.schema.settings import Settings
 from pilot.shell.sandbox.grants import load_grants
+
+_REMEMBERED_TEXTS = 1024
 
 
 def survey(root: Path | None) -> Scan:
@@ -77,8 +80,10 @@ def secrets_of(root: Path | None, scan: Scan, settings: Settings) -> Secrets:
 class Redactor:
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
+        # Each request repeats the tools and the conversation so far.
+        self.text = lru_cache(_REMEMBERED_TEXTS)(self._text)
 
-    def text(self, text: str) -> str:
+    def _text(self, text: str) -> str:
         return self.secrets.redact(well_formed(text))
 
     def data(self, value: Any) -> Any:

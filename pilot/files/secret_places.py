@@ -46,14 +46,18 @@ def secret_files(root: Path, scan: Scan) -> list[str]:
 
 def _folders_above(root: Path) -> list[str]:
     """As `../`, `../../` and so on, up to the top of the repository or workspace. The home folder is never one."""
-    home = Path.home()
-    parents = [folder for folder in root.resolve().parents[:-1] if not home.is_relative_to(folder)]
+    parents = _parents(root, Path.home())
     marked = (n for n, folder in enumerate(parents, 1) if any(_holds(folder, mark) for mark in _WORKSPACE_MARKS))
     return ["../" * level for level in range(1, max(marked, default=0) + 1)]
 
 
+@lru_cache
+def _parents(root: Path, home: Path) -> tuple[Path, ...]:
+    return tuple(folder for folder in root.resolve().parents[:-1] if not home.is_relative_to(folder))
+
+
 def _holds(folder: Path, name: str) -> bool:
-    return os.path.lexists(f"{folder}/{name}")
+    return os.access(f"{folder}/{name}", os.F_OK, follow_symlinks=False)
 
 
 def _search(root: Path, folders: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -15,7 +16,9 @@ T = TypeVar("T", bound=BaseModel)
 _PROBLEMS_SHOWN = 8
 
 
+@lru_cache
 def schema_of(kind: type[BaseModel]) -> Schema:
+    """Callers share the result, so they must copy what they change."""
     shape = kind.model_json_schema()
     shape.pop("description", None)
     return Schema(name=kind.__name__, description=inspect.cleandoc(kind.__doc__ or ""), shape=shape)
