@@ -160,5 +160,5 @@ def _after_kill(temporary: str, baseline_file: str = "") -> None:
     Path(baseline_file).unlink()
 
 
-if __name__ == "__main__":
+def main() -> None:
     _after_kill(*sys.argv[1:])

@@ -36,8 +36,10 @@ class Launch:
 
 
 def script(name: str) -> list[str]:
-    """Runs one of this package's scripts, deaf to the environment and the current folder."""
-    return [str(base_python()), "-I", "-S", "-B", str(Path(__file__).with_name(name))]
+    """Runs the `main` of one of this package's scripts, deaf to the environment and the current folder."""
+    # An import uses the cached bytecode, where a file that is run would be compiled for every command.
+    start = f"import sys; sys.path.append(sys.argv.pop(1)); import {name}; {name}.main()"
+    return [str(base_python()), "-I", "-S", "-B", "-c", start, str(Path(__file__).parent)]
 
 
 class Process:
@@ -65,7 +67,7 @@ class Process:
         with far_end:
             # The supervisor is outside the sandbox, so the command's variables (LD_PRELOAD, say) must not apply to it.
             self._supervisor = subprocess.Popen(
-                [*script("supervisor.py"), str(far_end.fileno())],
+                [*script("supervisor"), str(far_end.fileno())],
                 stdin=streams[0],
                 stdout=streams[1],
                 stderr=streams[2],

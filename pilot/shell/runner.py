@@ -239,7 +239,7 @@ class Shell:
             temporary = stack.enter_context(temporary_folder(None, "pilot-"))
             environment["TMPDIR"] = str(temporary)
             access = self._reach().plus(readable=readable, writable=[temporary, *writable])
-            after_kill = [*script("cleanup.py"), str(temporary)]
+            after_kill = [*script("cleanup"), str(temporary)]
             # From a sandboxed copy the repository is out of reach, so whatever changes there is the user's doing.
             if self.folder == self.project or self.sandbox.kind == "none":
                 guard = guarding_git(self.project, self.sandbox, self.folders.displaced, warnings)

@@ -4,11 +4,11 @@ It adopts the command's orphans, and holds a socket to Pilot that closes however
 for every command, so it imports little, and nothing of Pilot's.
 """
 
+import _signal as signal  # type: ignore[import-not-found]  # Without the enums, which are slow to import.
 import ctypes
 import marshal
 import os
 import select
-import signal
 import sys
 import time
 
@@ -147,5 +147,5 @@ def _send(pid: int, number: int) -> bool:
     return True
 
 
-if __name__ == "__main__":
+def main() -> None:
     os._exit(Keeper(int(sys.argv[1])).run())
