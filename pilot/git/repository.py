@@ -33,6 +33,7 @@ from pilot.shell.sandbox.git_layout import GitLayout
 __all__ = ["GitFailed", "HookFailed", "Position", "Repository", "require_git"]
 
 _TRAILER = re.compile(r"^Pilot-Step: (\d{1,18})$", re.MULTILINE)
+_PLACES = ("--show-toplevel", "--git-dir", "--git-common-dir")
 _FALLBACK_IDENTITY = {"name": "Pilot", "email": "pilot@localhost"}
 _OPERATIONS = {
     "rebase-apply/applying": "am",
@@ -72,12 +73,14 @@ class Repository:
         if not root.is_dir():
             return None
         try:
-            top = Path(git.line("rev-parse", "--show-toplevel"))
+            places = git.line("rev-parse", *_PLACES).split("\n")
         except GitFailed as error:
             if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
                 return None
             raise
-        folder, common = ((root / git.line("rev-parse", each)).resolve() for each in ("--git-dir", "--git-common-dir"))
+        if len(places) != len(_PLACES):  # A folder's name holds a line break.
+            places = [git.line("rev-parse", each) for each in _PLACES]
+        top, folder, common = Path(places[0]), (root / places[1]).resolve(), (root / places[2]).resolve()
         return cls(root, GitLayout(top, folder, common)) if root.is_relative_to(top) else None
 
     @classmethod

@@ -30,6 +30,14 @@ def test_a_new_repository_is_its_own_even_inside_another(root):
     assert Repository.create(root).position() == Position(branch="main", head=head)
 
 
+def test_a_folders_name_may_hold_a_line_break(root):
+    folder = root / "two\nlines"
+    Repository.create(folder)
+    write(folder / "file", "")
+    head = commit_all(folder)
+    assert Repository.open(folder).position() == Position(branch="main", head=head)
+
+
 def test_position_follows_checkouts_merges_and_rebases(root):
     repository = Repository.create(root)
     write(root / "file", "base")
