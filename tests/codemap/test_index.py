@@ -99,6 +99,16 @@ def test_neither_history_nor_listing_order_changes_the_result(shop, tmp_path):
     assert shop.overview([], 400) == fresh.overview([], 400)
 
 
+def test_a_map_that_is_asked_again_answers_as_a_fresh_one(shop):
+    kept, files = CodeMap(shop.cache_file), shop.files()
+    for query, named in [("invoice", []), ("invoice", []), ("euro", []), ("euro", ["src/shop/api.py"])]:
+        ranked = kept.rank(files, shop.read, query, named=named)
+        assert ranked == shop.rank(query, named)
+        ranked.clear()
+    del files["src/shop/money.py"], shop.texts["src/shop/money.py"]
+    assert kept.rank(files, shop.read, query, named=named) == shop.rank(query, named)
+
+
 def run_sql(statement):
     def damage(file):
         with closing(sqlite3.connect(file)) as database, database:
