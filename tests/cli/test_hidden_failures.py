@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from pilot.tools.verification import failed_tests
+from tests.checks.conftest import Project
 from tests.support import replies as say
 from tests.support import shop
 from tests.support.scripted import Reply
@@ -56,20 +58,15 @@ def waiting_after(pilot, model, files, rate, next_role="Task Reviewer"):
     return [each["result"] for each in ran.events("check") if each["result"]["check"] == "tests"][-1]
 
 
+def suite_result(root, files):
+    """Of the tests alone, once the rate is 0."""
+    project = Project(root / "app")
+    project.write(files | {"rate.py": "RATE = 0\n"})
+    return project.run("npm test")
+
+
 @needs_node
-@pytest.mark.parametrize(
-    "files",
-    [
-        scripted(PYTHON, test=f"{PYTEST} -x"),
-        scripted(PYTHON | {"pytest.ini": "[pytest]\naddopts = --maxfail=1\n"}, test=PYTEST),
-        scripted(PYTHON | {"test_m.py": "import gone(\n"}, test=PYTEST),
-        scripted(PYTHON, test="python3 -m unittest -f"),
-        scripted(PYTHON, test=f"export A='&&' && {PYTEST} test_a.py && {PYTEST} test_z.py 2>&1"),
-        scripted(NODE, test=CHAIN),
-        scripted(NODE, test="node --test", posttest="node e2e.js"),
-    ],
-    ids=["-x", "maxfail", "collection", "failfast", "two runners", "chain", "posttest"],
-)
+@pytest.mark.parametrize("files", [scripted(PYTHON, test=f"{PYTEST} -x"), scripted(NODE, test=CHAIN)], ids=["-x", "&&"])
 def test_what_an_old_failure_would_hide_is_run(pilot, model, files):
     result = waiting_after(pilot, model, files, "0", next_role="Debugger")
     assert result["status"] == "failed"
@@ -87,15 +84,40 @@ def test_a_sound_change_still_passes(pilot, model, files):
 @pytest.mark.parametrize(
     "files",
     [
+        scripted(PYTHON | {"pytest.ini": "[pytest]\naddopts = --maxfail=1\n"}, test=PYTEST),
+        scripted(PYTHON | {"test_m.py": "import gone(\n"}, test=PYTEST),
+        scripted(PYTHON, test="python3 -m unittest -f"),
+        scripted(PYTHON, test=f"export A='&&' && {PYTEST} test_a.py && {PYTEST} test_z.py 2>&1"),
+        scripted(NODE, test="node --test", posttest="node e2e.js"),
+    ],
+    ids=["maxfail", "collection", "failfast", "two runners", "posttest"],
+)
+def test_a_suite_is_run_past_any_other_early_stop(tmp_path, files):
+    result = suite_result(tmp_path, files)
+    assert result.status == "failed"
+    assert any("test_rate" in name or name == "node e2e.js" for name in failed_tests(result))
+    assert "test_rate" in result.evidence or "`node e2e.js` fails" in result.summary
+
+
+@needs_node
+def test_what_cannot_be_run_has_not_passed(pilot, model):
+    result = waiting_after(pilot, model, scripted(NODE, test="node --test && false && node e2e.js"), "0")
+    assert (result["status"], "not known to pass" in result["summary"]) == ("not_run", True)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "files",
+    [
         scripted(NODE, test="node --test && (node e2e.js || exit 2)"),
-        scripted(NODE, test="node --test && false && node e2e.js"),
         scripted(PYTHON | {"test_m.py": "import pytest\n\ndef test_leave():\n    pytest.exit('no', 1)\n"}, test=PYTEST),
     ],
-    ids=["no chain", "an old failure of a command", "an exit"],
+    ids=["no chain", "an exit"],
 )
-def test_what_cannot_be_run_has_not_passed(pilot, model, files):
-    result = waiting_after(pilot, model, files, "0")
-    assert (result["status"], "not known to pass" in result["summary"]) == ("not_run", True)
+def test_a_suite_that_cannot_be_run_to_its_end_says_so(tmp_path, files):
+    result = suite_result(tmp_path, files)
+    assert ["broken" in name for name in failed_tests(result)] == [True]
+    assert result.unproven
 
 
 def mending(model, search="max(prices)", replacement="sum(prices)"):

@@ -13,7 +13,7 @@ from pilot.schema.questions import Answer, Question
 from tests.history.crashing import kill_at
 from tests.support import calculator as calc
 from tests.support import replies as say
-from tests.support.driver import COMMAND
+from tests.support.driver import BUILDING, COMMAND
 from tests.support.screen import Screen
 from tests.support.scripted import Reply
 
@@ -23,7 +23,7 @@ WISH = "Call the file's constant OPERATIONS."
 
 @contextmanager
 def running(*words):
-    with subprocess.Popen([*COMMAND, *map(str, words), "--json"], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*BUILDING, *map(str, words), "--json"], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from pilot.cli.jsonl import JsonLines
 from pilot.llm.model import Model
-from tests.support.driver import COMMAND
+from tests.support.driver import BUILDING
 
 KILLED = -signal.SIGKILL
 LASTING = "touch begun; sleep 600"
@@ -124,7 +124,7 @@ def kill_at(pilot, point, *words):
 def interrupt_command(pilot, how, *words):
     """Sends the signal once an agent's command, which must be LASTING, runs in its copy. Returns the exit status."""
     cache = os.environ["XDG_CACHE_HOME"]
-    with subprocess.Popen([*COMMAND, *words], stdin=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*BUILDING, *words], stdin=subprocess.DEVNULL) as process:
         while not any("begun" in files for _, _, files in os.walk(cache)):
             assert process.poll() is None, "Pilot ended before the command began."
             time.sleep(0.05)
@@ -140,7 +140,7 @@ def _program(process, argv):
         if words[0] == "init":
             process.wait()
         return "git", words[0]
-    return any(str(word).endswith("supervisor.py") for word in argv) and ("program", "")
+    return any("supervisor.main()" in str(word) for word in argv) and ("program", "")
 
 
 def _append(file, value):

@@ -15,6 +15,9 @@ from pilot.project.project import reading
 from tests.support.calculator import DESCRIPTION
 
 COMMAND = [sys.executable, "-m", "pilot"]
+_ONE_TOOLCHAIN = "import pilot.shell.toolchains as t; t._PROGRAMS = 'python3'; import pilot.__main__"
+BUILDING = [sys.executable, "-c", _ONE_TOOLCHAIN]
+"""For a build in a process of its own. Asking every toolchain for its version would take longer than the rest."""
 
 
 @dataclass

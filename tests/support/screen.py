@@ -6,7 +6,7 @@ import pexpect
 import pyte
 import pytest
 
-from tests.support.driver import COMMAND
+from tests.support.driver import BUILDING
 
 DOWN, UP, ENTER = "\x1b[B", "\x1b[A", "\r"
 
@@ -15,17 +15,23 @@ class Screen:
     def __init__(self, *words, **variables):
         environment = {**os.environ, "TERM": "xterm", "PAGER": "cat", **variables}
         self.process = pexpect.spawn(
-            COMMAND[0], [*COMMAND[1:], *map(str, words)], env=environment, dimensions=(200, 80)
+            BUILDING[0], [*BUILDING[1:], *map(str, words)], env=environment, dimensions=(200, 80)
         )
         self.process.delaybeforesend = None
         self.raw = b""
         self._screen = pyte.Screen(80, 200)
+        self._lines = [""] * self._screen.lines
         self._screen.write_process_input = self.process.send
         self._stream = pyte.ByteStream(self._screen)
 
     @property
     def text(self):
-        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+        # Drawing the whole screen for every look would cost more than the program that is watched.
+        for row in self._screen.dirty:
+            cells = self._screen.buffer[row]
+            self._lines[row] = "".join(cells[column].data for column in range(self._screen.columns)).rstrip()
+        self._screen.dirty.clear()
+        return "\n".join(self._lines).rstrip()
 
     def until(self, holds):
         while not holds():
