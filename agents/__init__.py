@@ -78,8 +78,8 @@ STEPS = {
     "chat_reply": StepKind("Developer", "working", chat.chat_reply, "review_hunks chat_turn", DRAFTS),
     "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop"),
     # The first steps of `change`, `test`, `fix` and `apply`.
-    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split start_task"),
-    "inspect_app": StepKind("Tester", "using the app", inspection.inspect_app, "baseline", ()),
+    "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split inspect_app"),
+    "inspect_app": StepKind("Tester", "using the app", inspection.inspect_app, "split start_task", ()),
     "reproduce": StepKind("Pilot", "reproducing the failure", checks.reproduce, "diagnose"),
     "apply_edits": StepKind("You", "choosing hunks", hunks.apply_reply, "", (Trait.APPLIES,)),
 }
@@ -92,7 +92,7 @@ FLOW = Flow(
         "init": None,
         "change": "baseline",
         "fix": "reproduce",
-        "test": "inspect_app",
+        "test": "baseline",
         "apply": "apply_edits",
         "chat": "chat_turn",
         "ask": "answer_question",

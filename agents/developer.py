@@ -130,6 +130,5 @@ def _conversation(state: State, context: Context, draft: Draft, failed_before: s
     # Its own conversation is in the provider's cache, and holds the files as they are unless the user has edited any.
     if state.work.exchange and not context.files.hand_edited:
         conversation.take_up(context.models.conversation(state.work.exchange))
-        findings = [check for check in state.live_checks if check.finding and check.task == task.id]
-        conversation.tell("developer/tested", findings=findings, describe=describe)
+        conversation.tell("developer/tested", findings=state.findings, describe=describe)
     return conversation

@@ -18,15 +18,16 @@ def inspect_app(state: State, context: Context) -> Next | End:
     if context.profile.name == "small":
         return ended_badly(state, "The Tester needs a model that can use tools. Name a larger one with --model.")
     draft = Draft(context)
-    state = swept(state.with_words(state.job.text), context, draft)
+    # In an app that has a description, the text only says what to look at, and must not outlast the job.
+    state = swept(state if state.description else state.with_words(state.job.text), context, draft)
     context.show_pages("The app's pages", state.work.sweep.pages)
-    state, findings, was_used = tested(state, context, draft)
+    state, findings = tested(state, context, draft)
     flaws = state.work.sweep.flaws
-    if not was_used:
+    if findings is None:
         return ended_badly(state, state.work.tested)
     if not findings and not flaws:
         if state.job.commits and (wish := taken_up(state, context)):
-            return Next("baseline", wish, "no faults")
+            return Next("split", wish, "no faults")
         context.emit(Finished(summary="No fault was found.", total=context.models.spent()))
         return End(state, "no faults")
     found = counted(len(findings) + len(flaws), "fault")
@@ -40,4 +41,4 @@ def inspect_app(state: State, context: Context) -> Next | End:
         details="\n".join(f"- {flaw.path}, {flaw.kind}: {flaw.text}" for flaw in flaws),
     )
     checks = (*state.checks, *(each.but(task=task.id) for each in findings))
-    return Next("baseline", state.but(tasks=(task,), checks=checks), found)
+    return Next("start_task", state.but(tasks=(task,), checks=checks), found)

@@ -13,7 +13,6 @@ from pilot.engine.steps import Next
 from pilot.files.hunks import hunks_of
 from pilot.schema.checks import Check
 from pilot.schema.events import Tested
-from pilot.schema.pages import Seen
 from pilot.schema.state import State
 from pilot.tools.app import see, steps_in, use_app
 from pilot.tools.draft import Draft
@@ -29,6 +28,7 @@ _LINES_WORTH_TESTING = 150
 _MOST_FINDINGS = 10
 _MOST_SUGGESTIONS = 5
 _README_CHARACTERS = 6000
+_NO_REPORT = "The Tester used up its replies, and made no report. `tester_replies` gives it more."
 
 
 class Claim(Data):
@@ -43,50 +43,54 @@ class TesterContext(ToolContext):
     findings: list[Check] = field(default_factory=list)
     suggestions: tuple[str, ...] = ()
     summary: str = ""
+    has_reported: bool = False
 
 
 @tool
 def report(tester: TesterContext, summary: str, findings: tuple[Claim, ...], suggestions: tuple[str, ...] = ()) -> str:
     """End your work. Pilot runs each finding, and keeps it only if it fails at its last step."""
-    tester.summary = summary
+    tester.summary, tester.has_reported = summary, True
     tester.suggestions = tuple(one_line(each, 300) for each in suggestions[:_MOST_SUGGESTIONS]) or tester.suggestions
     refusals = []
-    for claim in findings[: _MOST_FINDINGS - len(tester.findings)]:
+    for claim in findings[:_MOST_FINDINGS]:
         try:
-            check = _shown_to_fail(claim, tester)
+            check = _as_check(claim, tester)
+            if all(each.how != check.how for each in tester.findings):
+                _require_failure(check, tester)
+                tester.findings.append(check)
         except Refused as refusal:
             refusals.append(f"“{claim.title}” is not kept. {refusal}")
-        else:
-            tester.findings += [] if any(each.how == check.how for each in tester.findings) else [check]
     if refusals:
         raise Refused("\n".join([*refusals, "Any others are kept. Report again, with only those that you can mend."]))
     tester.done = True
     return "Done."
 
 
-def _shown_to_fail(claim: Claim, tester: TesterContext) -> Check:
+def _as_check(claim: Claim, tester: TesterContext) -> Check:
     state = tester.state
-    check = Check(
+    return Check(
         id=state.but(checks=(*state.checks, *tester.findings)).next_check_id,
         title=one_line(claim.title.rstrip("."), 120),
         how=example_of([placed.step for placed in steps_in(claim.script, tester)]),
         owner="model",
         finding=one_line(claim.wrong or claim.title, 500),
     )
-    # Twice, since a failure that comes and goes would send the Developer after nothing.
+
+
+def _require_failure(check: Check, tester: TesterContext) -> None:
+    """Twice, since a failure that comes and goes would send the Developer after nothing."""
     for _ in range(2):
-        result = tester.context.checks.run(state, [check], on=tester.draft, again=True)[-1]
+        result = tester.context.checks.run(tester.state, [check], on=tester.draft, again=True)[-1]
         if result.status == "passed":
             raise Refused("It passes.")
         if result.remedy or not fails_at_last_step(result):
             raise Refused(f"Only its last step may fail. {result.summary} {result.remedy}".strip())
-    return check
 
 
 def test_app(state: State, context: Context) -> Next:
     draft = Draft(context, context.files.loaded(state.work.proposal))
-    state, findings, _ = tested(state, context, draft)
-    title = counted(len(findings), "finding")
+    state, findings = tested(state, context, draft)
+    title = "no report" if findings is None else counted(len(findings), "finding")
     if not findings:
         return Next("review_hunks" if state.work.proposal else "check", state.working(exchange=""), title)
     state = state.but(checks=(*state.checks, *(each.but(task=state.work.task) for each in findings)))
@@ -94,13 +98,13 @@ def test_app(state: State, context: Context) -> Next:
     return Next("develop", write_own_files(state, context).working(feedback=(feedback,)), title)
 
 
-def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Check], bool]:
-    """With the findings, which are examples that Pilot has seen fail, and whether the app could be used at all."""
+def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Check] | None]:
+    """With the findings, which are examples that Pilot has seen fail. None if the test came to no report."""
     tester, replies = TesterContext(context, state, draft), context.settings.tester_replies
     is_visual = has_pages(state, draft.hashes())
     opening = "open /" if is_visual else "GET /" if state.stack.serves else "$ --help"
     first_look = see(tester, opening, is_pictured=False)
-    if obstacle := _obstacle(first_look):
+    if obstacle := "".join(first_look.gaps[:1]) or first_look.failed_start:
         tester.summary = f"The app was not tested. {obstacle}"
     else:
         context.note(f"The Tester has a budget of {replies} replies.")
@@ -113,15 +117,11 @@ def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Ch
             first_look=first_look.transcript,
             replies=replies,
         )
-        last_words = work(context.converse(asking), (use_app, report), tester, turns=replies)
-        tester.summary = tester.summary or last_words or "It used up its replies, and made no report."
-    context.emit(Tested(summary=tester.summary, findings=tuple(tester.findings), suggestions=tester.suggestions))
+        work(context.converse(asking), (use_app, report), tester, turns=replies, must_call=report.name)
+    summary = tester.summary or ("It tried the app." if tester.has_reported else _NO_REPORT)
+    context.emit(Tested(summary=summary, findings=tuple(tester.findings), suggestions=tester.suggestions))
     state = state.but(tested_tree=draft.tree, suggestions=(*state.suggestions, *tester.suggestions))
-    return state.working(tested=tester.summary), tester.findings, not obstacle
-
-
-def _obstacle(first_look: Seen) -> str:
-    return "".join(first_look.gaps[:1]) or first_look.failed_start
+    return state.working(tested=summary), tester.findings if tester.has_reported else None
 
 
 def warrants_testing(state: State, context: Context, draft: Draft) -> bool:

@@ -1,13 +1,17 @@
 """Every loop is bounded, and ends here: a state that can be resumed, with choices."""
 
+from collections.abc import Sequence
+
 from pilot.base.errors import UsageError
 from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
+from pilot.schema.checks import Check
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import State
 from pilot.tools.protected_tests import ALLOW, allowing, permission, reminder
 from pilot.tools.verification import failures
 
+from ..own_files import write_own_files
 from ..routine.agenda import afresh
 from .markers import choose_marker, with_fix
 from .spec import what_to_change
@@ -20,11 +24,14 @@ def stuck(state: State, context: Context) -> Next | GoBack:
     if is_fix and not context.is_attended:
         how = ", run `pilot fix` in a terminal, without --yes"
         return Next("give_up", state.working(stuck=work.stuck + reminder(state, how)))
+    failing = {each.check for each in failures(work.results)}
+    findings = [each for each in state.findings if each.id in failing]
     question = choose(
         f"Stuck on “{state.task.title}”. {work.stuck}{reminder(state)}",
         detail="\n".join(f"{each.title}: {each.summary}" for each in failures(work.results)),
         retry="Try again",
         allow=ALLOW if protected else "",
+        drop=f"Drop what the Tester found: {', '.join(each.id for each in findings)}" if findings else "",
         hint="Give a hint",
         pick="Pick one of the fixes, or add one" if work.debugging else "",
         back="Go back to an earlier decision",
@@ -43,6 +50,8 @@ def stuck(state: State, context: Context) -> Next | GoBack:
             case "allow":
                 allowed = allowing(afresh(state), protected)
                 outcome = Next("develop", allowed.working(feedback=(permission(protected),)), "allowed")
+            case "drop":
+                outcome = Next("check", _without(findings, afresh(state), context), "dropped the findings")
             case "pick":
                 outcome = pick_fix(afresh(state), context)
             case "back":
@@ -59,6 +68,13 @@ def stuck(state: State, context: Context) -> Next | GoBack:
                 outcome = _hinted(state, reply.text or what_to_change(context, "What is your hint?"))
         if outcome:
             return outcome
+
+
+def _without(findings: Sequence[Check], state: State, context: Context) -> State:
+    for each in findings:
+        state = state.with_check(each.but(withdrawn="The user dropped it."))
+        state = state.with_remark(f"You dropped what the Tester found: {each.title}. {each.finding}")
+    return write_own_files(state, context)
 
 
 def _hinted(state: State, hint: str) -> Next | None:

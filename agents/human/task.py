@@ -99,7 +99,6 @@ def _question(state: State) -> Question:
 
 def _review(state: State, context: Context) -> TaskReview:
     work, sweep = state.work, state.work.sweep
-    findings = tuple(check for check in state.live_checks if check.finding and check.task == work.task)
     reasons = {each.path: each.reason for each in reversed(work.verdicts)} | {
         each.path: each.why for each in work.account.files
     }
@@ -126,11 +125,15 @@ def _review(state: State, context: Context) -> TaskReview:
         spent=context.models.spent(on_task=True),
         total=context.models.spent(),
         sweep=Swept(pages=sweep.pages, flaws=sweep.flaws, gaps=sweep.gaps) if sweep.pages or sweep.gaps else None,
-        tested=Tested(summary=work.tested, findings=findings, suggestions=state.suggestions) if work.tested else None,
+        tested=Tested(summary=work.tested, findings=state.findings, suggestions=state.suggestions)
+        if work.tested
+        else None,
     )
 
 
 def _approved(state: State, context: Context, *, by_person: bool) -> Next:
+    if _has_nothing_left_to_show(state):
+        return Next("commit", state, "approved")
     idle = _is_idle(state, context)
     gap = "This task changed nothing." if idle else unproven(state, state.work.results) if state.is_last_task else ""
     is_disputed = not gap and state.work.is_undone and not by_person
@@ -150,6 +153,13 @@ def _approved(state: State, context: Context, *, by_person: bool) -> Next:
     return Next(
         "develop", afresh(state).working(approved="", feedback=(f"{gap} Do the task, with tests that show it works.",))
     )
+
+
+def _has_nothing_left_to_show(state: State) -> bool:
+    """A task of `pilot test` that no finding is left to prove is proved by a sweep that finds nothing."""
+    work = state.work
+    is_for_findings = state.job.rules.inspects and not state.requests
+    return is_for_findings and not (state.findings or work.sweep.flaws or work.is_undone)
 
 
 def _is_idle(state: State, context: Context) -> bool:
@@ -232,6 +242,8 @@ def skip(state: State, context: Context) -> Next:
         if affected.intersection(later.needs):
             affected.add(later.id)
             context.note(f"“{later.title}” depends on it.", warning=True)
+    unmended = (f"Not mended, as its task was skipped: {each.title}. {each.finding}" for each in state.findings)
+    state = state.but(remarks=(*state.remarks, *unmended))
     spec_file = state.work.spec_before if any(change.path == SPEC for change in shelved) else state.spec_file
     return onward(
         state.with_task(task.but(status="skipped")).but(work=Work(), spec_file=spec_file), f"skipped “{task.title}”"

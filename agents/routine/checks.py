@@ -72,7 +72,8 @@ def _remedy(results: Sequence[Result]) -> str:
 
 def baseline(state: State, context: Context) -> Next | End:
     """Before any model call, so that no task is blamed for what was already broken."""
-    results = reported(context, context.checks.run(state, suite_of(state), again=True)) if suite_of(state) else ()
+    suite = suite_of(state) if state.job.commits else []
+    results = reported(context, context.checks.run(state, suite, again=True)) if suite else ()
     if remedy := _remedy(results):
         return ended_badly(state, f"{remedy} Then run `pilot {state.job.kind}` again.")
     before = next((result for result in results if result.check == TESTS), None)
@@ -81,7 +82,7 @@ def baseline(state: State, context: Context) -> Next | End:
         context.note(f"Fails already: {name}", warning=True)
     if len(failing) > _MOST_LISTED:
         context.note(f"And {counted(len(failing) - _MOST_LISTED, 'more test')}.", warning=True)
-    return Next("start_task" if state.todo else "split", state.but(baseline=before), tally(results))
+    return Next("inspect_app" if state.job.rules.inspects else "split", state.but(baseline=before), tally(results))
 
 
 def reproduce(state: State, context: Context) -> Next | End:

@@ -1,9 +1,14 @@
 """Proves that a stranger can start the app from its README, and has the Developer mend it once if not."""
 
+import shlex
+
 from pilot.base.templates import render
+from pilot.checks.descriptions import program
+from pilot.checks.script.steps import steps_of
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import ReadmeTrial
+from pilot.schema.examples import CommandExample, CommandRun
 from pilot.schema.state import State, Task
 
 from ..small.strategy import SMALL, unless_small
@@ -23,7 +28,10 @@ def is_readme_due(state: State, context: Context) -> bool:
 
 def try_readme(state: State, context: Context) -> Next:
     stamp, obstacle = context.fresh_clone.stamp(state.stack), _obstacle(state, context)
-    trial = ReadmeTrial(status="not_run", why=obstacle) if obstacle else context.fresh_clone.follow_readme(state.stack)
+    if obstacle:
+        trial = ReadmeTrial(status="not_run", why=obstacle)
+    else:
+        trial = context.fresh_clone.follow_readme(state.stack, _first_use(state))
     if trial.status == "failed" and all(task.title != _TITLE for task in state.tasks):
         context.note(f"The README's steps fail in a fresh clone. {trial.why}", warning=True)
         details = render("developer/readme_failed", state=state, trial=trial)
@@ -32,6 +40,16 @@ def try_readme(state: State, context: Context) -> Next:
         return Next("start_task", state.but(tasks=(*state.tasks, task), readme_trial=None, readme_tried=""), "it fails")
     tried = state.readme_tried if trial.status == "not_run" else stamp
     return Next("finish", state.but(readme_trial=trial.but(stamp=stamp), readme_tried=tried), _OUTCOMES[trial.status])
+
+
+def _first_use(state: State) -> str:
+    """The opening of a passing example, where that is a plain, successful run."""
+    for check in state.live_checks:
+        if isinstance(check.how, CommandExample) and check.id in state.passed and not state.stack.serves:
+            match steps_of(check.how)[0]:
+                case CommandRun(args=args, stdin="", exit_status=0) if args:
+                    return f"{program(state.stack.run)} {shlex.join(args)}"
+    return ""
 
 
 @unless_small(SMALL.readme_obstacle)

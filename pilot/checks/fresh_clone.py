@@ -18,7 +18,7 @@ from pilot.base.text import one_line
 from pilot.checks.environment import Unmet, Unrunnable, collect
 from pilot.checks.readme import Steps, is_bare_run
 from pilot.checks.results.evidence import compose, ending, tidy, timeless
-from pilot.checks.results.remedies import is_offline
+from pilot.checks.results.remedies import cannot_start, is_offline
 from pilot.checks.server import HOST, STARTUP_SECONDS, Server, free_port, listening_address
 from pilot.schema.checks import ReadmeTrial, Stack
 from pilot.shell.runner import Shell
@@ -29,7 +29,6 @@ _RESPONSE_SECONDS = 30
 _LONGEST_USAGE = 20_000
 _LOWEST_STATUS_OF_THE_SHELL = 126
 _TRACEBACK = re.compile(r"^Traceback \(most recent call last\)|^\s+at .*:\d+\)?$|^panic: | panicked at ", re.MULTILINE)
-_BROKEN = re.compile(r"not found|No such file|No module named|Cannot find module|Missing script|SyntaxError", re.I)
 
 
 def try_readme(shell: Shell, commit: str, steps: Steps, stack: Stack, *, timeout: float) -> ReadmeTrial:
@@ -155,7 +154,7 @@ class _Reader:
 
 def _is_usage(status: int, said: str) -> bool:
     """A usage message may be in any language, so whatever is no crash counts as one."""
-    is_crash = status >= _LOWEST_STATUS_OF_THE_SHELL or _TRACEBACK.search(said) or _BROKEN.search(said)
+    is_crash = status >= _LOWEST_STATUS_OF_THE_SHELL or _TRACEBACK.search(said) or cannot_start(said)
     return status == 0 or (bool(said.strip()) and not is_crash)
 
 

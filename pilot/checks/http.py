@@ -56,7 +56,7 @@ class Client:
             failure = TimedOut if isinstance(reason, TimeoutError) else Unmet
             fault = got = f"no complete response ({reason})"
         else:
-            self._stage.memory.latest = response.body
+            self._stage.memory.latest, self._stage.status = response.body, response.status
             self._stage.memory.note_fields(response.body.text)
             fault, got = self._fault(exchange, response), _shown(exchange, response)
         self._stage.answer = got

@@ -44,12 +44,13 @@ class Steps:
 
 
 def steps_in(readme: str, stack: Stack) -> Steps:
-    """The shell blocks up to the one that starts the app, or else the first."""
+    """The shell blocks up to the one that starts the app. Where none is known to: a server's first, or else all."""
     blocks = _shell_blocks(readme)
     if not blocks:
         raise Unfollowable("README.md has no shell block that installs and starts the app.")
     starting = (number for number, block in enumerate(blocks) if any(_starts(each, stack) for each in block))
-    commands = _after_cloning([command for block in blocks[: next(starting, 0) + 1] for command in block])
+    followed = blocks[: next(starting, 0 if stack.serves else len(blocks)) + 1]
+    commands = _after_cloning([command for block in followed for command in block])
     if not stack.serves:
         return Steps(tuple(commands))
     # A server keeps the terminal, so nobody gets to the lines after it.

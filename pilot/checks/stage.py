@@ -25,6 +25,8 @@ class Stage:
         self.variables: dict[str, str | None] = {}
         self.answer = ""
         """All that the latest command or request gave, in words."""
+        self.status = 0
+        """That of the latest response."""
         self.fakes = Fakes(env.scratch)
         self.width: Width = "desktop"
         self.stand_in_urls: list[str] = []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from html import unescape
 from itertools import takewhile
+from textwrap import indent
 
 from pilot.base.data import Data, digest
 from pilot.base.text import one_line
@@ -12,6 +13,7 @@ from pilot.checks.browser.chromium import Chromium
 from pilot.checks.environment import CheckEnv, Finding, Unmet
 from pilot.checks.player import Play, Player
 from pilot.checks.results.evidence import bounded, error_lines, shorten
+from pilot.checks.results.remedies import cannot_start
 from pilot.checks.script.printing import text_of
 from pilot.checks.script.setups import PlacedStep
 from pilot.checks.stage import Stage
@@ -21,6 +23,7 @@ from pilot.schema.pages import Page, Seen
 _OUTPUT_CHARACTERS = 1500
 _PAGE_CHARACTERS = 3000
 _LOG_CHARACTERS = 2500
+_HELP = "--help"
 _HTML = re.compile(r"^<(?:!doctype )?html\b", re.IGNORECASE | re.MULTILINE)
 _MARKUP = re.compile(r"<(script|style|nav)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
 
@@ -51,7 +54,8 @@ class _Witness:
     def __init__(self, stage: Stage, player: Player) -> None:
         self._stage, self._player = stage, player
         self._lines: list[str] = []
-        self._were_met: list[bool] = []
+        self._taken: list[ExampleStep | None] = []
+        """None stands for a step that did not go as written."""
         self._log = ""
         self._failed_start = ""
         self._page_shown = ""
@@ -60,24 +64,39 @@ class _Witness:
     def take(self, placed: PlacedStep) -> bool:
         """Whether there is any sense in going on."""
         step, stage = placed.step, self._stage
-        is_own = len(placed.positions) == 1
-        stage.answer = ""
+        stage.answer, stage.status = "", 0
         self._is_in_browser |= isinstance(step, BrowserAction)
         try:
             self._player.take(step)
         except Unmet as unmet:
-            self._were_met.append(False)
-            if isinstance(step, Exchange | BrowserAction) and not stage.running:
-                self._failed_start = str(unmet)
-            goes_on = is_own and _only_expects(step) and not self._failed_start
-            self._lines.append(f"{'Not met' if goes_on else 'Stopped at'}: {_first_line(step)}")
-            self._lines.append(_indented(_without_markup(stage.answer) or str(unmet)))
-            self._log += "".join(text for title, text in unmet.sections.items() if title.startswith("Server log"))
-            return goes_on
-        self._were_met.append(True)
-        if is_own and stage.answer:
-            self._lines += [_first_line(step), _indented(_without_markup(stage.answer))]
+            if not (_is_bare(step) and 200 <= stage.status < 300):
+                return self._missed(placed, unmet)
+            step = step.but(status=stage.status)
+        self._taken.append(step)
+        if len(placed.positions) == 1 and stage.answer:
+            self._tell(_first_line(step), stage.answer)
         return True
+
+    def _missed(self, placed: PlacedStep, unmet: Unmet) -> bool:
+        step, stage = placed.step, self._stage
+        self._taken.append(None)
+        self._log += "".join(text for title, text in unmet.sections.items() if title.startswith("Server log"))
+        if isinstance(step, Exchange | BrowserAction) and not stage.running:
+            self._failed_start = str(unmet)
+        elif _HELP in getattr(step, "args", ()) and cannot_start(stage.answer) and _HELP not in stage.answer:
+            self._failed_start = one_line(stage.answer, 300)
+        goes_on = len(placed.positions) == 1 and _only_expects(step) and not self._failed_start
+        line, number = _first_line(step), placed.positions[0].number
+        if goes_on and _is_bare(step):
+            self._tell(line.removesuffix(" -> 200"), stage.answer)
+        else:
+            self._tell(
+                f"{'Not met, in' if goes_on else 'Stopped at'} step {number}: {line}", stage.answer or str(unmet)
+            )
+        return goes_on
+
+    def _tell(self, step: str, outcome: str) -> None:
+        self._lines += [step, indent(bounded(_without_markup(outcome).strip(), _OUTPUT_CHARACTERS), "  ")]
 
     def look(self) -> None:
         visits = self._player.visits
@@ -96,7 +115,7 @@ class _Witness:
             transcript="\n".join(self._lines) or "Every step went as written.",
             log=bounded(server_log if error_lines(server_log) else self._log, _LOG_CHARACTERS),
             failed_start=self._failed_start,
-            steps_met=len(list(takewhile(bool, self._were_met))),
+            script=text_of(filter(None, takewhile(bool, self._taken))),
             pages=tuple(page for page, _ in pictures),
         )
         return Finding(True, "tried", seen=seen, images=[image for _, image in pictures])
@@ -105,6 +124,13 @@ class _Witness:
         for visit in self._player.visits[:1]:
             if image := visit.whole_page():
                 yield Page(path=visit.path, title="", width=self._stage.width, image=digest(image)), image
+
+
+def _is_bare(step: ExampleStep) -> bool:
+    """Whether it is a run or a request that expects nothing but success."""
+    if not isinstance(step, CommandRun | Exchange) or step.output or step.also or step.match != "contains":
+        return False
+    return step.status == 200 if isinstance(step, Exchange) else step.exit_status == 0
 
 
 def _only_expects(step: ExampleStep) -> bool:
@@ -123,7 +149,3 @@ def _without_markup(answer: str) -> str:
         return answer
     text = _MARKUP.sub(" ", answer[page.start() :])
     return f"{answer[: page.start()]}A page: {one_line(unescape(text), 300)}"
-
-
-def _indented(text: str) -> str:
-    return "\n".join(f"  {line}" for line in bounded(text.strip(), _OUTPUT_CHARACTERS).split("\n"))

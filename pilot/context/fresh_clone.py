@@ -1,9 +1,11 @@
 """Tries the README of the last commit in a fresh clone, once the human has allowed its commands."""
 
+from dataclasses import replace
+
 from pilot.base.data import Data, digest, to_json
 from pilot.base.errors import Refused
 from pilot.checks.fresh_clone import try_readme
-from pilot.checks.readme import Steps, Unfollowable, is_form_of, only_sets_port, steps_in
+from pilot.checks.readme import Steps, Unfollowable, is_bare_run, is_form_of, only_sets_port, steps_in
 from pilot.checks.stack_detection import is_manifest
 from pilot.context.commands import Commands
 from pilot.context.journal import Journal
@@ -31,13 +33,16 @@ class FreshClone:
         """It changes with the stack, and with the committed README, manifests and .gitignore."""
         return digest(to_json([stack, self._last_commit().set_up]))
 
-    def follow_readme(self, stack: Stack) -> ReadmeTrial:
+    def follow_readme(self, stack: Stack, first_use: str) -> ReadmeTrial:
+        """`first_use` is a command that is known to work. It follows a README that shows no more than the usage."""
         commit = self._last_commit()
         if not commit.name:
             return ReadmeTrial(status="not_run", why="There is no commit to clone.")
         try:
             steps = steps_in(commit.readme, stack)
             self._require_consent(steps, stack)
+            if first_use and is_bare_run(steps.commands[-1], stack):
+                steps = replace(steps, commands=(*steps.commands, first_use))
         except Unfollowable as fault:
             return ReadmeTrial(status="failed", why=str(fault))
         except Refused as refusal:

@@ -82,6 +82,8 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     if history.head.next is None:
         return None
     state = project.record.present_state
+    if job.rules.inspects and not state.job.rules.inspects:
+        raise UsageError(f"`pilot {state.job.kind}` is unfinished here. End it with `pilot resume`, then test the app.")
     # Whoever starts something else, other than a question, has given a side job up. A build still waits.
     while state.job.rules.on_the_side and (state.job.rules.read_only or not job.rules.read_only):
         _put_back(session, state.job)
@@ -93,8 +95,6 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
     if job.rules.on_the_side:
         snapshot.abandon_open_step(project)
         return history.branch.open_id or history.head.id
-    if job.rules.inspects and not state.job.rules.inspects:
-        raise UsageError("A build is unfinished here. End it with `pilot resume`, and then test the app.")
     question = history.pending_question()
     if question and Question.model_validate(question.request).stuck:
         _put_back(session, state.job)
@@ -163,6 +163,7 @@ def _carried_over(session: Session, job: Job) -> State:
     # A request that is set aside before any of it was built leaves no trace in the spec.
     is_untouched = record.history.head.next is not None and not done and not job.interrupts
     state = start if is_untouched else _as_built(state, start)
+    state = state.but(stack=state.lasting_stack)
     spec, checks = state.spec, [check.but(task=0) for check in state.live_checks if check.id in state.passed]
     if not state.description and not any(check.requirements for check in checks):
         # In an adopted project they describe one past change, and not the whole.
@@ -214,7 +215,8 @@ def startable(state: State, session: Session, run: str, *, serves: bool) -> Stat
         )
     grant_commands(session, [run])
     serves = serves or ("$PORT" in run or "${PORT" in run if run else state.stack.serves)
-    return state.but(stack=state.stack.but(run=run or state.stack.run, serves=serves))
+    stack = state.stack.but(run=run or state.stack.run, serves=serves)
+    return state.but(stack=stack, job=state.job.but(stack_before=state.stack))
 
 
 def start_repository(session: Session) -> None:

@@ -46,7 +46,7 @@ def confirm_if_destructive(user: User, command: str, root: Path) -> None:
 
 def launch_command(session: Session, command: str, *, real_data: bool) -> Outcome:
     """Its warnings also name a weak sandbox and a timeout."""
-    stack = session.project.record.present_state.stack
+    stack = session.project.record.present_state.lasting_stack
     outcome = run_as_agent(session, session.shell, command, stack.but(data_variable="") if real_data else stack)
     sandbox, warnings = session.shell.sandbox, list(outcome.warnings)
     warnings += [sandbox.describe()] if sandbox.kind != "bubblewrap" else []

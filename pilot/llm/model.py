@@ -48,6 +48,7 @@ class Model:
         self._is_prepared = False
         self._has_answered = False
         self._has_called_tools = False
+        self._most_read = 0
 
     @cached_property
     def profile(self) -> Profile:
@@ -204,9 +205,12 @@ class Model:
         if self._adapter.faithful:
             return None
         read, spent = reply.usage.input, replies.with_usage(reply, sent).usage
-        if replies.was_truncated(sent, reply.usage, window_known=self._served_window() is not None):
+        if replies.was_truncated(
+            sent, reply.usage, window_known=self._served_window() is not None, most_read=self._most_read
+        ):
             self._proven_window = read
             raise self._truncated(sent, spent, observer)
+        self._most_read = max(self._most_read, read)
         in_doubt = used - {Feature.TOOLS} if self._has_called_tools else used
         dropped = replies.silently_dropped(sent, reply, in_doubt, schema_stated=schema_stated)
         if dropped:

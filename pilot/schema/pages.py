@@ -37,9 +37,9 @@ class Seen(Data):
     log: str = ""
     """What the server logged of any error."""
     failed_start: str = ""
-    """Why the server did not start."""
-    steps_met: int = 0
-    """How many steps, from the first, went as they were written."""
+    """Why the app did not start."""
+    script: str = ""
+    """The steps up to the first that did not go as written."""
     pages: tuple[Page, ...] = ()
     flaws: tuple[Flaw, ...] = ()
     gaps: tuple[str, ...] = ()

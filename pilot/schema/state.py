@@ -25,6 +25,8 @@ class Job(Data):
     """The step at which an unfinished build waits for this job to end."""
     paused_at: int | None = None
     """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
+    stack_before: Stack | None = None
+    """Where a flag has replaced a command for this job."""
     failure: str = ""
     """Why it ended without success."""
 
@@ -377,6 +379,12 @@ class State(Data):
         return all(task.id == self.work.task for task in self.todo)
 
     @property
+    def lasting_stack(self) -> Stack:
+        """A command that a flag gave outlasts its job only once finished work rests on it."""
+        is_relied_on = any(task.status == "done" for task in self.tasks)
+        return self.stack if is_relied_on else self.job.stack_before or self.stack
+
+    @property
     def next_task_id(self) -> int:
         return max((task.id for task in self.tasks), default=0) + 1
 
@@ -387,6 +395,11 @@ class State(Data):
     @property
     def live_checks(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if not check.withdrawn)
+
+    @property
+    def findings(self) -> tuple[Check, ...]:
+        """The Tester's, for the task at hand."""
+        return tuple(check for check in self.live_checks if check.finding and check.task == self.work.task)
 
     @property
     def next_check_id(self) -> str:

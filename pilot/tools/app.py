@@ -8,7 +8,6 @@ from pilot.base.errors import Refused
 from pilot.checks.player import Play
 from pilot.checks.script import expand, with_sign_in
 from pilot.checks.script.parsing import parse_steps
-from pilot.checks.script.printing import text_of
 from pilot.checks.script.setups import PlacedStep
 from pilot.checks.script.steps import UPGRADE, can_fail, example_of
 from pilot.checks.trial import Trial
@@ -18,6 +17,8 @@ from pilot.tools.tool import ToolContext, tool
 
 _LAST = "last"
 _LANDMARK = re.compile(r"^(banner|navigation|complementary|contentinfo)\b.*(?:\n .*)+", re.MULTILINE)
+# A frame of Python's with the lines beneath it, or the line that Node points at.
+_QUOTED_SOURCE = re.compile(r'^( +)File ".*", line \d+.*\n(?:\1 .*\n)*|^.*\n *\^+\n', re.MULTILINE)
 _LOOK = re.compile(r"^[ \t]*look[ \t\r]*$", re.MULTILINE)
 _REQUEST_WITHOUT_STATUS = re.compile(
     r"^[ \t]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) (?!.*-> *\d{3}\b).*", re.MULTILINE
@@ -28,8 +29,9 @@ _REQUEST_WITHOUT_STATUS = re.compile(
 def use_app(agent: ToolContext, script: str, screenshot: bool = False, name: str = "") -> str:
     """Run a script, written as an example is, on the app from a fresh start, and see what came of it: each output, and
     the page's accessibility tree and console at the end and at each line `look`. Expectations are optional, and the
-    script goes on past one that is not met. `screenshot` adds a picture of the last page. A later script can begin with
-    `use last`, or `use` and this `name`, to go on from here (or from before the first line that was not met)."""
+    script goes on past one that is not met, but not past an action that fails. Requests lack the browser's cookies.
+    `screenshot` adds a picture of the last page. A later script can begin with `use last`, or `use` and this `name`, to
+    go on from here (or from before the first step that failed)."""
     if not agent.state.stack.run:
         raise Refused("Pilot knows no command that starts this project. Use its tests.")
     if name and not re.fullmatch(r"[\w.-]+", name):
@@ -39,7 +41,7 @@ def use_app(agent: ToolContext, script: str, screenshot: bool = False, name: str
         raise Refused(f"The app cannot be used here. {seen.gaps[0]}")
     agent.pictures = [page.image for page in seen.pages]
     lines = [_LANDMARK.sub(partial(_unless_known, agent.landmarks), seen.transcript)]
-    if seen.log and not agent.is_outsider:
+    if seen.log:
         lines.append(f"Server log:\n{seen.log}")
     if screenshot and not agent.context.models.sees_images:
         lines.append("You cannot be shown pictures, so there is no screenshot.")
@@ -63,8 +65,8 @@ def see(agent: ToolContext, script: str, *, is_pictured: bool, name: str = "") -
     )
     seen = agent.context.checks.look(agent.state, trial, on=agent.draft)
     for each in filter(None, (_LAST, name)):
-        agent.scripts[each] = text_of(placed.step for placed in steps[: seen.steps_met])
-    return seen
+        agent.scripts[each] = seen.script
+    return seen.but(transcript=_QUOTED_SOURCE.sub("", seen.transcript), log="") if agent.is_outsider else seen
 
 
 def steps_in(script: str, agent: ToolContext) -> list[PlacedStep]:

@@ -67,10 +67,12 @@ def work(
     *,
     listens: bool = False,
     turns: int = MOST_TURNS,
+    must_call: str = "",
 ) -> str | None:
     """Returns the model's last words, or None if it did not end even when told that its turns were over.
 
     One that `listens` hears the user's messages before each turn, and cannot end with one unheard.
+    With `must_call`, only that tool ends the work, and words alone do not.
     """
     schemas = offered(conversation, [each.schema for each in tools], agent.context)
     said: list[object] = []
@@ -91,7 +93,9 @@ def work(
         said.append([message.text, *((call.name, call.arguments) for call in message.tool_calls)])
         for used in carry_out(message.tool_calls, tools, agent):
             conversation.add(used.message)
-        if agent.done or (not message.tool_calls and _took_edits(message.text, conversation, tools, agent)):
+        if must_call and not message.tool_calls:
+            conversation.tell("conversation/refused", reason=f"Words alone reach nobody. Call {must_call}.")
+        elif agent.done or (not message.tool_calls and _took_edits(message.text, conversation, tools, agent)):
             last_words = message.text
 
 

@@ -9,6 +9,9 @@ TREE = """/loans
   - textbox "Title":
     - /placeholder: Emma
   - text: Due soon
+  - combobox "Shelf":
+    - option "A" [selected]
+    - option "B"
   - table:
     - rowgroup:
       - row "Book Due":
@@ -32,6 +35,8 @@ def test_a_tree_loses_only_what_it_repeats():
         "main:",
         ' textbox "Title" (placeholder Emma)',
         " text: Due soon",
+        ' combobox "Shelf":',
+        '  options: "A" [selected], "B"',
         " table:",
         "  rowgroup:",
         "   row: Book | Due",

@@ -17,6 +17,7 @@ MEND = "Make the README's steps work from a fresh clone"
 @pytest.fixture(autouse=True)
 def fresh_clone(private_settings, monkeypatch):
     monkeypatch.delenv("PILOT_FRESH_CLONE")
+    monkeypatch.setenv("PILOT_SWEEP", "false")
 
 
 def readme(*lines, then=""):
@@ -112,3 +113,16 @@ def test_an_app_with_secrets_is_never_claimed_to_work(pilot, model):
     assert "were not tried in a fresh clone. The app needs WEATHER_KEY" in out
     assert out.endswith("Start it cd app && pilot run --real-data -- python3 calc.py")
     assert "Put your own WEATHER_KEY in a file named `.env`" in pilot.read("README.md")
+
+
+@pytest.mark.parametrize(
+    ("readme", "fault"),
+    [
+        ("```sh\npython3 --version\n```\n```sh\npython3 calculator.py add 2 3\n```\n", "calculator.py add 2 3` exited"),
+        ("```sh\nexport BROKEN=1\npython3 calc.py\n```\n", "`python3 calc.py add 2 3` exited"),
+    ],
+)
+def test_steps_that_never_get_the_app_to_work_prove_nothing(pilot, model, readme, fault):
+    code = f'import os, sys\nif "BROKEN" in os.environ:\n    sys.exit("Error: no database")\n{calc.CALC}'
+    model.say(calc.one_task_planned(), say.built(say.write("calc.py", code), say.write("README.md", readme)))
+    assert fault in pilot.new("--yes", "--max-calls", "6", status=None).notes

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import calculator as calc
 from tests.support import replies as say
+from tests.support.scripted import Reply
 
 WORDS = ("Words are refused", "$ add two 3 -> exit 2 stderr contains number")
 GUARD = say.edit(
@@ -29,7 +30,7 @@ def test_only_a_finding_that_fails_at_its_last_step_reaches_the_developer_and_it
     model.say(say.develops(GUARD), say.hunks(1), say.review())
     ran = pilot.new("--yes")
     seen, refusals = model.prompts("Tester")[1:]
-    assert "Not met: $ add two 3" in seen
+    assert "$ add two 3\n  stderr: Traceback" in seen
     assert "$ add 1 1\n  2" in seen
     for refusal in (
         "“Sums are right” is not kept. It passes.",
@@ -116,10 +117,51 @@ def test_pilot_test_on_an_existing_project(pilot, model):
 def test_an_app_that_does_not_start_costs_no_call(pilot):
     pilot.existing({"serve.sh": "echo no database >&2; exit 3\n"})
     assert "not tested. The server exited with status 3" in pilot("test", "--run", "sh serve.sh $PORT", status=1).err
+    assert "No such file" in pilot("test", "--run", "python3 clac.py", status=1).err
+
+
+def test_a_test_that_comes_to_no_report_is_no_success(pilot, model, monkeypatch):
+    monkeypatch.setenv("PILOT_TESTER_REPLIES", "2")
+    pilot.existing({"calc.py": calc.CALC})
+    model.say(Reply("Tester", "It crashes on words."), say.tester(say.uses("$ add two 3")))
+    assert "made no report" in pilot("test", "--run", "python3 calc.py", status=1).err
+    first, second = model.prompts("Tester")
+    assert "ValueError: not enough values" in first
+    assert "sys.argv" not in first
+    assert "Call report" in second
+
+
+def test_what_is_given_for_one_test_does_not_outlast_it(pilot, model):
+    model.say(written(), say.reports(), say.hunks(1), say.review())
+    pilot.new("--yes")
+    pilot("test", "--run", "python3 typo.py $PORT", "--no-fix", status=1)
+    assert "typo" not in pilot("run", status=None).out
+    model.say(say.reports(), say.reports())
+    pilot("test", "Only negative numbers.")
+    pilot("test")
+    assert ["Only negative numbers." in each for each in model.prompts("Tester")] == [False, True, False]
+
+
+def test_a_job_whose_only_finding_is_withdrawn_ends_well(pilot, model):
+    pilot.existing({"calc.py": calc.CALC})
+    model.say(say.reports(WORDS), say.develops(say.call("dispute_check", check="C1", why="No.")))
+    model.say(say.decision("Task Reviewer", quote="", reason="It is no fault.", verdict="withdraw"), say.review())
+    assert "was withdrawn" in pilot("test", "--run", "python3 calc.py", "--yes").event("done")["remarks"][0]
+
+
+@pytest.mark.parametrize(("way_out", "remark"), [("drop", "You dropped what"), ("skip", "Not mended, as its task")])
+def test_a_finding_that_gets_the_task_stuck_has_ways_out_and_is_named(pilot, model, way_out, remark):
+    model.say(written(), say.reports(WORDS), say.develops(), say.hunks(1))
+    model.say([say.debugger(say.call("read_file", path="absent"))] * 3, say.wrong_turn())
+    pilot.new("--yes", status=1)
+    model.say([say.review()] * (way_out == "drop"))
+    ran = pilot("resume", "--yes", "--answer", way_out, status=None)
+    assert any(remark in each and "Words are refused" in each for each in ran.event("done")["remarks"])
+    assert pilot.subjects() == ["Add numbers"] * (way_out == "drop")
 
 
 def test_an_unfinished_build_is_left_alone(pilot, model):
     model.say(calc.one_task_planned()[:2])
     pilot.new(status=3)
-    assert "A build is unfinished" in pilot("test", "--run", "true", status=2).err
+    assert "`pilot new` is unfinished" in pilot("test", "--run", "true", status=2).err
     assert pilot("resume", status=3).question["text"] == "Is this what you want?"

@@ -109,3 +109,9 @@ def test_silent_truncation_is_noticed(server, observer, read):
 def test_a_whole_prompt_is_not_taken_for_a_truncated_one(server, observer, text, read):
     server.script(chat("Sure", read=read))
     assert model_at(server).send(ask(text), observer).usage.input == read
+
+
+def test_a_power_of_two_is_no_window_once_more_has_been_read(server, observer):
+    server.script(chat("Sure", read=10_011), chat("Sure", read=8192))
+    model = model_at(server)
+    assert [model.send(ask(TEN_THOUSAND_TOKENS), observer).usage.input for _ in range(2)] == [10_011, 8192]

@@ -59,7 +59,7 @@ class Actor:
             case "hover":
                 self._await(step, "see").hover()
             case "press":
-                (self._await(step, "enter") if step.target else page.keyboard).press(step.value)
+                self._press(step)
             case "upload":
                 self._upload(step)
             case "download":
@@ -79,6 +79,12 @@ class Actor:
             return self._await(BrowserAction(action="hover", target=step.value), "see")
         except Unmet as unmet:
             raise Unmet("the place to drop it is not visible") from unmet
+
+    def _press(self, step: BrowserAction) -> None:
+        """On an element where there is one, since only then does Playwright wait for a form that the key sends."""
+        page = self._watcher.page
+        focused = self._await(step, "enter") if step.target else page.locator("input:focus, button:focus, a:focus")
+        (focused.last if focused.count() else page.keyboard).press(step.value)
 
     def _select(self, step: BrowserAction) -> None:
         field = self._await(step, "enter")

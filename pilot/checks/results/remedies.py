@@ -29,6 +29,7 @@ _OFFLINE = re.compile(
     r"|Failed to establish a new connection|EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|ETIMEDOUT|dns error"
     r"|tcp connect error|Could not resolve host|dial tcp|CERTIFICATE_VERIFY_FAILED"
 )
+_BROKEN = re.compile(r"not found|No such file|No module named|Cannot find module|Missing script|SyntaxError", re.I)
 
 
 def remedy_for(output: str, stack: Stack) -> str:
@@ -82,3 +83,8 @@ def _missing_variable(output: str, errors: list[str], stack: Stack) -> str:
             if (looked_up or (missing and named)) and name != stack.data_variable:
                 return f"The variable {name} is not set. Put it in the project's .env file."
     return ""
+
+
+def cannot_start(output: str) -> bool:
+    """Whether a program, a script or a module that the command needs is missing or unreadable."""
+    return _BROKEN.search(output) is not None

@@ -54,11 +54,13 @@ def with_usage(reply: Reply, sent: Request) -> Reply:
     return reply.model_copy(update={"usage": filled})
 
 
-def was_truncated(sent: Request, usage: Usage, *, window_known: bool) -> bool:
+def was_truncated(sent: Request, usage: Usage, *, window_known: bool, most_read: int) -> bool:
+    """`most_read` is the longest prompt that the endpoint has taken so far."""
     if usage.input < _SMALLEST_WINDOW:
         return False
     # A small loss shows only in that the count is exactly a usual window, a power of two.
-    fills_a_window = not window_known and usage.input.bit_count() == 1 and usage.input * 1.25 < estimate_request(sent)
+    may_be_window = not window_known and usage.input.bit_count() == 1 and usage.input >= most_read
+    fills_a_window = may_be_window and usage.input * 1.25 < estimate_request(sent)
     return fills_a_window or usage.input < _fewest_in_messages(sent)
 
 
