@@ -18,6 +18,7 @@ from pilot.tools.verification import checks_due, failures, verify
 
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import evidence, project_for, team_prompt
+from .rework import as_rework
 from .small.strategy import SMALL, unless_small
 from .tester import warrants_testing
 
@@ -116,10 +117,11 @@ def _conversation(state: State, context: Context, draft: Draft, failed_before: s
     task = state.task
     touched = [each.path for each in state.work.proposal]
     touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
+    shown = as_rework(state, context, draft.tree) or {"project": project_for(state, context, draft, touched)}
     asking = team_prompt(
         "developer/task",
         state,
-        project_for(state, context, draft, touched),
+        **shown,
         turns=MOST_TURNS,
         checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
         lessons=context.memory.lessons(),

@@ -19,6 +19,7 @@ from pilot.tools.tool import ToolContext
 
 from .human.consent import refused_weakenings
 from .prompt_parts import LOOKING, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
+from .rework import as_rework, with_first_review
 from .small.strategy import SMALL, unless_small
 from .verdicts import verdict_on
 
@@ -42,6 +43,7 @@ class Rulings(Outcome):
 def review_hunks(state: State, context: Context) -> Next:
     changes = context.files.loaded(state.work.proposal)
     judged = _judged(state, context, changes)
+    state = with_first_review(state, context, changes)
     if not state.work.repairing:
         state, refused = refused_weakenings(state, context, _with(changes, judged, "apply", "rework"))
         judged = [(hunk, _vetoed(verdict, refused)) for hunk, verdict in judged]
@@ -101,10 +103,12 @@ def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[J
 def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
     agent, portions = ToolContext(context, state, Draft(context)), hunk_portions(context, hunks)
     project, paths = project_for(state, context, agent.draft), {hunk.path for hunk in hunks}
+    rework = as_rework(state, context, context.files.tree, apart_from=paths, beside=hunks)
     conversations = []
     for portion in portions:
         elsewhere = sorted(paths - {hunk.path for hunk, _ in portion})[:50]
-        asking = team_prompt("hunk_reviewer/hunks", state, project, hunks=shown_hunks(portion), elsewhere=elsewhere)
+        shown = rework or {"project": project, "hunks": shown_hunks(portion)}
+        asking = team_prompt("hunk_reviewer/hunks", state, elsewhere=elsewhere, **shown)
         conversations.append(context.converse(asking))
     vets = [partial(_vet, count=len(portion)) for portion in portions]
     decided = decide_together(conversations, agent, Rulings, vets, LOOKING)

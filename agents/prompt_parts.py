@@ -52,7 +52,8 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
         """Those of earlier jobs pass already, so only the Spec Writer needs them."""
         return _if_they_fit([check for check in state.live_checks if check.task == 0], budget)
 
-    shared = ("partials/wishes", "partials/project", "team/spec", *["team/change"] * ("hunks" in values))
+    changes = [name for value, name in (("hunks", "team/change"), ("since", "team/since")) if value in values]
+    shared = ("partials/wishes", "partials/project", "team/spec", *changes)
     values |= {"project": project, "examples": Fitted(examples), "earlier_examples": Fitted(earlier_examples)}
     return replace(prompt(template, state, **values), shared=shared)
 

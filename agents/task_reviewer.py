@@ -21,6 +21,7 @@ from pilot.tools.tool import ToolContext
 from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
+from .rework import as_rework
 from .small.strategy import SMALL, unless_small
 from .verdicts import Assessment
 from .words import is_quoted, spelled_out
@@ -66,14 +67,14 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     before = Draft(context, [change.reversed() for change in changes])
     agent, project = ToolContext(context, state, Draft(context)), project_for(state, context, before)
     portions = hunk_portions(context, [hunk for change in changes for hunk in hunks_of(change)]) or [[]]
+    rework = as_rework(state, context, context.files.tree) if len(portions) == 1 else None
     screenshots, worse = _screenshots(state, context), worsened(changes)[:_MOST_MEASURES]
     conversations = [
         context.converse(
             team_prompt(
                 "task_reviewer/task",
                 state,
-                project,
-                hunks=shown_hunks(portion),
+                **(rework or {"project": project, "hunks": shown_hunks(portion)}),
                 paths=[change.path for change in changes][:200],
                 worsened=worse,
                 part=(number, len(portions)),

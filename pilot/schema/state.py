@@ -246,6 +246,13 @@ class Sweep(Data):
     rounds: int = 0
 
 
+class FirstReview(Data):
+    """The snapshots between which lay the first change that was reviewed for a task."""
+
+    before: str
+    after: str
+
+
 class Work(Data):
     """Progress on the task at hand."""
 
@@ -255,6 +262,7 @@ class Work(Data):
     account: Account = Account()
     proposal: tuple[Proposed, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    first_review: FirstReview | None = None
     feedback: tuple[str, ...] = ()
     """What the author must address next."""
     hints: tuple[str, ...] = ()

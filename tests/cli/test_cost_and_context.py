@@ -105,3 +105,29 @@ def test_retries_that_are_billed_count_against_the_cap_and_others_do_not(pilot, 
     assert pilot("ask", "Well?", "--max-calls", "1").event("call")["total"]["calls"] == 1
     model.say(Reply("answer a", ""))
     assert "--max-calls N" in pilot("ask", "Well?", "--max-calls", "1", status=1).err
+
+
+def test_a_large_change_that_is_sent_back_is_not_paid_for_again(pilot, model):
+    table = "".join(f"SQUARE_OF_{number} = {number * number}\n" for number in range(400))
+    model.say(calc.one_task_planned(), say.develops(say.write("calc.py", calc.CALC), say.write("table.py", table)))
+    model.say(say.hunks("rework: It takes no fractions.", "apply: Fine."))
+    model.say(
+        say.develops(
+            say.edit("calc.py", "int(a), int(b)", "*map(Fraction, (a, b))"),
+            say.edit("calc.py", "import sys", "import sys\nfrom fractions import Fraction"),
+        ),
+        say.hunks(1),
+    )
+    model.say(
+        say.review("table.py needs a heading."), say.built(say.edit("table.py", "SQUARE_OF_0 =", "# Squares.\nZERO ="))
+    )
+    pilot.new("--yes")
+    first, *later = model.prompts()[4:]
+    shared = first.partition("# Your role")[0]
+    assert "SQUARE_OF_399" in shared
+    assert len(later) == 6
+    assert all(each.startswith(shared) and each.count("SQUARE_OF_399") == 1 for each in later)
+    assert "## New hunk 1: calc.py" in later[1]
+    assert all("+from fractions import Fraction" in each for each in later[1:])
+    assert "+# Squares." in later[-1]
+    assert "Fraction" in pilot.git("show", "HEAD:calc.py")
