@@ -27,6 +27,16 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
+_FEATURES_OFF = (
+    # Even with no window, each profile would draw a toolbar and an address bar. That takes longer than most pages.
+    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIReloadButton"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
+    # This list replaces Playwright's. Of that, these keep pages predictable, and the browser off the network.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect", "DestroyProfileOnBrowserClose"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    "PreconnectToSearch",
+)
 _INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR")
 
 T = TypeVar("T")
@@ -101,7 +111,7 @@ class Chromium:
             with suppress(Error):
                 self._browser = self._playwright.chromium.launch(
                     executable_path=program,
-                    args=["--disable-gpu", *self.fence.options],
+                    args=["--disable-gpu", f"--disable-features={','.join(_FEATURES_OFF)}", *self.fence.options],
                     env={name: os.environ[name] for name in _INHERITED if name in os.environ},
                     chromium_sandbox=sandboxed,
                     timeout=60_000,
