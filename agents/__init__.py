@@ -41,8 +41,7 @@ STEPS = {
     "plan": StepKind("Architect", "planning", architect.plan, "approve_plan", ()),
     "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan, f"write_spec approve_plan {ONWARD}"),
     "start_task": StepKind("Pilot", "starting a task", agenda.start_task, "develop interview", (Trait.STARTS_UNIT,)),
-    "develop": StepKind("Developer", "writing code", developer.develop, "test_app review_hunks check", DRAFTS),
-    "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_hunks check"),
+    "develop": StepKind("Developer", "writing code", developer.develop, "review_hunks check", DRAFTS),
     "review_hunks": StepKind("Hunk Reviewer", "reading each hunk", hunk_reviewer.review_hunks, "check develop", ADMITS),
     "check": StepKind(
         "Pilot",
@@ -51,6 +50,7 @@ STEPS = {
         "review_task approve_task develop test_app diagnose stuck judge_check chat_review",
     ),
     "judge_check": StepKind("Task Reviewer", "ruling on a check", disputes.judge_check, "check"),
+    "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_task"),
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
     "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),

@@ -3,9 +3,7 @@
 from pilot.base.errors import Refused
 from pilot.base.templates import render
 from pilot.base.text import counted
-from pilot.checks.descriptions import describe
 from pilot.context.context import Context
-from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
 from pilot.schema.state import Account, FileNote, State
 from pilot.tools import app, edit, read, run
@@ -20,7 +18,6 @@ from .own_files import KEPT_BY_PILOT
 from .prompt_parts import evidence, project_for, team_prompt
 from .rework import as_rework
 from .small.strategy import SMALL, unless_small
-from .tester import warrants_testing
 
 _MOST_FAILED_RUNS = 5
 _EVIDENCE_CHARACTERS = 27_000
@@ -59,12 +56,11 @@ def _what_is_to_mend(agent: ToolContext) -> str:
     was_told = agent.state.work.sweep.tree == agent.draft.tree
     agent.state = swept(agent.state, agent.context, agent.draft)
     agent.state, flaws = flaws_to_mend(agent.state, most_tellings=1 if was_told else 2)
-    if flaws:
-        pages = pages_cut_off(agent.state, agent.context, flaws)
-        agent.pictures = [page.image for page in pages]
-        return render("developer/flawed", flaws=flaws, pages=pages)
-    agent.state = agent.state.working(draft_passes=True)
-    return ""
+    if not flaws:
+        return ""
+    pages = pages_cut_off(agent.state, agent.context, flaws)
+    agent.pictures = [page.image for page in pages]
+    return render("developer/flawed", flaws=flaws, pages=pages)
 
 
 WRITING: tuple[Tool, ...] = (
@@ -86,34 +82,14 @@ TOOLS = (*WRITING, run.dispute_check, finish)
 
 def develop(state: State, context: Context) -> Next:
     draft = Draft(context, context.files.loaded(state.work.proposal))
-    state = implement(state.working(draft_passes=False), context, draft)
+    state = implement(state, context, draft)
     changes = draft.changes
     state = state.working(proposal=context.files.stored(changes), feedback=(), repairing=False, reviewed=False)
-    title = counted(len(changes), "file")
-    if _goes_to_tester(state, context, draft):
-        return Next("test_app", state, title)
-    return Next("review_hunks" if changes else "check", state, title)
-
-
-def _goes_to_tester(state: State, context: Context, draft: Draft) -> bool:
-    """The Tester reads no code. So it comes before the reviewers, who then read the mended code once."""
-    return state.work.draft_passes and warrants_testing(state, context, draft)
+    return Next("review_hunks" if changes else "check", state, counted(len(changes), "file"))
 
 
 @unless_small(SMALL.implement)
 def implement(state: State, context: Context, draft: Draft, failed_before: str = "") -> State:
-    conversation = _conversation(state, context, draft, failed_before)
-    agent = ToolContext(context, state.working(exchange=""), draft)
-    words = work(conversation, TOOLS, agent, listens=True)
-    if words is None:
-        return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
-    if not agent.done:
-        return agent.state.working(account=state.work.account.but(summary=words.strip()))
-    may_go_on = not failed_before and _goes_to_tester(agent.state, context, draft)
-    return agent.state.working(exchange=conversation.keep() if may_go_on else "")
-
-
-def _conversation(state: State, context: Context, draft: Draft, failed_before: str) -> Conversation:
     task = state.task
     touched = [each.path for each in state.work.proposal]
     touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
@@ -128,9 +104,8 @@ def _conversation(state: State, context: Context, draft: Draft, failed_before: s
         failed_before=failed_before,
         has_pages=has_pages(state, [*draft.hashes(), *task.files]),
     )
-    conversation = context.converse(asking)
-    # Its own conversation is in the provider's cache, and holds the files as they are unless the user has edited any.
-    if state.work.exchange and not context.files.hand_edited:
-        conversation.take_up(context.models.conversation(state.work.exchange))
-        conversation.tell("developer/tested", findings=state.findings, describe=describe)
-    return conversation
+    agent = ToolContext(context, state, draft)
+    words = work(context.converse(asking), TOOLS, agent, listens=True)
+    if words is None:
+        return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
+    return agent.state if agent.done else agent.state.working(account=state.work.account.but(summary=words.strip()))

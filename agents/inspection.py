@@ -17,11 +17,10 @@ from .tester import tested
 def inspect_app(state: State, context: Context) -> Next | End:
     if context.profile.name == "small":
         return ended_badly(state, "The Tester needs a model that can use tools. Name a larger one with --model.")
-    draft = Draft(context)
     # In an app that has a description, the text only says what to look at, and must not outlast the job.
-    state = swept(state if state.description else state.with_words(state.job.text), context, draft)
+    state = swept(state if state.description else state.with_words(state.job.text), context, Draft(context))
     context.show_pages("The app's pages", state.work.sweep.pages)
-    state, findings = tested(state, context, draft)
+    state, findings = tested(state, context)
     flaws = state.work.sweep.flaws
     if findings is None:
         return ended_badly(state, state.work.tested)

@@ -46,7 +46,8 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
     """It begins as the other roles' do: the user's words, the files, the spec, and any change on review."""
 
     def examples(budget: int) -> list[Check]:
-        return _if_they_fit([check for check in state.live_checks if check.task != 0], budget)
+        """The Tester's come later in a prompt, or they would void the cache of all that follows."""
+        return _if_they_fit([check for check in state.live_checks if check.task != 0 and not check.finding], budget)
 
     def earlier_examples(budget: int) -> list[Check]:
         """Those of earlier jobs pass already, so only the Spec Writer needs them."""

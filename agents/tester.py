@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pilot.base.data import Data
 from pilot.base.errors import Refused
+from pilot.base.templates import render
 from pilot.base.text import clipped, counted, one_line
 from pilot.checks.results.failures import fails_at_last_step
 from pilot.checks.script.steps import example_of
@@ -88,18 +89,18 @@ def _require_failure(check: Check, tester: TesterContext) -> None:
 
 
 def test_app(state: State, context: Context) -> Next:
-    draft = Draft(context, context.files.loaded(state.work.proposal))
-    state, findings = tested(state, context, draft)
+    state, findings = tested(state, context)
     title = "no report" if findings is None else counted(len(findings), "finding")
     if not findings:
-        return Next("review_hunks" if state.work.proposal else "check", state.working(exchange=""), title)
+        return Next("review_task", state, title)
     state = state.but(checks=(*state.checks, *(each.but(task=state.work.task) for each in findings)))
-    feedback = f"Make the Tester's findings pass: {', '.join(each.id for each in findings)}."
+    feedback = render("developer/findings", findings=findings)
     return Next("develop", write_own_files(state, context).working(feedback=(feedback,)), title)
 
 
-def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Check] | None]:
+def tested(state: State, context: Context) -> tuple[State, list[Check] | None]:
     """With the findings, which are examples that Pilot has seen fail. None if the test came to no report."""
+    draft = Draft(context)
     tester, replies = TesterContext(context, state, draft), context.settings.tester_replies
     is_visual = has_pages(state, draft.hashes())
     opening = "open /" if is_visual else "GET /" if state.stack.serves else "$ --help"
@@ -124,18 +125,18 @@ def tested(state: State, context: Context, draft: Draft) -> tuple[State, list[Ch
     return state.working(tested=summary), tester.findings if tester.has_reported else None
 
 
-def warrants_testing(state: State, context: Context, draft: Draft) -> bool:
+def warrants_testing(state: State, context: Context) -> bool:
     """A new app does, and a request that has changed much. It is tested once, with its last task."""
     rules = state.job.rules
     is_possible = context.settings.tester and rules.takes_requests and bool(state.stack.run)
     if not is_possible or state.work.tested or not state.is_last_task:
         return False
     is_new_app = rules.founds and not state.tested_tree
-    return (is_new_app or _lines_since_test(state, context, draft) >= _LINES_WORTH_TESTING) and _is_able(context)
+    return (is_new_app or _lines_since_test(state, context) >= _LINES_WORTH_TESTING) and _is_able(context)
 
 
-def _lines_since_test(state: State, context: Context, draft: Draft) -> int:
-    changes = context.files.between(state.tested_tree or state.job.tree, draft.tree)
+def _lines_since_test(state: State, context: Context) -> int:
+    changes = context.files.between(state.tested_tree or state.job.tree, context.files.tree)
     code = [each for each in changes if not is_test_file(each.path) and not each.path.endswith(".md")]
     return sum(hunk.added for each in code if is_worth_reading(each) for hunk in hunks_of(each))
 

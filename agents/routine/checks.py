@@ -37,15 +37,15 @@ def check(state: State, context: Context) -> Next:
     results = verify(state, context, again=state.work.repairing)
     if failed := after_checks(state, context, results):
         return failed
-    draft, title = Draft(context), tally(results)
-    state = swept(checked(state, context, results), context, draft)
+    title = tally(results)
+    state = swept(checked(state, context, results), context, Draft(context))
     if state.work.reviewed:
         return Next("approve_task", state, title)
     state, flaws = flaws_to_mend(state, most_tellings=1)
     if flaws:
         feedback = [f"On {flaw.path}, {flaw.kind}: {flaw.text}" for flaw in flaws]
         return Next("develop", state.working(feedback=feedback), f"{title}; {counted(len(flaws), 'flaw')} in pages")
-    return Next("test_app" if warrants_testing(state, context, draft) else "review_task", state, title)
+    return Next("test_app" if warrants_testing(state, context) else "review_task", state, title)
 
 
 def checked(state: State, context: Context, results: Sequence[Result]) -> State:

@@ -90,10 +90,6 @@ class Conversation:
         """Go on from an earlier conversation. The prompt then serves only if that has to be compacted."""
         self._opening, self._turns = (messages[0], messages[1]), list(messages[2:])
 
-    def keep(self) -> str:
-        """The name of its last message, for `Models.conversation`."""
-        return self._models.keep([*self._opening, *self._turns])
-
     @property
     def is_shared(self) -> bool:
         return bool(self._prompt.shared)

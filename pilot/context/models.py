@@ -7,7 +7,7 @@ from pilot.context.attempt import Attempt, send_together
 from pilot.context.budget import Allowance
 from pilot.context.journal import Journal
 from pilot.llm.errors import PromptTooLong
-from pilot.llm.messages import Message, Reply, Request
+from pilot.llm.messages import Reply, Request
 from pilot.llm.model import Model
 from pilot.llm.profile import Profile
 from pilot.schema.events import Spending
@@ -59,14 +59,6 @@ class Models:
         """The settings, with the caps that were given for this job."""
         job = self._journal.record.history.job(self._journal.step.job_id)
         return Settings(**{**self._session.settings.model_dump(exclude_unset=True), **job.caps})
-
-    def keep(self, messages: Sequence[Message]) -> str:
-        """Store a conversation, so that a later step can take it up."""
-
-        def store() -> str:
-            return self._calls.put_messages([self._session.redactor.message(each) for each in messages])
-
-        return self._journal.once("note", "conversation", store, str)
 
     def spent(self, *, on_task: bool = False) -> Spending:
         step = self._journal.step

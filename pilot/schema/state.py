@@ -286,10 +286,6 @@ class Work(Data):
     checked: str = ""
     """The tree that `results` describe."""
     sweep: Sweep = Sweep()
-    draft_passes: bool = False
-    """Whether the Developer has seen the checks pass on `proposal`."""
-    exchange: str = ""
-    """The stored message from which the Developer goes on, should the Tester find anything."""
     tested: str = ""
     """What the Tester says that it tried."""
     weakened: tuple[str, ...] = ()

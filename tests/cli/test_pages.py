@@ -23,7 +23,7 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     monkeypatch.setenv("PILOT_TESTER", "true")
     model.say(contacts.planned(), say.develops(say.write("app.py", contacts.APP)))
     mend = say.edit("app.py", contacts.WIDE_CELLS, "padding: 4px")
-    model.say(say.develops(mend, sign_in="Any name"))
+    model.say(say.develops(mend, sign_in="Any name"), say.hunks(1))
     letters = 'use in\nfill "Phone" with "abc"\nclick "Save"'
     model.say(say.tester(say.uses(contacts.SIGN_IN, name="in"), say.uses(letters), say.uses("use ann")))
     model.say(say.reports(("Letters are refused", f'{letters}\nsee "Contacts: 0"'), suggestions=["Add a search."]))
@@ -39,7 +39,6 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     assert "Look: Calm, in shades of green." in opening
     assert f"/all, cut off: {first['flaws'][0]['text']}" in about_the_table
     assert len(pictures(model.requests[3])) == 1
-    assert about_the_finding.startswith(about_the_table), "the Developer goes on with its cached conversation"
     assert "[C2] Letters are refused" in about_the_finding
 
     testing = model.prompts("Tester")[-1]
@@ -57,7 +56,7 @@ def test_the_sweep_finds_a_table_cut_off_on_a_phone_and_the_tester_a_number_that
     assert [(each["check"], each["status"]) for each in review["results"]] == [("C1", "passed"), ("C2", "passed")]
     assert review["tested"]["suggestions"] == ["Add a search."]
     assert "## C2: Letters are refused (found by the Tester)" in pilot.git("show", "HEAD:SPEC.md")
-    assert ran.steps.count("review_hunks") == 1
+    assert ran.steps.count("review_task") == 1
 
     pages = review["sweep"]["pages"]
     assert {(each["path"], each["width"]) for each in pages} == {

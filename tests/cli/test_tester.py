@@ -20,7 +20,7 @@ def tester_is_on(private_settings, monkeypatch):
 
 
 def written():
-    return [calc.one_task_planned(), say.develops(say.write("calc.py", calc.CALC))]
+    return [calc.one_task_planned(), say.develops(say.write("calc.py", calc.CALC)), say.hunks(1)]
 
 
 def test_only_a_finding_that_fails_at_its_last_step_reaches_the_developer_and_it_stays_a_check(pilot, model):
@@ -53,7 +53,7 @@ def test_only_a_finding_that_fails_at_its_last_step_reaches_the_developer_and_it
 
     many_lines = "".join(f"CONSTANT_{number} = {number}\n" for number in range(150))
     model.say(say.requests("change: Add constants."), say.develops(say.write("constants.py", many_lines)))
-    model.say(say.reports(), say.hunks(1), say.review())
+    model.say(say.hunks(1), say.reports(), say.review())
     assert pilot("change", "Add constants.", "--yes").steps.count("test_app") == 1
     assert "what their latest request added" in model.prompts("Tester")[-1]
 
@@ -61,8 +61,8 @@ def test_only_a_finding_that_fails_at_its_last_step_reaches_the_developer_and_it
 def test_the_budget_holds_and_a_resume_pays_for_nothing_twice(pilot, model, monkeypatch):
     monkeypatch.setenv("PILOT_TESTER_REPLIES", "2")
     model.say(written(), say.tester(say.uses("$ add 1 1")))
-    pilot.new("--yes", "--max-calls", "5", status=None)
-    model.say(say.tester(say.uses("$ add 1 2")), say.hunks(1), say.review())
+    pilot.new("--yes", "--max-calls", "6", status=None)
+    model.say(say.tester(say.uses("$ add 1 2")), say.review())
     ran = pilot("resume", "--yes", "--max-calls", "20")
     assert len(model.prompts("Tester")) == 2
     assert "This is your last reply" in model.prompts("Tester")[-1]
@@ -86,7 +86,7 @@ def test_it_follows_the_debugger_and_its_suggestions_are_the_users_to_take(pilot
 
 def test_a_finding_can_be_disputed(pilot, model):
     model.say(written(), say.reports(WORDS))
-    model.say(say.develops(say.call("dispute_check", check="C2", why="Words are out of scope.")), say.hunks(1))
+    model.say(say.develops(say.call("dispute_check", check="C2", why="Words are out of scope.")))
     model.say(say.decision("Task Reviewer", quote="", reason="It is no fault.", verdict="withdraw"), say.review())
     assert "C2 “Words are refused” was withdrawn" in pilot.new("--yes").event("done")["remarks"][0]
 
@@ -132,7 +132,7 @@ def test_a_test_that_comes_to_no_report_is_no_success(pilot, model, monkeypatch)
 
 
 def test_what_is_given_for_one_test_does_not_outlast_it(pilot, model):
-    model.say(written(), say.reports(), say.hunks(1), say.review())
+    model.say(written(), say.reports(), say.review())
     pilot.new("--yes")
     pilot("test", "--run", "python3 typo.py $PORT", "--no-fix", status=1)
     assert "typo" not in pilot("run", status=None).out
@@ -151,7 +151,7 @@ def test_a_job_whose_only_finding_is_withdrawn_ends_well(pilot, model):
 
 @pytest.mark.parametrize(("way_out", "remark"), [("drop", "You dropped what"), ("skip", "Not mended, as its task")])
 def test_a_finding_that_gets_the_task_stuck_has_ways_out_and_is_named(pilot, model, way_out, remark):
-    model.say(written(), say.reports(WORDS), say.develops(), say.hunks(1))
+    model.say(written(), say.reports(WORDS), say.develops())
     model.say([say.debugger(say.call("read_file", path="absent"))] * 3, say.wrong_turn())
     pilot.new("--yes", status=1)
     model.say([say.review()] * (way_out == "drop"))

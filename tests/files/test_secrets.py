@@ -86,7 +86,7 @@ def test_printing_the_env_file_shows_only_its_settings(secrets):
         "import postgres  # a sunflower on port 8000, true; ollama is not-needed",
         'DB_PASSWORD = "postgres"',
         "postgres://postgres:postgres@db/x redis://:${PASSWORD}@host.io x://u:{password}@host.io",
-        "http://localhost:3000/@vite/client https://host.io:8080?mail=a@b.io",
+        "http://localhost:3000/@vite/client https://host.io:8080?mail=a@b.io https://mailto:ann@host.io",
         "sk-" + "x" * 40,
         "sk-your-api-key-goes-here-1234",
         "sk-proj-YOUR_OPENAI_API_KEY_HERE",

@@ -119,7 +119,7 @@ def shaped_secrets(text: str) -> Iterator[Found]:
 def url_passwords(text: str) -> Iterator[Found]:
     for match in _URL_PASSWORD.finditer(text):
         user, password, host = match.groups()
-        if password != user and not is_dummy(password):
+        if password != user and user != "mailto" and not is_dummy(password):
             # A password can be guessed from its hash, so the label comes from what stands around it.
             label = f"password_{fingerprint(f'{user}@{host}')}"
             yield Found(*match.span(2), label, "a password in a URL", not _LOCAL_HOST.fullmatch(host))
