@@ -14,7 +14,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support import replies as say
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import WITHOUT_OPTIONAL_STEPS, ScriptedModel
 
 PILOT = str(Path(sys.executable).with_name("pilot"))
 FILE_BYTES = 2048
@@ -51,7 +51,7 @@ def private_folder() -> Iterator[Path]:
         for variable in [each for each in os.environ if each.startswith("PILOT_")]:
             del os.environ[variable]
         os.environ.update(XDG_CONFIG_HOME=f"{folder}/config", XDG_CACHE_HOME=f"{folder}/cache")
-        os.environ.update(PILOT_FRESH_CLONE="false", PILOT_TESTER="false")
+        os.environ.update(WITHOUT_OPTIONAL_STEPS)
         (folder / "gitconfig").write_text("[user]\nname = User\nemail = user@example.com\n[gc]\nauto = 0\n")
         os.environ["GIT_CONFIG_GLOBAL"] = str(folder / "gitconfig")
         yield folder

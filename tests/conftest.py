@@ -4,6 +4,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.scripted import WITHOUT_OPTIONAL_STEPS
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -25,8 +27,6 @@ def private_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # Most scripts have no replies for the Tester. Its own tests turn it on.
-    monkeypatch.setenv("PILOT_TESTER", "false")
-    # Few scripted apps have a README that would pass, and each trial takes time.
-    monkeypatch.setenv("PILOT_FRESH_CLONE", "false")
+    for name, value in WITHOUT_OPTIONAL_STEPS.items():
+        monkeypatch.setenv(name, value)
     return home

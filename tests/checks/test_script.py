@@ -192,6 +192,7 @@ def test_what_can_be_told_from_an_example():
     plain = parse_script("service S GET /a -> 404\n$ add 2 -> 5")
     assert (expects_refusal(plain), has_upgrade(plain), setups_used(plain)) == (False, False, ())
     assert stated_values(plain) == ["/a", "add", "2", "5"]
-    assert all(expects_refusal(parse_script(each)) for each in ("GET / -> 404", "$ -> exit 1", "start fails"))
+    assert all(expects_refusal(parse_script(each)) for each in ("GET / -> 422", "$ -> exit 1", "start fails"))
+    assert not expects_refusal(parse_script("GET /a -> 401\nGET /b -> 403\nGET /c -> 404"))
     rich = parse_script("use a\nuse b\nupgrade\nuse a\nGET / -> 500")
     assert (expects_refusal(rich), has_upgrade(rich), setups_used(rich)) == (False, True, ("a", "b"))

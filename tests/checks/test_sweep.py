@@ -10,6 +10,7 @@ pytest.importorskip("playwright")
 
 from pilot.base.data import digest
 from pilot.checks.browser.chromium import Chromium, find_browser
+from pilot.checks.browser.fence import Reach
 from pilot.checks.browser.watcher import Watcher
 from pilot.checks.environment import Unrunnable
 from pilot.checks.sweep import crawl, findings
@@ -112,6 +113,7 @@ def visit():
     chromium = Chromium(None, network=False)
     # A new profile takes longer than a page does.
     watcher = chromium.call(lambda: Watcher(chromium.new_profile()), None)
+    chromium.fence.visits.append(lambda: Reach(watcher.origin))
 
     def visit(sweep, pages, *, first=None, seconds=300):
         def act():

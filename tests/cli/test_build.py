@@ -113,9 +113,9 @@ def test_the_users_check_gates_the_last_task_only(pilot, model):
 
 def test_a_plan_that_leaves_something_out_goes_back_to_the_architect(pilot, model):
     questions, spec, plan = calc.one_task_planned()
-    model.say(
-        questions, spec, say.plan(say.task("Add numbers", "", "C1")), say.plan(say.task("Add numbers", "R1")), plan
-    )
+    idle = say.task("Tidy up")
+    faulty = [say.plan(say.task("Add numbers", *given), idle) for given in (("", "C1"), ("R1", ""))]
+    model.say(questions, spec, faulty, plan)
     pilot.new(status=3)
     pilot.answer("approve")
     assert "No task builds R1" in model.prompts("Architect")[1]

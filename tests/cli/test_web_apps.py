@@ -11,13 +11,14 @@ import pytest
 from tests.support import replies as say
 from tests.support.driver import COMMAND
 
+HEAD = '<!doctype html><html lang=en><meta name=viewport content="width=device-width">'
 FLASK_APP = """import os
 import sqlite3
 
 from flask import Flask, redirect, render_template_string, request
 
 app = Flask(__name__)
-PAGE = '''<title>Notes</title><form method=post><label>Note <input name=text></label><button>Save</button></form>
+PAGE = '''HEAD<title>Notes</title><form method=post><label>Note <input name=text></label><button>Save</button></form>
 <ul>{% for (text,) in notes %}<li>{{ text }}</li>{% endfor %}</ul>'''
 
 
@@ -32,8 +33,8 @@ def notes():
 
 
 app.run("127.0.0.1", int(os.environ["PORT"]))
-"""
-COUNTER_PAGE = (
+""".replace("HEAD", HEAD)
+COUNTER_PAGE = HEAD + (
     '<title>Counter</title><button>Add one</button><p>Count: 0</p><script type="module" src="/main.js"></script>\n'
 )
 COUNTER_SCRIPT = """let count = 0;
@@ -116,7 +117,8 @@ def test_a_vite_app_whose_broken_button_is_caught_and_repaired(pilot, model):
 
 
 @pytest.mark.browser
-def test_an_example_with_a_seed_a_clock_a_phone_a_drag_a_dialog_and_a_colour(pilot, model):
+def test_an_example_with_a_seed_a_clock_a_phone_a_drag_a_dialog_and_a_colour(pilot, model, monkeypatch):
+    monkeypatch.setenv("PILOT_SWEEP", "false")
     page = """<title>Board</title><p draggable=true>Milk</p>
 <p ondragover="event.preventDefault()" ondrop="finish(this)">Done</p>
 <script>

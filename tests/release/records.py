@@ -12,7 +12,7 @@ from tests.history.crashing import LASTING, interrupt_command
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import Pilot
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import WITHOUT_OPTIONAL_STEPS, ScriptedModel
 
 FOLDER = Path(__file__).with_name("records")
 _LEFT_OUT = (".git/hooks", ".git/logs", ".pilot/holder", ".pilot/stamps.json")
@@ -65,9 +65,7 @@ def _add(build):
     with tempfile.TemporaryDirectory() as scratch:
         model = ScriptedModel()
         os.environ.update(PILOT_MODEL="compatible:scripted", PILOT_BASE_URL=model.url, XDG_CONFIG_HOME=scratch)
-        os.environ.update(
-            XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull, PILOT_FRESH_CLONE="false", PILOT_TESTER="false"
-        )
+        os.environ.update(XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull, **WITHOUT_OPTIONAL_STEPS)
         build(pilot := Pilot(Path(scratch, "app"), model))
         with tarfile.open(archive, "w:xz") as packed:
             packed.add(pilot.root, ".", filter=_anonymous)

@@ -7,12 +7,12 @@ from importlib.metadata import files
 from pathlib import Path
 
 from tests.support import calculator
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import WITHOUT_OPTIONAL_STEPS, ScriptedModel
 
 if __name__ == "__main__":
     tops = {path.parts[0] for path in files("pilot-builder") if path.suffix == ".py"}
     assert tops == {"pilot"}, tops
-    os.environ.update(PILOT_FRESH_CLONE="false", PILOT_TESTER="false")
+    os.environ.update(WITHOUT_OPTIONAL_STEPS)
     model = ScriptedModel()
     model.say(calculator.one_task())
     pilot = Path(sys.executable).with_name("pilot")

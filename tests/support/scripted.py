@@ -7,6 +7,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+WITHOUT_OPTIONAL_STEPS = {"PILOT_TESTER": "false", "PILOT_FRESH_CLONE": "false"}
+"""Most scripts have no replies for the Tester, and no README that would pass in a fresh clone."""
+
 
 @dataclass
 class Reply:
@@ -108,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             for n, (name, given) in enumerate(reply.calls)
         ]
         delta = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
-        usage = {"prompt_tokens": len(body) // 4, "completion_tokens": len(json.dumps(delta)) // 4}
+        # Odd, since a count that happens to be a power of two is how a server shows that it cut the prompt.
+        usage = {"prompt_tokens": len(body) // 4 | 1, "completion_tokens": len(json.dumps(delta)) // 4}
         chunks = [
             {"choices": [{"index": 0, "delta": delta}]},
             {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else reply.stop}]},

@@ -12,7 +12,7 @@ from pilot.web.server import Server
 from pilot.web.site import Site
 from tests.cli.conftest import model
 from tests.support.driver import Pilot
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import WITHOUT_OPTIONAL_STEPS, ScriptedModel
 from tests.web import story
 
 __all__ = ["model"]
@@ -24,8 +24,9 @@ def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "GIT_CONFIG_GLOBAL"):
             patch.setenv(name, str(folder / name))
-        patch.setenv("PILOT_MODEL", "compatible:scripted")
-        patch.setenv("PILOT_BASE_URL", scripted.url)
+        settings = {"PILOT_MODEL": "compatible:scripted", "PILOT_BASE_URL": scripted.url, **WITHOUT_OPTIONAL_STEPS}
+        for name, value in settings.items():
+            patch.setenv(name, value)
         patch.setattr("pilot.context.commands.installed", lambda _: {"python3": "3.11"})
         story.build(Pilot(folder / "app", scripted), scripted)
     scripted.close()

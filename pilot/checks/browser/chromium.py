@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from playwright.sync_api import Browser, BrowserContext, Playwright
 
 _PROGRAMS = (
+    # The same engine with no user interface, and much quicker to start.
+    "chromium-headless-shell",
     "chromium",
     "chromium-browser",
     "google-chrome",
