@@ -31,6 +31,6 @@ def report(event: Tested, *, are_mended: bool = False) -> Iterator[RenderableTyp
     yield Text(event.summary)
     mark = Text("mended", "green") if are_mended else Text("found", "red")
     rows: list[tuple[RenderableType, RenderableType]] = [
-        (mark, Text.assemble(f"{each.id} {each.title}", (f"  {each.finding}", "dim"))) for each in event.findings
+        (mark, Text.assemble(f"{each.id} {each.title}", (f"\n{each.finding}", "dim"))) for each in event.findings
     ]
     yield columns([*rows, *((Text("suggests", "cyan"), text) for text in event.suggestions)], "", "")
