@@ -96,6 +96,8 @@ class Player:
         stage, step = self._stage, self._stage.memory.filled(written)
         match step:
             case _ if isinstance(written, Exchange):
+                if visit := self._visits.get(self._user):
+                    visit.lend_cookies(self._clients[self._user].cookies)
                 self._clients[self._user].exchange(written)
             case CommandRun():
                 run_command(stage, step)

@@ -73,7 +73,11 @@ class _Witness:
                 return self._missed(placed, unmet)
             step = step.but(status=stage.status)
         self._taken.append(step)
-        if len(placed.positions) == 1 and stage.answer:
+        if len(placed.positions) > 1:
+            # What a set-up logs has been seen before.
+            for visit in self._player.visits:
+                visit.pass_over_console()
+        elif stage.answer:
             self._tell(_first_line(step), stage.answer)
         return True
 

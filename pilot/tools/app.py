@@ -29,9 +29,9 @@ _REQUEST_WITHOUT_STATUS = re.compile(
 def use_app(agent: ToolContext, script: str, screenshot: bool = False, name: str = "") -> str:
     """Run a script, written as an example is, on the app from a fresh start, and see what came of it: each output, and
     the page's accessibility tree and console at the end and at each line `look`. Expectations are optional, and the
-    script goes on past one that is not met, but not past an action that fails. Requests lack the browser's cookies.
-    `screenshot` adds a picture of the last page. A later script can begin with `use last`, or `use` and this `name`, to
-    go on from here (or from before the first step that failed)."""
+    script goes on past one that is not met, but not past an action that fails. `screenshot` adds a picture of the last
+    page. A later script can begin with `use last`, or `use` and this `name`, to go on from here (or from before the
+    first step that failed)."""
     if not agent.state.stack.run:
         raise Refused("Pilot knows no command that starts this project. Use its tests.")
     if name and not re.fullmatch(r"[\w.-]+", name):

@@ -91,6 +91,7 @@ def test_the_developer_and_the_debugger_use_the_draft_and_see_it(pilot, model, m
     request = [each for each in model.requests if "Developer" in model.role_of(each)][1]
     _, seen, elsewhere = tool_results(request)
     assert seen.index('button "Sign in"') < seen.index("status 200") < seen.index('button "Save"')
+    assert "Nobody yet" in seen, "a request is signed in as the browser is"
     assert "is not a path in the app" in elsewhere
     assert len(pictures(request)) == 1
     request = [each for each in model.requests if "Debugger" in model.role_of(each)][1]

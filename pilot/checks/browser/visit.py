@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from http.cookiejar import CookieJar
+from http.cookiejar import Cookie, CookieJar
 from itertools import chain
 from textwrap import indent
 from typing import TypeVar
@@ -45,6 +45,8 @@ class Visit:
         self._log_position = 0
         self._console_told = 0
         self._cookies_taken: dict[tuple[str, str], str] = {}
+        self._has_acted = False
+        """Since its cookies were last lent."""
         self._clock_offset = 0.0
         self._widths: dict[Page, Width] = {}
         chromium.fence.visits.append(self._reach)
@@ -66,6 +68,7 @@ class Visit:
 
         def act() -> None:
             self._take_cookies(cookies, server.host)
+            self._has_acted = True
             self._take_fakes()
             self._take_width()
             path, self._path_to_open = self._path_to_open, None
@@ -75,6 +78,14 @@ class Visit:
             self._take_width()
 
         self._attempt(act)
+
+    def lend_cookies(self, jar: CookieJar) -> None:
+        """So that this user's next request is signed in as their browser is."""
+        if self._has_acted:
+            jar.clear()
+            for each in self._look(self._watcher.context.cookies, None) or ():
+                jar.set_cookie(_for_jar(each["name"], each["value"], each["domain"], each["path"]))
+            self._cookies_taken, self._has_acted = _by_place(jar), False
 
     def leave(self) -> None:
         """Before the server stops, since a page that is open would find its requests failing."""
@@ -101,6 +112,9 @@ class Visit:
         outline, console = self._look(self._outline, "(does not respond)"), self._watcher.console
         news, self._console_told = console[self._console_told :], len(console)
         return "\n".join([condensed(outline), *(f"Console: {timeless(line)}" for line in dict.fromkeys(news))])
+
+    def pass_over_console(self) -> None:
+        self._console_told = len(self._watcher.console)
 
     def whole_page(self) -> bytes:
         def picture() -> bytes:
@@ -162,7 +176,7 @@ class Visit:
                     frame.evaluate(_MOVE_CLOCK, [QUESTION, fakes.offset])
 
     def _take_cookies(self, jar: CookieJar, host: str) -> None:
-        cookies = {(cookie.name, cookie.path): cookie.value or "" for cookie in jar}
+        cookies = _by_place(jar)
         for name, path in self._cookies_taken.keys() - cookies.keys():
             self._watcher.context.clear_cookies(name=name, path=path)
         for (name, path), value in cookies.items() - self._cookies_taken.items():
@@ -200,6 +214,16 @@ class Visit:
             trees.append(f"- in a frame:\n{indent(inner, '  ')}")
         tree = "\n".join(filter(None, trees))
         return f"{self.path}\n{tree or '(blank)'}"
+
+
+def _by_place(jar: CookieJar) -> dict[tuple[str, str], str]:
+    return {(cookie.name, cookie.path): cookie.value or "" for cookie in jar}
+
+
+def _for_jar(name: str, value: str, host: str, path: str) -> Cookie:
+    # The jar files a host that has no dot, such as [::1], under this name.
+    domain = host if "." in host else f"{host}.local"
+    return Cookie(0, name, value, None, False, domain, False, False, path, True, False, None, True, None, None, {})
 
 
 def _explain(error: Error) -> str:
