@@ -25,6 +25,7 @@ from pilot.schema.questions import Answer, Question
 
 _OWN_WORDS = "\0own words"
 _ASK_FOR_WORDS = {"change", "hint"}
+_HOW_TO_TICK = "(Space marks, Enter ends)"
 _STYLE = questionary.Style(
     [("qmark", "fg:ansicyan bold"), ("pointer", "fg:ansicyan bold"), ("highlighted", "bold"), ("answer", "fg:ansicyan")]
 )
@@ -61,15 +62,16 @@ class Keyboard:
                 return Answer(text=self._typed(text, question.draft or ""))
             case "hunks":
                 return self._by_key(question)
-        recommended = (question.recommended or "").split(",")
+        recommended, is_many = (question.recommended or "").split(","), question.kind == "many"
         choices = [
             questionary.Choice(
-                _wrapped(each.label), each.id, checked=question.kind == "many" and each.id in recommended
+                _wrapped(each.label, 5 if is_many else 3), each.id, checked=is_many and each.id in recommended
             )
             for each in question.options
         ]
-        if question.kind == "many":
-            return Answer(choices=self._menu(questionary.checkbox(text, choices, use_jk_keys=False, style=_STYLE)))
+        if is_many:
+            boxes = questionary.checkbox(text, choices, instruction=_HOW_TO_TICK, use_jk_keys=False, style=_STYLE)
+            return Answer(choices=self._menu(boxes))
         if question.takes_text and _ASK_FOR_WORDS.isdisjoint(each.id for each in question.options):
             choices.append(questionary.Choice("Something else (type it)", _OWN_WORDS))
         while True:
@@ -154,7 +156,7 @@ def in_editor(draft: str) -> str:
         return draft if ending.returncode else decode_document(file.read_bytes(), "The edited text")
 
 
-def _wrapped(text: str) -> str:
+def _wrapped(text: str, margin: int = 3) -> str:
     """Choices that are wider than the terminal would be cut off."""
-    width = shutil.get_terminal_size().columns - 4
-    return "\n   ".join(part for line in safe(text).splitlines() for part in textwrap.wrap(line, width))
+    width = shutil.get_terminal_size().columns - margin - 1
+    return f"\n{' ' * margin}".join(part for line in safe(text).splitlines() for part in textwrap.wrap(line, width))

@@ -1,6 +1,7 @@
 """The spec fits one screen. Its examples are a choice away, and its assumptions can be struck out."""
 
 from tests.support import replies as say
+from tests.support.screen import Screen
 
 DESCRIPTION = " ".join(
     f"It does thing {number}, and it does so in a long sentence{' again' * 20}." for number in range(30)
@@ -40,3 +41,19 @@ def test_one_screen_then_the_examples_then_striking_out(pilot, model):
     assert [each["text"] for each in spec["spec"]["requirements"] if each["assumed"]] == ASSUMED[2:]
     assert {each["id"]: each["requirements"] for each in spec["checks"][30:]} == {"C32": ["R1"], "C33": ["R33"]}
     assert f"I do not want these, so leave out every trace of them:\n- {ASSUMED[0]}" in pilot.state().words[-1]
+
+
+def test_striking_out_in_a_terminal_shows_each_assumption_whole(pilot, model):
+    words = [f"w{number}" for number in range(60)]
+    requirements = [{"id": "R1", "sentences": "1"}, {"id": "R2", "text": " ".join(words)}]
+    model.say(say.decision("Spec Writer", requirements=requirements), say.decision("Spec Writer", requirements=[]))
+    screen = Screen("new", "A tool.", "--dir", pilot.root)
+    screen.choose("Strike out")
+    screen.until(lambda: "w59" in screen.text.partition("do you not want?")[2])
+    assert screen.text.partition("○")[2].split() == words
+    screen.process.send(" ")
+    screen.see("●")
+    screen.process.send("\r")
+    screen.choose("Stop for now")
+    assert screen.end() == 3
+    assert [each.id for each in pilot.state().spec_change.spec.requirements] == ["R1"]
