@@ -11,13 +11,17 @@ from typing import Annotated, Any
 import typer
 
 from pilot.base.errors import PilotError, Stopped, Waiting
+from pilot.cli.contents import GroupedCommands
 from pilot.cli.invocation import Invocation
 from pilot.cli.output import report_error, safe
 
 WAITING, INTERRUPTED = 3, 130
 
 app = typer.Typer(
-    rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=GroupedCommands,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 

@@ -17,7 +17,7 @@ def answer(
     text: Text,
     question: Annotated[str | None, typer.Option(metavar="ID", help="The question that the answer is for.")] = None,
 ) -> None:
-    """Answer the waiting question, with an option's id or in your own words."""
+    """Answer the waiting question. Give an option's id, or use your own words."""
     pilot = call.open()
     is_running = pilot.is_running
     asked = pilot.answer(text, question)

@@ -27,7 +27,7 @@ def run(
         bool, typer.Option("--no-restart", help="Do not restart a web app when its source is saved.")
     ] = False,
 ) -> int:
-    """Start the app, or run a command in the sandbox, on your own files and data."""
+    """Start the app, or run a command in the sandbox. Both use your own files."""
     call.flags["command_timeout"] = timeout
     if not words:
         if timeout is not None:
@@ -85,7 +85,7 @@ def doctor(call: Invocation) -> int:
 def accept(
     call: Invocation, name: Annotated[str | None, typer.Argument(metavar="ID", show_default=False)] = None
 ) -> None:
-    """Apply what an agent's command did to ignored files or data, with a backup. Alone, it lists what waits."""
+    """Apply what an agent's command did to ignored files or data. It makes a backup. Alone, it lists what waits."""
     from pilot.cli.console import columns
     from pilot.context.data_changes import waiting
 
