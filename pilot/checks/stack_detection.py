@@ -54,6 +54,8 @@ _SUFFIXES = {
     "Java": (".java", ".kt"),
     "Ruby": (".rb",),
 }
+_SERVES_A_BUILD = re.compile(r"next start|nuxt start|node (?:\./)?(?:dist|build|\.output)\b")
+_DEV_SERVER = re.compile(r"(?:next|nuxt|vite)(?: dev\b|$)")
 
 
 def is_manifest(path: str) -> bool:
@@ -176,8 +178,12 @@ def _node(project: _Project) -> Stack | None:
     test = "node --test" if has_tests else ""
     if "no test specified" not in scripts.get("test", "no test specified"):
         test = "bun run test" if manager == "bun" else f"{manager} test"
-    start = next((name for name in ("start", "dev") if name in scripts), "")
+    needs_build = "build" in scripts and _SERVES_A_BUILD.match(scripts.get("start", ""))
+    order = ("dev",) if needs_build and _DEV_SERVER.match(scripts.get("dev", "")) else ("start", "dev")
+    start = next((name for name in order if name in scripts), "")
     run = f"{manager} run {start}" if start else ""
+    if start == "start" and needs_build:
+        run = f"{manager} run build && {run}"
     if vite := re.fullmatch(r"vite(?: dev| serve)?", scripts.get(start, "")):
         run += f"{' --' * (manager == 'npm')} --host 127.0.0.1 --port $PORT --strictPort"
     needs = project.table("package.json", "dependencies") | project.table("package.json", "devDependencies")

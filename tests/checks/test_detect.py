@@ -48,6 +48,11 @@ def test_commands(files, install, test):
 
 
 def test_servers():
+    built = {"build": "next build", "start": "next start"}
+    assert detect(package(dev="next dev", **built)).run == "npm run dev"
+    assert detect(package(**built)).run == "npm run build && npm run start"
+    compiled = package(dev="tsc --watch", build="tsc", start="node dist/cli.js")
+    assert detect(compiled).run == "npm run build && npm run start"
     vite = detect(package(dev="vite"))
     assert (vite.run, vite.serves) == ("npm run dev -- --host 127.0.0.1 --port $PORT --strictPort", True)
     assert detect({"index.html": ""}).serves
