@@ -38,6 +38,7 @@ class Picked:
     kept: list[Hunk] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
+    """Each with the hunk that it is about."""
 
     def decide(self, hunk: Hunk, verdict: str, reason: str) -> None:
         self.verdicts.append(verdict_on(hunk, verdict, reason, "You"))

@@ -190,9 +190,8 @@ def hunk_by_hunk(state: State, context: Context) -> Next:
         hints=(*work.hints, *dropped),
     )
     if picked.comments:
-        return Next(
-            "develop", state.working(feedback=picked.comments, asked=(*work.asked, *picked.comments)), "sent back"
-        )
+        asked = [f"In {each.path}: {each.reason}" for each in picked.verdicts if each.verdict == "rework"]
+        return Next("develop", state.working(feedback=picked.comments, asked=(*work.asked, *asked)), "sent back")
     return Next("check", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
 
 

@@ -65,3 +65,14 @@ def test_lines_that_pilot_did_not_write(pilot):
     }
     for place, message in mistakes.items():
         assert message in pilot.text("why", place, status=2).err
+
+
+def test_a_comment_on_a_hunk_explains_the_new_line_without_the_old_diff(pilot, model):
+    model.say(calc.one_task(), say.built(say.edit("calc.py", "import sys", "import sys  # For the arguments.")))
+    pilot.new(status=3)
+    question = pilot.answer("approve", "approve", "hunks").question
+    while "calc.py" not in question["text"]:
+        question = pilot.answer("y").question
+    pilot.answer("c", "Say what sys is for.", "approve", status=0)
+    assert "+import sys" in model.prompts("Developer")[-1]
+    assert why(pilot, "calc.py:1")["feedback"] == ["In calc.py: Say what sys is for."]
