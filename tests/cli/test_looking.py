@@ -1,7 +1,9 @@
 import json
+import re
 import subprocess
 import sys
 
+from pilot.cli.options import app
 from pilot.project.project import writing
 from tests.support import calculator as calc
 from tests.support import replies as say
@@ -120,3 +122,18 @@ def test_looking_loads_no_more_than_it_needs(pilot):
         loaded = modules_loaded_by(command, "-C", pilot.root)
         assert "pilot.store.record" in loaded
         assert not loaded & engine
+
+
+def test_help_lists_every_command_once_and_whole_with_five_to_start_from(pilot):
+    listing = pilot.bare("--help").out.partition("Start here:\n")[2]
+    names = re.findall(r"^  (\w+) ", listing, re.MULTILINE)
+    assert names[:5] == ["new", "change", "run", "resume", "undo"]
+    assert sorted(names) == sorted(each.name for each in app.registered_commands)
+    assert "..." not in listing
+
+
+def test_a_move_names_pilots_line_of_history_in_words_that_are_not_gits(pilot, model):
+    model.say(calc.one_task())
+    pilot.new("--yes")
+    assert "Now on Pilot's line of history" in pilot.text("undo", "--yes").out
+    assert "on the line of history" in pilot.text("status").out

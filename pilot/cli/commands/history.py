@@ -59,7 +59,7 @@ def switch(call: Invocation, name: Name) -> None:
 def _report(call: Invocation, made: "Move | None") -> None:
     if made:
         branch, left = made.to_branch, made.from_branch
-        stays = f" Where you were stays as {left}." if left != branch else ""
+        stays = f" Where you were stays as “{left}”." if left != branch else ""
         way_on = f" To go on: {call.way_on}" if call.way_on else ""
         moved = {"type": "moved", "step": made.to_id, "branch": branch, "from_step": made.from_id, "from_branch": left}
-        call.report(moved, lambda: f"Now on the branch {branch}.{stays}{way_on}")
+        call.report(moved, lambda: f"Now on Pilot's line of history “{branch}”.{stays}{way_on}")

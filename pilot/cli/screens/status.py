@@ -32,7 +32,7 @@ def _headline(found: Status) -> Iterator[RenderableType]:
     phase = Text(phases.get(found.phase, found.phase), _PHASE_STYLES.get(found.phase, "yellow"))
     yield Text.assemble((one_line(found.name, 40), "bold"), ": ", phase)
     idle = "" if found.running else "; no Pilot is running"
-    yield Text(f"Step {found.step} on the branch {found.branch}{idle}", "dim")
+    yield Text(f"Step {found.step} on the line of history “{found.branch}”{idle}", "dim")
     yield Text(one_line(f"pilot {found.job.kind} {found.job.text}", 300), "dim", no_wrap=True, overflow="ellipsis")
     if found.failure:
         yield Text(found.failure, "red")
