@@ -5,6 +5,7 @@ import textwrap
 
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
+from pilot.checks.stack_detection import is_test_file
 from pilot.context.context import Context
 from pilot.context.git import Rewritten
 from pilot.engine.steps import End, Next
@@ -40,6 +41,7 @@ def commit(state: State, context: Context) -> Next:
         return Next("check", state.working(rewritten=(*work.rewritten, files.tree)), "rewritten by a hook")
     except Refused as refusal:
         return _blocked(state, context, str(refusal))
+    wrote_tests = any(change.after and is_test_file(change.path) for change in files.pending())
     files.close_task()
     passed = [result.check for result in work.results if result.status == "passed"]
     overruled = [f"{each.by}, on “{state.task.title}”: {each.text}" for each in work.objections]
@@ -50,7 +52,7 @@ def commit(state: State, context: Context) -> Next:
     if state.job.rules.repairs and state.job.commits and not context.git.commit_made:
         state = _without_commit(state, context.git.entangled)
     state = state.but(baseline=_still_failing(state))
-    state = state.with_task(state.task.but(status="done")).but(
+    state = state.with_task(state.task.but(status="done", has_tests=wrote_tests and TESTS in passed)).but(
         work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
     )
     return onward(state, made[:7] if made else "kept, uncommitted")
@@ -111,6 +113,8 @@ def finish(state: State, context: Context) -> Next | End:
         return Next("start_task", state, "refactoring")
     done, skipped = ([task for task in state.tasks if task.status == status] for status in ("done", "skipped"))
     shown = {each for check in state.live_checks if check.id in state.passed for each in check.requirements}
+    # In an app of Pilot's own, one task builds too much for its tests to vouch for all of it.
+    shown |= {each for task in done if task.has_tests and not state.description for each in task.requirements}
     built = {each for task in state.tasks for each in task.requirements}
     unverified = [
         each for each in state.spec.requirements if each.id not in shown and (each.id in built or rules.founds)

@@ -104,6 +104,8 @@ class Task(Data):
     files: tuple[str, ...] = ()
     needs: tuple[int, ...] = ()
     status: Literal["todo", "done", "skipped"] = "todo"
+    has_tests: bool = False
+    """Whether it wrote or changed tests, and the suite then passed."""
 
 
 class Plan(Data):

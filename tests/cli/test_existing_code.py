@@ -104,3 +104,15 @@ def test_a_failing_hook_is_shown_and_commits_nothing(pilot, model, monkeypatch):
     assert "lint says no" in pilot("change", "Add a discount", "--yes", status=1).err
     assert pilot.subjects() == ["Theirs"]
     assert "A  staged.txt" in pilot.git("status", "--porcelain")
+
+
+@pytest.mark.parametrize(("path", "unverified"), [("test_prices.py", []), ("prices.py", ["R1 Nothing costs nothing."])])
+def test_tests_that_a_change_brings_are_evidence_for_it(pilot, model, path, unverified):
+    pilot.existing(shop.FILES)
+    pilot("init")
+    wanted = [{"id": "R1", "sentences": "1"}]
+    model.say(say.decision("between a user", requirements=wanted, task="Allow no prices"))
+    added = "    def test_none(self):\n        self.assertEqual(total([]), 0)\n\n    def test_tax"
+    edit = ("    def test_tax", added) if path == "test_prices.py" else ("sum(prices)", "sum(prices, 0)")
+    model.say(say.built(say.edit(path, *edit)))
+    assert pilot("change", "Nothing costs nothing.", "--yes").event("done")["unverified"] == unverified
