@@ -210,6 +210,14 @@ def test_a_page_reaches_a_second_server_of_the_app_and_the_app_by_its_name(proje
     assert result.status == "passed", result.evidence
 
 
+def test_a_question_that_named_an_item_does_not_keep_it_on_the_page(project):
+    remove = "if (confirm('Delete Milk?')) { this.parentNode.remove(); alert('Gone for good') }"
+    project.write({"index.html": f'<p>Milk <button onclick="{remove}">Delete</button>'})
+    script = parse_script('click "Delete"\nsee "Delete Milk?"\nsee no "Milk"\nsee "Gone"')
+    result = project.run(script, Stack(run=f"{PYTHON} -S -m http.server -b 127.0.0.1 $PORT", serves=True))
+    assert result.status == "passed", result.evidence
+
+
 def test_a_page_gets_the_seed_and_the_clock(run, impatient_at_the_end):
     script = r"""
         seed 7

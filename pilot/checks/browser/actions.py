@@ -166,7 +166,9 @@ class Actor:
                 raise self._absent(step)
         else:
             places = self._area(step)
-        shown = _plain(" ".join([text_in(places), *self._watcher.dialogs]))
+        # After "Delete Milk?" has been answered, Milk is gone. An alert is the action's result, and so it counts.
+        dialogs = [text for kind, text in self._watcher.dialogs if kind == "alert" or step.action == "expect_text"]
+        shown = _plain(" ".join([text_in(places), *dialogs]))
         # "3 items" is not in "13 items", nor "Total: 1" in "Total: 1.50".
         pattern = rf"(?!(?<=\d)\d|(?<=\d[.,])\d){re.escape(_plain(wanted))}(?!(?<=\d)[.,]?\d)"
         if bool(re.search(pattern, shown, re.IGNORECASE)) != (step.action == "expect_text"):

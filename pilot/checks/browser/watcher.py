@@ -21,7 +21,8 @@ class Watcher:
         """The address of the app's server."""
         self._pending: set[Request] = set()
         self.console: list[str] = []
-        self.dialogs: list[str] = []
+        self.dialogs: list[tuple[str, str]] = []
+        """The type and the text of those that the latest action opened."""
         self.answers: deque[str | None] = deque()
         """For the next dialogs: a text to type, or None to dismiss one."""
         self.fakes: Fakes | None = None
@@ -66,7 +67,7 @@ class Watcher:
             answer = self.fakes.answer(dialog.message.removeprefix(QUESTION))
         else:
             answer = self.answers.popleft() if self.answers else dialog.default_value
-            self.dialogs.append(dialog.message)
+            self.dialogs.append((dialog.type, dialog.message))
             outcome = "dismissed" if answer is None else "accepted"
             self.console.append(f"{dialog.type} dialog, {outcome}: {dialog.message}")
         with suppress(Error):
