@@ -103,7 +103,7 @@ def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[J
 def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
     agent, portions = ToolContext(context, state, Draft(context)), hunk_portions(context, hunks)
     project, paths = project_for(state, context, agent.draft), {hunk.path for hunk in hunks}
-    rework = as_rework(state, context, context.files.tree, apart_from=paths, beside=hunks)
+    rework = as_rework(state, context, context.files.tree, beside=hunks)
     conversations = []
     for portion in portions:
         elsewhere = sorted(paths - {hunk.path for hunk, _ in portion})[:50]

@@ -3,7 +3,7 @@
 The provider has that first review in its cache. With the files shown afresh, each role would pay for them again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pilot.context.context import Context
@@ -29,16 +29,16 @@ def with_first_review(state: State, context: Context, changes: Sequence[Change])
     return state.working(first_review=FirstReview(before=files.tree, after=files.with_changes(changes)))
 
 
-def as_rework(
-    state: State, context: Context, tree: str, *, apart_from: Collection[str] = (), beside: Sequence[Hunk] = ()
-) -> dict[str, Any] | None:
+def as_rework(state: State, context: Context, tree: str, *, beside: Sequence[Hunk] = ()) -> dict[str, Any] | None:
     """The values with which `team_prompt` shows `tree`. None if too much has changed for that to pay."""
     first, files = state.work.first_review, context.files
     if first is None or files.hand_edited:
         return None
     hunks = _hunks(files.between(first.before, first.after))
-    later = [each for each in files.between(first.after, tree) if each.path not in (*apart_from, *KEPT_BY_PILOT)]
-    since = _hunks(later)
+    later = [each for each in files.between(first.after, tree) if each.path not in KEPT_BY_PILOT]
+    # A new file that went back is missing for now, and need not be shown being deleted.
+    proposed = {hunk.path for hunk in beside}
+    since = _hunks([each for each in later if each.after or each.path not in proposed])
     if _size([*since, *beside]) > _size(hunks) or len(hunk_portions(context, [*hunks, *since, *beside])) > 1:
         return None
     return {

@@ -131,3 +131,13 @@ def test_a_large_change_that_is_sent_back_is_not_paid_for_again(pilot, model):
     assert all("+from fractions import Fraction" in each for each in later[1:])
     assert "+# Squares." in later[-1]
     assert "Fraction" in pilot.git("show", "HEAD:calc.py")
+
+
+def test_a_third_review_of_a_file_sees_what_the_second_accepted(pilot, model):
+    table = "".join(f"SQUARE_OF_{number} = {number * number}\n" for number in range(400))
+    model.say(calc.one_task_planned(), say.develops(say.write("calc.py", calc.CALC), say.write("table.py", table)))
+    model.say(say.hunks(2), say.review("Explain the import."))
+    model.say(say.develops(say.edit("calc.py", "import sys", "import sys  # First.")), say.hunks(1))
+    model.say(say.review("And the arguments."), say.built(say.edit("calc.py", "argv[1:]", "argv[1:]  # Second.")))
+    pilot.new("--yes")
+    assert "+import sys  # First." in model.prompts("Hunk Reviewer")[-1]
