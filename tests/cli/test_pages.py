@@ -125,3 +125,12 @@ def test_only_new_flaws_go_to_the_developer_and_one_that_stays_goes_to_the_user(
     assert not any(map(pictures, model.requests))
     assert ran.event("sweep")["older_flaws"] == 1
     assert [flaw["kind"] for flaw in ran.event("review")["sweep"]["flaws"]] == ["dead link"]
+
+
+def test_pilot_test_mends_an_old_flaw_and_a_clean_sweep_is_its_proof(pilot, model):
+    page = "<!doctype html><html lang=en><title>Shop</title><meta name=viewport content='width=device-width'>\n"
+    pilot.existing({"index.html": f"{page}<p><a href=/gone>Home</a>\n"})
+    model.say(say.reports(), say.built(say.edit("index.html", "/gone", "/")))
+    pilot("test", "--yes")
+    assert 'the link "Home" to /gone answers 404' in model.prompts("Developer")[0]
+    assert pilot.subjects() == ["Theirs", "Mend 1 fault found by testing"]

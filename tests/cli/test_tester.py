@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import calculator as calc
 from tests.support import replies as say
+from tests.support import shop
 from tests.support.scripted import Reply
 
 WORDS = ("Words are refused", "$ add two 3 -> exit 2 stderr contains number")
@@ -165,3 +166,16 @@ def test_an_unfinished_build_is_left_alone(pilot, model):
     pilot.new(status=3)
     assert "`pilot new` is unfinished" in pilot("test", "--run", "true", status=2).err
     assert pilot("resume", status=3).question["text"] == "Is this what you want?"
+
+
+def test_an_unfinished_fix_is_left_alone_too(pilot, model):
+    pilot.existing({"calc.py": calc.WRONG, "check.sh": 'test "$(python3 calc.py add 2 3)" = 5\n'})
+    model.say(say.diagnosis("It subtracts.", "Add"), say.fix("calc.py", "a - b", "a + b"), say.hunks(1), say.review())
+    pilot("fix", "--check", "sh check.sh", "--commit", status=3)
+    assert "`pilot fix` is unfinished" in pilot("test", status=2).err
+    assert pilot.read("calc.py") == calc.CALC
+
+
+def test_tests_that_cannot_run_stop_it_before_the_tester_is_paid(pilot):
+    pilot.existing(shop.FILES | {"prices.py": f"import os\nURL = os.environ['DATABASE_URL']\n{shop.PRICES}"})
+    assert "DATABASE_URL is not set" in pilot("test", "--run", "true", "--yes", status=1).err
