@@ -17,7 +17,7 @@ from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 
 def launch_app(user: User, session: Session, *, restarts: bool) -> int:
     state = session.project.record.present_state
-    stack = state.stack
+    stack = state.lasting_stack
     if not stack.run:
         raise UsageError("Pilot does not know how this project is started. Name a command: pilot run -- CMD")
     if not session.allows(stack.run):

@@ -132,11 +132,12 @@ def test_a_test_that_comes_to_no_report_is_no_success(pilot, model, monkeypatch)
     assert "Call report" in second
 
 
-def test_what_is_given_for_one_test_does_not_outlast_it(pilot, model):
+def test_what_is_given_for_one_test_does_not_outlast_it(pilot, model, capfd):
     model.say(written(), say.reports(), say.review())
     pilot.new("--yes")
     pilot("test", "--run", "python3 typo.py $PORT", "--no-fix", status=1)
-    assert "typo" not in pilot("run", status=None).out
+    pilot("run", status=None)
+    assert "not enough values to unpack" in capfd.readouterr().err, "the calculator ran, with no arguments"
     model.say(say.reports(), say.reports())
     pilot("test", "Only negative numbers.")
     pilot("test")
