@@ -37,7 +37,7 @@ def inspect_app(state: State, context: Context) -> Next | End:
     task = Task(
         id=state.next_task_id,
         title=f"Mend {found} found by testing",
-        details="\n".join(f"- {flaw.path}, {flaw.kind}: {flaw.text}" for flaw in flaws),
+        details="\n".join(f"- {flaw.line}" for flaw in flaws),
     )
     checks = (*state.checks, *(each.but(task=task.id) for each in findings))
     return Next("start_task", state.but(tasks=(task,), checks=checks), found)

@@ -21,11 +21,10 @@ _CHARACTERS_WORTH_IT = 6000
 
 def with_first_review(state: State, context: Context, changes: Sequence[Change]) -> State:
     """Call it before any of `changes` is written."""
-    if state.work.first_review or _size(_hunks(changes)) < _CHARACTERS_WORTH_IT:
+    is_first = not state.work.first_review and all(verdict.by == "Pilot" for verdict in state.work.verdicts)
+    if not is_first or _size(_hunks(changes)) < _CHARACTERS_WORTH_IT:
         return state
     files = context.files
-    if any(verdict.by != "Pilot" for verdict in state.work.verdicts):
-        return state
     return state.working(first_review=FirstReview(before=files.tree, after=files.with_changes(changes)))
 
 

@@ -43,7 +43,7 @@ def check(state: State, context: Context) -> Next:
         return Next("approve_task", state, title)
     state, flaws = flaws_to_mend(state, most_tellings=1)
     if flaws:
-        feedback = [f"On {flaw.path}, {flaw.kind}: {flaw.text}" for flaw in flaws]
+        feedback = [f"On {flaw.line}" for flaw in flaws]
         return Next("develop", state.working(feedback=feedback), f"{title}; {counted(len(flaws), 'flaw')} in pages")
     return Next("test_app" if warrants_testing(state, context) else "review_task", state, title)
 

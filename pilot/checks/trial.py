@@ -139,7 +139,7 @@ def _is_bare(step: ExampleStep) -> bool:
 
 def _only_expects(step: ExampleStep) -> bool:
     if isinstance(step, BrowserAction):
-        return step.action.startswith("expect_")
+        return step.only_looks
     return isinstance(step, CommandRun | Exchange)
 
 

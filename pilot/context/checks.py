@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import compress, groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
@@ -23,6 +23,7 @@ from pilot.schema.pages import Seen
 from pilot.schema.state import Proposed, State
 from pilot.store.tables import Effect
 
+D = TypeVar("D", Result, Seen)
 _INSTALL = Result(check="install", title="Install the dependencies", status="passed", summary="up to date")
 _USUAL_SUITE_SECONDS = 60
 
@@ -81,7 +82,7 @@ class Checks:
             title = "looking at every page" if isinstance(errand, Tour) else "using the app"
             with self._under_way(effect, title, title):
                 seen = self._checker(state, tree, session.settings.example_timeout).look(errand)
-            seen = Seen.model_validate(session.redactor.data(seen.model_dump(mode="json")))
+            seen = self._redacted(seen)
             if isinstance(errand, Tour):
                 session.sweeps[key] = seen
             journal.finish(effect, seen)
@@ -179,8 +180,7 @@ class Checks:
     def _running(
         self, state: State, checks: list[Check], tree: str, only: Sequence[str]
     ) -> Generator[Result, None, None]:
-        is_suite = isinstance(checks[0].how, ShellCheck | SuiteCheck)
-        timeout = self.time_limit(state) if is_suite else self._session.settings.example_timeout
+        timeout = self._session.settings.example_timeout if checks[0].is_example else self.time_limit(state)
         yield from self._checker(state, tree, timeout, checks[0].previous).run_all(checks, only)
 
     def _checker(self, state: State, tree: str, timeout: float, previous: str = "") -> Checker:
@@ -209,8 +209,8 @@ class Checks:
         with journal.performing(effect):
             yield
 
-    def _redacted(self, result: Result) -> Result:
-        return Result.model_validate(self._session.redactor.data(result.model_dump(mode="json")))
+    def _redacted(self, outcome: D) -> D:
+        return outcome.model_validate(self._session.redactor.data(outcome.model_dump(mode="json")))
 
 
 def _command_of(check: Check, state: State) -> str:

@@ -35,8 +35,7 @@ def begin(
     record, history = project.record, project.record.history
     if history.is_empty and not (job.rules.founds or job.rules.adopts):
         begin(session, Job(kind="init"), flow)
-    if any(session.redact(command) != command for command in checks):
-        raise UsageError("A --check holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
+    _refuse_secrets(session, "A --check", checks)
     adopting = history.is_empty
     if not adopting:
         moves.finish_interrupted(session)
@@ -74,6 +73,11 @@ def begin(
         if adopting:
             history.add_branch(FIRST_BRANCH, step)
         history.branch.step_id, history.branch.open_id = step.id, None
+
+
+def _refuse_secrets(session: Session, flag: str, commands: Sequence[str]) -> None:
+    if any(session.redact(command) != command for command in commands):
+        raise UsageError(f"{flag} holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
 
 
 def _interrupted_step(session: Session, job: Job) -> int | None:
@@ -206,16 +210,15 @@ def with_user_checks(state: State, commands: Sequence[str]) -> State:
 
 def startable(state: State, session: Session, run: str, *, serves: bool) -> State:
     """To name the command that starts the app is to allow it."""
-    if session.redact(run) != run:
-        raise UsageError("--run holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
+    _refuse_secrets(session, "--run", [run])
     if not (run or state.stack.run):
         raise UsageError(
             "Pilot does not know how this project is started. Name the command with --run, "
             "and add --server if it starts a web server on $PORT."
         )
     grant_commands(session, [run])
-    serves = serves or ("$PORT" in run or "${PORT" in run if run else state.stack.serves)
-    stack = state.stack.but(run=run or state.stack.run, serves=serves)
+    named = state.stack.but(run=run, serves="$PORT" in run or "${PORT" in run) if run else state.stack
+    stack = named.but(serves=serves or named.serves)
     return state.but(stack=stack, job=state.job.but(stack_before=state.stack))
 
 

@@ -103,6 +103,11 @@ class BrowserAction(Data):
     """The path, text, option, key, file, number or width that the action takes. For `drag`, a second target."""
     within: str = ""
     """Look only in the row, item or section that holds this text."""
+
+    @property
+    def only_looks(self) -> bool:
+        return self.action.startswith("expect_")
+
     style: str = ""
     """The CSS property that `expect_style` looks at."""
 

@@ -28,6 +28,10 @@ class Flaw(Data):
     key: str
     """Equal for the same flaw on another page, with other data, or in another version of the app."""
 
+    @property
+    def line(self) -> str:
+        return f"{self.path}, {self.kind}: {self.text}"
+
 
 class Seen(Data):
     """What Pilot saw when it used the app to look, and not to pass or fail it."""

@@ -7,7 +7,7 @@ from functools import partial
 from pilot.base.errors import Refused
 from pilot.checks.player import Play
 from pilot.checks.script import expand, with_sign_in
-from pilot.checks.script.parsing import parse_steps
+from pilot.checks.script.parsing import METHOD, NAME, parse_steps
 from pilot.checks.script.setups import PlacedStep
 from pilot.checks.script.steps import UPGRADE, can_fail, example_of
 from pilot.checks.trial import Trial
@@ -20,9 +20,7 @@ _LANDMARK = re.compile(r"^(banner|navigation|complementary|contentinfo)\b.*(?:\n
 # A frame of Python's with the lines beneath it, or the line that Node points at.
 _QUOTED_SOURCE = re.compile(r'^( +)File ".*", line \d+.*\n(?:\1 .*\n)*|^.*\n *\^+\n', re.MULTILINE)
 _LOOK = re.compile(r"^[ \t]*look[ \t\r]*$", re.MULTILINE)
-_REQUEST_WITHOUT_STATUS = re.compile(
-    r"^[ \t]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) (?!.*-> *\d{3}\b).*", re.MULTILINE
-)
+_REQUEST_WITHOUT_STATUS = re.compile(rf"^[ \t]*(?:{METHOD}) (?!.*-> *\d{{3}}\b).*", re.MULTILINE)
 
 
 @tool
@@ -34,7 +32,7 @@ def use_app(agent: ToolContext, script: str, screenshot: bool = False, name: str
     first step that failed)."""
     if not agent.state.stack.run:
         raise Refused("Pilot knows no command that starts this project. Use its tests.")
-    if name and not re.fullmatch(r"[\w.-]+", name):
+    if name and not re.fullmatch(NAME, name):
         raise Refused("Use letters, digits and hyphens in `name`.")
     seen = see(agent, script, is_pictured=screenshot, name=name)
     if seen.gaps:

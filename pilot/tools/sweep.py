@@ -66,7 +66,7 @@ def _tour(state: State, checks: Sequence[Check]) -> Tour:
 
 def _actions_in(check: Check) -> int:
     steps = check.how.steps if isinstance(check.how, BrowserExample) else ()
-    return sum(not step.action.startswith("expect_") for step in steps)
+    return sum(not step.only_looks for step in steps)
 
 
 def flaws_to_mend(state: State, *, most_tellings: int) -> tuple[State, list[Flaw]]:

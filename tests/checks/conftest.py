@@ -6,7 +6,8 @@ from textwrap import dedent
 import pytest
 
 from pilot.base.data import digest
-from pilot.checks.browser.chromium import Browsers
+from pilot.checks.browser.chromium import Browsers, find_browser
+from pilot.checks.environment import Unrunnable
 from pilot.checks.runner import Checker
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
@@ -22,6 +23,13 @@ PYTEST = f"{PYTHON} -m pytest"
 _PYTEST_NEEDS = (sys.prefix, str(Path(pytest.__file__).parents[1]))
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+
+
+def require_browser():
+    try:
+        find_browser()
+    except Unrunnable as reason:
+        pytest.skip(str(reason))
 
 
 def check_of(how):

@@ -3,11 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from pilot.checks.browser.chromium import find_browser
-from pilot.checks.environment import Unrunnable
 from pilot.checks.script import parse_script
 from pilot.schema.examples import BrowserAction, BrowserExample, Fixture
-from tests.checks.conftest import SHOP, Project, check_of
+from tests.checks.conftest import SHOP, Project, check_of, require_browser
 
 PAGE = """
 <h1>Shop</h1>
@@ -53,10 +51,7 @@ def example(*steps, signed_in=False, files=()):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    try:
-        find_browser()
-    except Unrunnable as reason:
-        pytest.skip(str(reason))
+    require_browser()
     site = Project(tmp_path_factory.mktemp("site"))
     site.write({"index.html": PAGE})
     shutil.copy(Path(__file__).with_name("shop.py"), site.root)

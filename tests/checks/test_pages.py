@@ -8,13 +8,11 @@ from pathlib import Path
 import pytest
 
 from pilot.checks.browser.actions import Actor
-from pilot.checks.browser.chromium import find_browser
-from pilot.checks.environment import Unrunnable
 from pilot.checks.script import parse_script
 from pilot.checks.server import free_port
 from pilot.schema.checks import Stack
 from pilot.schema.examples import BrowserAction
-from tests.checks.conftest import PYTHON, Project, check_of
+from tests.checks.conftest import PYTHON, Project, check_of, require_browser
 
 pytestmark = pytest.mark.browser
 
@@ -85,10 +83,7 @@ PAGES = {
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    try:
-        find_browser()
-    except Unrunnable as reason:
-        pytest.skip(str(reason))
+    require_browser()
     site = Project(tmp_path_factory.mktemp("site"))
     site.write(PAGES)
     shutil.copy(Path(__file__).with_name("clocked.py"), site.root)

@@ -9,13 +9,13 @@ import pytest
 pytest.importorskip("playwright")
 
 from pilot.base.data import digest
-from pilot.checks.browser.chromium import Chromium, find_browser
+from pilot.checks.browser.chromium import Chromium
 from pilot.checks.browser.fence import Reach
 from pilot.checks.browser.watcher import Watcher
-from pilot.checks.environment import Unrunnable
 from pilot.checks.sweep import crawl, findings
 from pilot.checks.sweep.addresses import kind_of
 from pilot.checks.sweep.crawl import Sweep
+from tests.checks.conftest import require_browser
 
 pytestmark = pytest.mark.browser
 
@@ -106,10 +106,7 @@ def serving(pages):
 @pytest.fixture(scope="module")
 def visit():
     """Crawls these pages on a server of their own, and returns what that was asked."""
-    try:
-        find_browser()
-    except Unrunnable as reason:
-        pytest.skip(str(reason))
+    require_browser()
     chromium = Chromium(None, network=False)
     # A new profile takes longer than a page does.
     watcher = chromium.call(lambda: Watcher(chromium.new_profile()), None)

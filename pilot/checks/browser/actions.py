@@ -31,7 +31,7 @@ class Actor:
         self._watcher, self._fixtures = watcher, fixtures
 
     def perform(self, step: BrowserAction) -> None:
-        if step.action.startswith("expect_"):
+        if step.only_looks:
             self._patiently(lambda: self._expect(step))
             return
         self._watcher.dialogs.clear()

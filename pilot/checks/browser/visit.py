@@ -63,7 +63,7 @@ class Visit:
         # A page's own storage goes by the port, so a restart must keep that.
         self._stage.port, self._watcher.origin = server.port, server.url
         # An expectation fails because of the action before it, so the log starts there.
-        if self._path_to_open is None and not step.action.startswith("expect_"):
+        if self._path_to_open is None and not step.only_looks:
             self._log_position = len(server.log())
 
         def act() -> None:

@@ -36,9 +36,9 @@ from pilot.schema.examples import (
 )
 
 LARGEST_FILE = 50_000_000
-_METHOD = "|".join(get_args(Method))
+METHOD = "|".join(get_args(Method))
 _WORD = rf"{STRING}|\S+"
-_NAME = r"[\w.-]+"
+NAME = r"[\w.-]+"
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _HEADER = r"([A-Za-z0-9_-]+):\s*(.*)"
 
@@ -94,7 +94,7 @@ def parse_script(text: str) -> Example:
 
 
 def parse_setup(setup: Setup) -> list[ExampleStep]:
-    if not re.fullmatch(_NAME, setup.name):
+    if not re.fullmatch(NAME, setup.name):
         raise Refused(f"{setup.name!r} cannot name a set-up. Use letters, digits and hyphens.")
     try:
         steps = parse_steps(setup.script)
@@ -299,8 +299,8 @@ _READERS: dict[str, tuple[str, str, Callable[..., ExampleStep]]] = {
         for method in get_args(Method)
     },
     "file": (rf"file ({_WORD})(?: (.*))?", "file PATH TEXT", _file),
-    "use": (rf"use ({_NAME})", "use NAME", lambda _, name: Use(name=name)),
-    "as": (rf"as ({_NAME})", "as NAME", lambda _, user: ActAs(user=user)),
+    "use": (rf"use ({NAME})", "use NAME", lambda _, name: Use(name=name)),
+    "as": (rf"as ({NAME})", "as NAME", lambda _, user: ActAs(user=user)),
     "always": (
         rf"always (?:>\s*)?{_HEADER}",
         "always Name: value",
@@ -309,7 +309,7 @@ _READERS: dict[str, tuple[str, str, Callable[..., ExampleStep]]] = {
     "env": (rf"env ({_VARIABLE})=(.*)", "env NAME=value", lambda _, name, value: _variable(name, value)),
     "unset": (rf"unset ({_VARIABLE})", "unset NAME", lambda _, name: _variable(name, None)),
     "remember": (
-        rf"remember ({_NAME})(?:\s*=\s*(?:header ({_NAME})|matches (.+)|({_NAME})))?",
+        rf"remember ({NAME})(?:\s*=\s*(?:header ({NAME})|matches (.+)|({NAME})))?",
         "remember NAME = json.field`, `= header Name` or `= matches REGEX",
         _remember,
     ),
@@ -323,12 +323,12 @@ _READERS: dict[str, tuple[str, str, Callable[..., ExampleStep]]] = {
     "upgrade": ("upgrade", "upgrade", lambda _: UPGRADE),
     "start": (r"start fails(?: ->|:)?(?: exit ([0-9]{1,3}))?(?: (.*))?", "start fails contains TEXT", _failed_start),
     "service": (
-        rf"service ({_VARIABLE}) ({_METHOD}) ({_WORD})( once)? -> ([2-5][0-9][0-9])(?: (.*))?",
+        rf"service ({_VARIABLE}) ({METHOD}) ({_WORD})( once)? -> ([2-5][0-9][0-9])(?: (.*))?",
         "service VARIABLE POST /path -> 200 BODY",
         _service,
     ),
     "received": (
-        rf"received ({_VARIABLE}) (?:nothing|({_METHOD}) ({_WORD})(?: (.*))?)",
+        rf"received ({_VARIABLE}) (?:nothing|({METHOD}) ({_WORD})(?: (.*))?)",
         "received VARIABLE POST /path EXPECTED` or `received VARIABLE nothing",
         _received,
     ),
