@@ -4,6 +4,7 @@ from threading import Event as Signal
 
 from pilot.cli.output import print_json
 from pilot.schema.events import Event
+from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
 
 
@@ -13,7 +14,7 @@ class JsonLines:
     def show(self, event: Event) -> None:
         print_json(event)
 
-    def streaming(self, text: str) -> None:
+    def streaming(self, text: str, part: Part = "reply") -> None:
         """Replies are reported whole."""
 
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:

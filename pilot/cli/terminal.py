@@ -19,6 +19,7 @@ from pilot.cli.screens.events import question_screen, screen
 from pilot.cli.screens.handover import way_in
 from pilot.schema.checks import Result
 from pilot.schema.events import Called, Checked, Diff, Event, ExamplesShown, Finished, Replied, Spending, StepStarted
+from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Terminal:
         if isinstance(event, Finished) and event.start:
             self._console.print(way_in(event, self._from_here), soft_wrap=True)
 
-    def streaming(self, text: str) -> None:
+    def streaming(self, text: str, part: Part = "reply") -> None:
         self._activity = ((self._activity if self._arrived else "") + text)[-_TAIL_CHARACTERS:]
         self._arrived += len(text)
         self._start_progress()

@@ -60,6 +60,9 @@ class Attempt(Observer):
     def text(self, delta: str) -> None:
         self._post(partial(self._journal.session.frontend.streaming, delta))
 
+    def reasoning(self, delta: str) -> None:
+        self._post(partial(self._journal.session.frontend.streaming, delta, "reasoning"))
+
     def notice(self, message: str) -> None:
         self._post(partial(self._journal.emit, Note(text=message)))
 

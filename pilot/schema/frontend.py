@@ -1,10 +1,12 @@
 """What the engine needs of a front end."""
 
 from threading import Event as Signal
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from pilot.schema.events import Event
 from pilot.schema.questions import Answer, Question
+
+Part: TypeAlias = Literal["reply", "reasoning"]
 
 
 class Frontend(Protocol):
@@ -14,8 +16,8 @@ class Frontend(Protocol):
 
     def show(self, event: Event) -> None: ...
 
-    def streaming(self, text: str) -> None:
-        """A piece of a reply that is still arriving."""
+    def streaming(self, text: str, part: Part = "reply") -> None:
+        """A piece of a reply that is still arriving. A `Called` event ends it."""
 
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """What is taking time; the empty string when the terminal is needed for something else."""
