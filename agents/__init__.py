@@ -38,7 +38,7 @@ STEPS = {
     "answer": StepKind("You", "answering", spec.answer, "answer write_spec", (Trait.ASKS,)),
     "write_spec": StepKind("Spec Writer", "writing the spec", spec_writer.write_spec, "approve_spec plan"),
     "approve_spec": StepKind("You", "reviewing the spec", spec.approve_spec, "plan write_spec approve_spec"),
-    "plan": StepKind("Architect", "planning", architect.plan, "approve_plan", ()),
+    "plan": StepKind("Architect", "planning", architect.plan, "approve_plan write_spec", ()),
     "approve_plan": StepKind("You", "reviewing the plan", plan.approve_plan, f"write_spec approve_plan {ONWARD}"),
     "start_task": StepKind("Pilot", "starting a task", agenda.start_task, "develop interview", (Trait.STARTS_UNIT,)),
     "develop": StepKind("Developer", "writing code", developer.develop, "review_hunks check", DRAFTS),
@@ -47,7 +47,7 @@ STEPS = {
         "Pilot",
         "running the checks",
         checks.check,
-        "review_task approve_task develop test_app diagnose stuck judge_check chat_review",
+        "review_task approve_task develop test_app diagnose stuck judge_check chat_review split",
     ),
     "judge_check": StepKind("Task Reviewer", "ruling on a check", disputes.judge_check, "check"),
     "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_task"),
@@ -77,6 +77,7 @@ STEPS = {
     "chat_turn": StepKind("You", "typing", chat.chat_turn, "chat_reply", (Trait.STARTS_UNIT,)),
     "chat_reply": StepKind("Developer", "working", chat.chat_reply, "review_hunks chat_turn", DRAFTS),
     "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop"),
+    "end_turn": StepKind("Pilot", "ending the turn", chat.end_turn, "chat_turn"),
     # The first steps of `change`, `test`, `fix` and `apply`.
     "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split inspect_app"),
     "inspect_app": StepKind("Tester", "using the app", inspection.inspect_app, "split start_task", ()),
@@ -99,5 +100,6 @@ FLOW = Flow(
     },
     reopening="reconsider",
     giving_up="give_up",
+    ending_turn="end_turn",
     team_tools=(*(each.schema for each in developer.TOOLS), *(each.tool_schema() for each in OUTCOMES)),
 )

@@ -48,6 +48,8 @@ class Blueprint(Outcome):
 
 
 def plan(state: State, context: Context) -> Next:
+    if messages := context.messages():
+        return Next("write_spec", state.but(amendments=(*state.amendments, *messages)), "amended")
     made = _designed(state, context)
     for decision in made.decisions:
         context.mark(decision.topic.casefold(), "choice", decision)
@@ -72,6 +74,9 @@ def _designed(state: State, context: Context) -> Plan:
         for each in specified.spec.requirements
         if each in added or (each.id not in built and (each.id in planned or state.job.rules.founds))
     ]
+    if _is_built_already(state):
+        assigned = {each.id: state.work.task for each in open_checks}
+        return Plan(stack=state.stack, ignore=state.ignore, tasks=(), assigned=assigned)
     if title := _needs_no_plan(state):
         task = Task(id=state.next_task_id, title=one_line(title), requirements=tuple(unbuilt))
         return Plan(
@@ -131,6 +136,13 @@ def _designed(state: State, context: Context) -> Plan:
         assigned={check: number for number, each in enumerate(blueprint.tasks, first) for check in each.examples},
         reverses=blueprint.reverses,
     )
+
+
+def _is_built_already(state: State) -> bool:
+    """The spec only follows what the user told the Developer during the last task."""
+    active = [each for each in state.requests if each.status == "active" and each.task == state.work.task]
+    is_heard = bool(active) and all(each.was_heard for each in active)
+    return is_heard and state.is_last_task and not state.amendments
 
 
 def _needs_no_plan(state: State) -> str:

@@ -8,6 +8,7 @@ from pilot.context.context import Context
 from pilot.context.conversation import Conversation, Fitted
 from pilot.engine.steps import End, Next
 from pilot.files.hunks import unified
+from pilot.schema.chat_commands import is_command
 from pilot.schema.events import Diff
 from pilot.schema.questions import Question, choose
 from pilot.schema.state import Account, State, Task, Work
@@ -18,36 +19,29 @@ from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
 from .developer import WRITING
+from .human.chat_commands import GREETING, carried_out, parts_of
 from .human.task import hunk_by_hunk
 from .prompt_parts import LOOKING, prompt
 from .routine.checks import checked
 from .small.strategy import SMALL, unless_small
 
 _RECALLED = 50
-_HELP = (
-    "/plan toggles read-only mode, /build TEXT hands a request to the full chain, /exit ends. Alt-Enter adds a line."
-)
 
 
 def chat_turn(state: State, context: Context) -> Next | End:
-    chat, typed = state.chat, state.wish
-    if not typed and not chat.turns:
-        context.note(_HELP)
+    if not state.wish and not state.chat.turns:
+        context.note(GREETING)
     while True:
-        question = Question(kind="text", text="plan>" if chat.read_only else "you>", recall=chat.said)
-        typed = typed or "\n\n".join(context.messages()) or context.ask(question).text.strip()
-        name, _, rest = typed.partition(" ")
-        if name in ("", "/exit") or (name == "/build" and rest.strip()):
-            return End(state.but(wish=rest.strip() if name == "/build" else "", chat=chat))
-        if name == "/plan":
-            chat = chat.but(read_only=not chat.read_only)
-        elif name.startswith("/") and name[1:].isalpha():
-            context.note(_HELP)
-        else:
+        question = Question(kind="text", text="plan>" if state.chat.read_only else "you>", recall=state.chat.said)
+        typed = state.wish or "\n\n".join(context.messages()) or context.ask(question).text.strip()
+        name, rest = parts_of(typed)
+        if name in ("", "/exit") or (name == "/build" and rest):
+            return End(state.but(wish=rest if name == "/build" else ""))
+        if not is_command(typed):
             break
-        typed = ""
+        state = carried_out(typed, state, context).but(wish="")
     task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
-    chat = chat.but(said=(*chat.said, typed)[-_RECALLED:], turns=chat.turns + 1)
+    chat = state.chat.but(said=(*state.chat.said, typed)[-_RECALLED:], turns=state.chat.turns + 1)
     return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
 
 
@@ -57,15 +51,15 @@ def chat_reply(state: State, context: Context) -> Next:
         lambda budget: clipped("\n".join(f"- {text}" for text in chat.said[-chat.turns : -1]), budget // 4)
     )
     asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details), earlier=earlier)
-    conversation = context.converse(asking)
+    conversation = context.converse(asking.with_attachments())
     if chat.exchange:
-        conversation.take_up(context.models.conversation(chat.exchange))
+        conversation.take_up(context.models.conversation(chat.exchange), chat.shown)
         conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
     agent = ToolContext(context, state, draft)
     words, exchange = _reply(agent, conversation)
     context.say(words)
     changes = draft.changes
-    state = agent.state.but(chat=chat.but(exchange=exchange, news=""))
+    state = agent.state.but(chat=chat.but(exchange=exchange, shown=conversation.shown, news=""))
     if not changes:
         context.files.close_task()
         return Next("chat_turn", state.but(work=Work()), one_line(words))
@@ -117,6 +111,16 @@ def chat_review(state: State, context: Context) -> Next:
         return Next("commit", state.but(chat=state.chat.but(news="\n".join(news))), "approved")
     files.close_task()
     return _turn_over(state, "\n".join(news))
+
+
+def end_turn(state: State, context: Context) -> Next:
+    """After Ctrl-C. A draft is dropped, and edits that have reached the files stay there."""
+    paths = ", ".join(change.path for change in context.files.pending())
+    context.files.close_task()
+    fate = f"Its edits to {paths} are kept, uncommitted." if paths else "None of its edits are kept."
+    context.note(f"The turn is ended. {fate}")
+    news = f"The user cut short the turn in which they said “{one_line(state.task.details, 500)}”. {fate}"
+    return _turn_over(state, f"{state.chat.news}\n{news}".lstrip())
 
 
 def _turn_over(state: State, news: str) -> Next:

@@ -41,15 +41,22 @@ _TOOLS = (read_file, read.search, read.list_files, read.outline, read.find_defin
 
 
 def answer_question(state: State, context: Context) -> Next | End:
+    say_answer(state, context)
+    return End(state) if state.job.rules.read_only else onward(state, one_line(state.wish))
+
+
+def say_answer(state: State, context: Context) -> None:
+    """To the question in `state.wish`."""
     draft = Draft(context)
     asking = prompt("guide/question", state, project=briefing(context, draft, state.wish), numbered=numbered)
-    context.say(without_invented(_answer(ToolContext(context, state, draft), context.converse(asking)), draft))
-    return End(state) if state.job.rules.read_only else onward(state, one_line(state.wish))
+    conversation = context.converse(asking.with_attachments())
+    context.say(without_invented(_answer(ToolContext(context, state, draft), conversation), draft))
 
 
 @unless_small(SMALL.answer)
 def _answer(agent: ToolContext, conversation: Conversation) -> str:
-    answer = work(conversation, _TOOLS, agent)
+    job = agent.state.job
+    answer = work(conversation, _TOOLS, agent, listens=job.rules.read_only and not job.is_aside)
     if invented := list(invented_places(answer or "", agent.draft)):
         conversation.tell("guide/invented", places=invented)
         answer = work(conversation, _TOOLS, agent)

@@ -19,11 +19,14 @@ from .spec_changes import Written, spec_change
 @unless_small(SMALL.clarify)
 def clarify(state: State, context: Context) -> Next:
     """A clear request is specified in this same call."""
+    if messages := context.messages():
+        state = state.with_words(*messages).but(wish="\n\n".join([state.wish, *messages]))
     reply = _reply(state, context, "spec_writer/clarify", (Questions, Written))
     return to_answers(state, reply.questions) if isinstance(reply, Questions) else proposed(state, reply)
 
 
 def write_spec(state: State, context: Context) -> Next:
+    state = state.but(amendments=(*state.amendments, *context.messages()))
     state = state.with_words(*(each for each in state.amendments if each not in state.words))
     return proposed(state, _written(state, context))
 

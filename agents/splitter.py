@@ -14,12 +14,15 @@ from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
+from .guide import say_answer
 from .prompt_parts import LOOKING, project_for, prompt, team_prompt
 from .routine.agenda import onward, taken_together, to_debugger
 from .small.strategy import SMALL, unless_small
 from .spec_changes import Single, Written, spec_change
 from .spec_writer import proposed, to_answers
 from .words import latest, pointed_at, spans_of, text_of
+
+_CONFIRMATION = choose("Is that what you meant?", approve="Yes, go ahead", cancel="No, forget it", stop="Stop for now")
 
 
 class Singles(Outcome):
@@ -31,21 +34,50 @@ class Singles(Outcome):
 
 def split(state: State, context: Context) -> Next:
     """Between tasks, the same call may already specify the requests, or ask about them."""
-    heard = state.with_words(state.wish)
-    requests, reply = _sorted(heard, context)
-    context.emit(RequestsSplit(requests=tuple(requests)))
-    question = choose("Is that what you meant?", approve="Yes, go ahead", cancel="No, forget it", stop="Stop for now")
-    answer = context.ask(question, about=str(requests), routine=True)
-    if answer.text:
-        return Next("split", state.but(amendments=(*state.amendments, answer.text)), "corrected")
-    if answer.choice != "approve":
-        return onward(state.but(amendments=()), "forgotten")
-    state = heard.with_words(*state.amendments).but(requests=(*state.requests, *requests), amendments=())
+    state = state.but(wish="\n\n".join([state.wish, *context.messages()]))
+    with_words = state.with_words(state.wish)
+    requests, reply = _sorted(with_words, context)
+    is_plain = len(requests) == len(latest(with_words)) == 1 and not state.amendments
+    if not is_plain:
+        context.emit(RequestsSplit(requests=tuple(requests)))
+    # What an agent has acted on already is past confirming.
+    if not is_plain and not state.work.heard:
+        verdict = context.ask(_CONFIRMATION, about=str(requests), routine=True)
+        if verdict.text:
+            return Next("split", state.but(amendments=(*state.amendments, verdict.text)), "corrected")
+        if verdict.choice != "approve":
+            return onward(state.but(amendments=()), "forgotten")
+    state = with_words.with_words(*state.amendments).but(amendments=())
+    if state.work.heard:
+        state, requests = _as_heard(state, requests)
+    requests = [_answered(each, state, context) if each.kind == "question" else each for each in requests]
+    state = state.but(requests=(*state.requests, *requests))
     if reply is None:
         state = _taken_in(state, context, requests[0].text) if state.work.task else state
         return onward(state, counted(len(requests), "request"))
     state = taken_together(state, [each for each in requests if each.changes_spec])
     return proposed(state, reply) if isinstance(reply, SpecChange) else to_answers(state, reply)
+
+
+def _as_heard(state: State, requests: Sequence[UserRequest]) -> tuple[State, list[UserRequest]]:
+    """The agent has dealt with what bears on its task. Features are still to come, and the spec has to follow."""
+    work = state.work
+    has_replied = all(each.answer for each in work.heard)
+    messages, taken_on = {each.question for each in work.heard}, ("bug", "change")
+    asked = [*(text for text in work.asked if text not in messages), *(r.text for r in requests if r.kind in taken_on)]
+
+    def settled(request: UserRequest) -> UserRequest:
+        is_done = has_replied if request.kind == "question" else not request.changes_spec
+        return request.but(was_heard=request.kind in taken_on, status="handled" if is_done else "open")
+
+    return state.working(heard=(), asked=asked, checked=""), list(map(settled, requests))
+
+
+def _answered(question: UserRequest, state: State, context: Context) -> UserRequest:
+    """At once, since the answer may change what the user wants of the rest."""
+    if question.status == "open":
+        say_answer(state.but(wish=question.text), context)
+    return question.but(status="handled")
 
 
 @unless_small(SMALL.requests)

@@ -6,7 +6,7 @@ PilotError when it fails. In each case `resume` goes on.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -18,19 +18,23 @@ from pilot.base.templates import stray_overrides
 from pilot.context import data_changes
 from pilot.context.budget import CAPS, OverBudget
 from pilot.context.inbox import Inbox
+from pilot.context.intake import Intake
 from pilot.context.questions import post_answer
 from pilot.context.redaction import Redactor, secrets_of, survey
 from pilot.context.session import Session
-from pilot.engine import agreed_moves, fix, jobs, launches, orchestrator
+from pilot.engine import agreed_moves, fix, interruptions, jobs, launches
+from pilot.engine.aside import ask_aside
 from pilot.engine.first_model import choose_model
 from pilot.engine.steps import Flow
 from pilot.engine.user import User
 from pilot.files.edits.parser import parse_edits
+from pilot.git.clones import url_in
 from pilot.git.repository import require_git
 from pilot.llm.errors import ModelError
 from pilot.llm.providers.registry import open_model
 from pilot.project.config import load_settings, remember_model
 from pilot.project.project import Project, reading, writing
+from pilot.schema.attachments import Utterance
 from pilot.schema.events import Note
 from pilot.schema.questions import Question, choose
 from pilot.schema.settings import Settings
@@ -53,6 +57,8 @@ class Pilot:
     """Settings that were given for this run; None where one was not."""
     is_resumable: bool = False
     """Whether the last job left something for `resume`."""
+    is_driving: bool = False
+    """Whether a job's steps are running here now, so that `say` and `stop` would reach them."""
 
     # Jobs. Each holds the project's lock while it runs.
 
@@ -122,7 +128,13 @@ class Pilot:
         self._run(Job(kind="chat", text=first_message), prepare=lambda s: s.but(chat=s.chat.but(read_only=read_only)))
 
     def ask(self, question: str) -> None:
-        self._run(Job(kind="ask", text=question, commits=False))
+        """It also works while another process builds."""
+        job = Job(kind="ask", text=question, commits=False)
+        if not self.is_running:
+            return self._run(job)
+        with reading(self.root) as project:
+            session = self._session_in(project, self._settings())
+            return ask_aside(session, self._flow, self._said(session, job), self._caps)
 
     def resume(self, answer: str | None = None, question_id: str | None = None) -> None:
         with self._session(resuming=True) as session:
@@ -130,7 +142,7 @@ class Pilot:
             moves.finish_interrupted(session)
             fix.take_up_again(session, self._flow)
             if answer is not None:
-                post_answer(session.project, session.redactor, answer, question_id)
+                post_answer(self._intake(session.project), answer, question_id)
             elif self.user.assume_yes:
                 jobs.retry_if_stuck(session)
             if history.head.next is None:
@@ -155,7 +167,7 @@ class Pilot:
 
     def answer(self, typed: str, question_id: str | None = None) -> Question:
         with reading(self.root) as project:
-            return post_answer(project, self._redactor(), typed, question_id)
+            return post_answer(self._intake(project), typed, question_id)
 
     def say(self, message: str) -> None:
         with reading(self.root) as project:
@@ -163,13 +175,13 @@ class Pilot:
                 raise UsageError(
                     'Nothing is under way here, so nobody would hear that. Use: pilot change "what you want"'
                 )
-            Inbox(project).post("message", self._redactor().text(message))
+            Inbox(project).post_message(self._intake(project).utterance(message))
 
-    def stop(self) -> bool:
-        """Whether there was anything to stop."""
+    def stop(self, *, to_ask: bool = False) -> bool:
+        """Whether there was anything to stop. With `to_ask`, the build asks its user what to do and can then go on."""
         with reading(self.root) as project:
             if is_running := self.is_running:
-                Inbox(project).post("stop", {})
+                Inbox(project).post("pause" if to_ask else "stop", {})
         return is_running
 
     # History.
@@ -231,17 +243,20 @@ class Pilot:
     def _settings(self, *, resuming: bool = False) -> Settings:
         return load_settings(self.root, self.flags, resuming=resuming)
 
-    def _redactor(self) -> Redactor:
-        return Redactor(secrets_of(self.root, survey(self.root), self._settings()))
+    def _intake(self, project: Project) -> Intake:
+        return Intake(project, Redactor(secrets_of(self.root, survey(self.root), self._settings())), self.user.folder)
 
     @contextmanager
     def _session(self, *, create: bool = False, resuming: bool = False) -> Iterator[Session]:
-        user, settings = self.user, self._settings(resuming=resuming)
+        settings = self._settings(resuming=resuming)
         with writing(self.root, create=create) as project:
-            chooser = partial(choose_model, user, flags=self.flags)
-            session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser)
+            session = self._session_in(project, settings)
             with session.inbox.watched():
                 yield session
+
+    def _session_in(self, project: Project, settings: Settings) -> Session:
+        user, chooser = self.user, partial(choose_model, self.user, flags=self.flags)
+        return Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, folder=user.folder)
 
     def _move(self, kind: str, target: str | None, plan_in: Callable[[Project], MovePlan]) -> Move | None:
         with self._session() as session:
@@ -249,7 +264,16 @@ class Pilot:
             self.is_resumable = session.project.record.history.head.next is not None
             return made
 
+    def _said(self, session: Session, job: Job) -> Utterance:
+        said = replace(self._intake(session.project), is_quoted=self.user.is_quoting).utterance(job.text)
+        # An address that opens a question names the repository that it is about.
+        repository = url_in(job.text) if job.rules.read_only else None
+        return said.but(attachments=[each for each in said.attachments if each.name != repository])
+
     def _begin(self, session: Session, job: Job, checks: Sequence[str] = (), **options: Any) -> None:
+        if job.rules.has_words:
+            said = self._said(session, job)
+            job, options["attachments"] = job.but(text=said.text), said.attachments
         jobs.begin(session, job, self._flow, checks=checks, caps=self._caps, **options)
 
     def _run(self, job: Job, checks: Sequence[str] = (), *, create: bool = True, **options: Any) -> None:
@@ -259,7 +283,7 @@ class Pilot:
 
     def _drive(self, session: Session) -> None:
         frontend, history = self.user.frontend, session.project.record.history
-        self.is_resumable = True
+        self.is_resumable = self.is_driving = True
         remember_model(
             self.root, session.settings, is_chosen=bool(self.flags.get("model") or self.flags.get("base_url"))
         )
@@ -268,11 +292,11 @@ class Pilot:
         try:
             state = self._steps(session)
             if state.job.rules.converses and state.wish:
-                jobs.begin(
-                    session, Job(kind="change", text=state.wish), self._flow, caps=history.job(state.job.id).caps
-                )
+                job, caps = Job(kind="change", text=state.wish), history.job(state.job.id).caps
+                jobs.begin(session, job, self._flow, caps=caps, attachments=state.attachments)
                 state = self._steps(session)
         finally:
+            self.is_driving = False
             frontend.busy("")
         self.is_resumable = bool(state.job.paused_at)
         if state.job.failure:
@@ -280,8 +304,8 @@ class Pilot:
 
     def _steps(self, session: Session) -> State:
         try:
-            return orchestrator.run(session, self._flow)
+            return interruptions.run(session, self._flow)
         except (ModelError, OverBudget) as error:
             if not fix.give_up_for_now(session, self._flow, str(error)):
                 raise
-            return orchestrator.run(session, self._flow)
+            return interruptions.run(session, self._flow)

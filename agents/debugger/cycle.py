@@ -49,7 +49,7 @@ def investigate(case: DebugContext) -> None:
 def _cycle(case: DebugContext) -> bool:
     """Whether any call did some good."""
     context, debugging = case.context, case.debugging
-    case.state = case.state.working(hints=(*case.state.work.hints, *context.messages()))
+    case.state = case.state.having_heard(context.messages())
     hashes = case.draft.hashes()
     case.update(facts=[fact for fact in debugging.facts if fact.blob == hashes.get(fact.path, context.files.tree)])
     fixes = context.memory.fixes(debugging.episode)
@@ -68,7 +68,7 @@ def _cycle(case: DebugContext) -> bool:
         attempts_left=most_attempts(context) - debugging.tried,
         calls_left=most_cycles(context) - debugging.cycles,
     )
-    message = context.converse(asking).turn([tool.schema for tool in _on_offer(case)])
+    message = context.converse(asking.with_attachments()).turn([tool.schema for tool in _on_offer(case)])
     case.update(cycles=debugging.cycles + 1)
     if not message.tool_calls:
         _remember(case, "You called no tool. Only tool calls have any effect.")

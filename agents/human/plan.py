@@ -38,8 +38,9 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
     instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
     can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
     question = choose(
-        "Build it this way, and let Pilot run these commands?",
-        approve="Approve the plan" + (", migrating the finished work" if can_rewind else ""),
+        "Build it this way, and let Pilot run these commands?" if plan.tasks else "Amend the spec like this?",
+        approve=f"Approve the {'plan' if plan.tasks else 'spec'}"
+        + (", migrating the finished work" if can_rewind else ""),
         rewind=f"Go back to where {plan.reverses} was decided, and build again from there" if can_rewind else "",
         strike=offer_to_strike(state),
         examples=offer_of_examples(state),
@@ -96,6 +97,8 @@ def _show(state: State, plan: Plan, context: Context) -> None:
         )
         new = tuple(each for each in change.checks if each.id not in earlier)
         context.emit(SpecProposed(spec=spec, checks=new, obsolete=obsolete, amended=_amendments(earlier, later)))
+    if not plan.tasks and plan.stack == state.stack and not plan.decisions:
+        return
     model = context.models.name_for("Developer")
     low, high = (cost_of(model, usage) for usage in (_SMOOTH_TASK, _ROUGH_TASK))
     caps, count = context.models.caps(), len(plan.tasks)
@@ -153,6 +156,9 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
         each.id: last for each in state.checks if each.id in obsolete and each.task not in standing
     } | plan.assigned
     retired = [f"Obsolete: {name}" for name in state.spec_change.obsolete] if state.spec_change else []
+    if state.spec_change and state.work.task and not plan.tasks:
+        added = (each.id for each in state.spec_change.spec.requirements)
+        state = state.with_task(state.task.but(requirements=tuple(dict.fromkeys([*state.task.requirements, *added]))))
     state = state.with_spec_change()
     topics = {each.topic for each in plan.decisions}
     state = state.but(

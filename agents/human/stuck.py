@@ -24,6 +24,9 @@ def stuck(state: State, context: Context) -> Next | GoBack:
     if is_fix and not context.is_attended:
         how = ", run `pilot fix` in a terminal, without --yes"
         return Next("give_up", state.working(stuck=work.stuck + reminder(state, how)))
+    outcome: Next | GoBack | None
+    if outcome := _hinted(state, "\n\n".join(context.messages())):
+        return outcome
     failing = {each.check for each in failures(work.results)}
     findings = [each for each in state.findings if each.id in failing]
     question = choose(
@@ -43,7 +46,6 @@ def stuck(state: State, context: Context) -> Next | GoBack:
     )
     while True:
         reply = context.ask(question.but(stuck=True))
-        outcome: Next | GoBack | None = None
         match reply.choice:
             case "retry":
                 outcome = Next("check", afresh(state), "try again")

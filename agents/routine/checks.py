@@ -32,6 +32,8 @@ _MOST_LISTED = 20
 def check(state: State, context: Context) -> Next:
     if state.job.rules.converses:
         return Next("chat_review", state)
+    if state.work.heard and state.job.rules.takes_requests:
+        return Next("split", state.but(wish="\n\n".join(each.question for each in state.work.heard)))
     if state.work.disputes:
         return Next("judge_check", state)
     results = verify(state, context, again=state.work.repairing)

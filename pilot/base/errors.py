@@ -21,6 +21,10 @@ class Stopped(BaseException):
     """The user has told the build to stop. Like Ctrl-C, it passes every handler of ordinary errors."""
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM. It is handled like Ctrl-C, except that it always ends the process."""
+
+
 class Waiting(Exception):
     """The build pauses at a question, whose text this is, because nobody is there to answer."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, ConsoleRenderable, Group, RenderableType, RenderHook, RenderResult
 from rich.padding import Padding
@@ -11,11 +10,7 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from pilot.base.text import counted, money
 from pilot.cli.output import safe
-
-if TYPE_CHECKING:
-    from pilot.schema.events import Spending
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 
@@ -73,11 +68,3 @@ def coloured_diff(diff: str) -> Text:
     lines = diff.rstrip("\n").split("\n")
     styles = (next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "") for line in lines)
     return Text("\n").join(Text(line, style) for line, style in zip(lines, styles, strict=True))
-
-
-def spending(spent: "Spending") -> str:
-    cached = f" ({spent.cached_tokens:,} cached)" if spent.cached_tokens else ""
-    parts = [counted(spent.calls, "call"), counted(spent.tokens, "token") + cached]
-    if spent.cost or (spent.calls and not spent.unpriced_calls):
-        parts.append(money(spent.cost) + (f" and {spent.unpriced_calls} unpriced" if spent.unpriced_calls else ""))
-    return ", ".join(parts)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from pilot.base.errors import UsageError
 from pilot.base.text import counted, money
-from pilot.cli.console import columns, spending
+from pilot.cli.console import columns
 from pilot.cli.invocation import Invocation
 from pilot.cli.user_text import read_document
 from pilot.lab import experiment as lab
@@ -113,7 +113,7 @@ def _drawn(experiment: lab.Experiment, width: int) -> Iterator[RenderableType]:
             "unknown" if spent.unpriced_calls else money(spent.cost),
         )
     yield scores
-    yield Text(f"Spent: {spending(experiment.spent)}", "dim")
+    yield Text(f"Spent: {experiment.spent.in_words}", "dim")
 
 
 def _panel(group: lab.Group) -> Panel:

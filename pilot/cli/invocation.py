@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
     from pilot.api import Pilot
+    from pilot.cli.jsonl import JsonLines
+    from pilot.cli.terminal import Terminal
     from pilot.project.project import Project
-    from pilot.schema.frontend import Frontend
     from pilot.schema.settings import Settings
     from pilot.store.record import Record
 
@@ -63,14 +64,14 @@ class Invocation:
         return open_console()
 
     @cached_property
-    def frontend(self) -> "Frontend":
+    def frontend(self) -> "Terminal | JsonLines":
         if self.as_json:
             from pilot.cli.jsonl import JsonLines
 
             return JsonLines()
         from pilot.cli.terminal import Terminal
 
-        return Terminal(self.console, self._from_here)
+        return Terminal(self.console, self._from_here, lambda: self._opened)
 
     def settings(self, root: Path | None) -> "Settings":
         from pilot.project.config import load_settings
@@ -109,11 +110,12 @@ class Invocation:
         if mask.has_hidden_any and not self.as_json:
             print("Secrets in files are masked. --reveal shows them.", file=sys.stderr)
 
-    def open(self, root: Path | None = None) -> "Pilot":
+    def open(self, root: Path | None = None, *, is_quoting: bool = False) -> "Pilot":
         from pilot.api import Pilot
         from pilot.engine.user import User
 
-        self._opened = Pilot(root or self.root, User(self.frontend, self.yes, self.wait), self.flags)
+        user = User(self.frontend, self.yes, self.wait, Path.cwd(), is_quoting)
+        self._opened = Pilot(root or self.root, user, self.flags)
         return self._opened
 
     def report(self, value: Mapping[str, object], drawn: Callable[[], "RenderableType"]) -> None:
@@ -142,7 +144,7 @@ class Invocation:
 
     def close(self) -> None:
         if "frontend" in vars(self):
-            self.frontend.busy("")
+            self.frontend.close()
 
 
 def _as_typed(folder: Path) -> str:

@@ -23,3 +23,6 @@ class JsonLines:
     def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
         print_json(question)
         return None
+
+    def close(self) -> None:
+        """It holds nothing."""

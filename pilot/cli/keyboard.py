@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -14,10 +15,10 @@ from typing import Any
 import questionary
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import Application, get_app
-from prompt_toolkit.history import InMemoryHistory
-from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding import KeyPressEvent
 
 from pilot.base.errors import UsageError
+from pilot.cli.completion import Mentions, message_keys
 from pilot.cli.output import safe
 from pilot.cli.stray_keys import StrayKeys
 from pilot.files.text import decode_document
@@ -36,7 +37,8 @@ class _Withdrawn(Exception):
 
 
 class Keyboard:
-    def __init__(self, withdrawn: Event, stray: StrayKeys) -> None:
+    def __init__(self, withdrawn: Event, stray: StrayKeys, folders: Sequence[Path]) -> None:
+        self._folders = folders
         self._withdrawn = withdrawn
         self._stray = stray
 
@@ -84,7 +86,15 @@ class Keyboard:
 
     def _typed(self, text: str, default: str = "") -> str:
         self._stray.set_aside()
-        prompt = questionary.text(text, default=safe(default), history=self._history(), style=_STYLE)
+        prompt = questionary.text(
+            text,
+            safe(default),
+            history=self._stray.history(),
+            style=_STYLE,
+            completer=Mentions(self._folders),
+            key_bindings=message_keys(),
+            complete_while_typing=False,
+        )
         self._stray.guard_text(prompt.application, hidden=False)
         return str(self._run(prompt.application))
 
@@ -98,13 +108,17 @@ class Keyboard:
         return secret
 
     def _message(self, prompt: str, earlier: tuple[str, ...]) -> str:
-        keys = KeyBindings()
-        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-        begun, typed = safe(self._stray.set_aside()), ""
+        """What was typed ahead needs no guard here: it was a message on the steering line too."""
+        keys = message_keys()
+        keys.add("c-c")(_clear_or_leave)
+        begun, typed = self._stray.take_unsent(), ""
         session = PromptSession[str](
-            [("fg:ansicyan bold", f"{prompt} ")], history=self._history(earlier), key_bindings=keys
+            [("fg:ansicyan bold", f"{prompt} ")],
+            history=self._stray.history(earlier),
+            key_bindings=keys,
+            completer=Mentions(self._folders, with_commands=True),
+            complete_while_typing=False,
         )
-        self._stray.guard_text(session.app, hidden=False)
         try:
             while not typed.strip():
                 typed, begun = session.prompt(default=begun, pre_run=self._watch), ""
@@ -119,9 +133,6 @@ class Keyboard:
             if typed in keys:
                 return Answer(choices=(typed,))
             print("\n".join(f"  {option.id} - {option.label}" for option in question.options))
-
-    def _history(self, earlier: tuple[str, ...] = ()) -> InMemoryHistory:
-        return InMemoryHistory([safe(text) for text in (*earlier, *self._stray.lines)])
 
     def _menu(self, menu: questionary.Question) -> Any:
         self._stray.set_aside()
@@ -143,6 +154,13 @@ class Keyboard:
                 application.exit(exception=_Withdrawn)
 
         application.create_background_task(watch())
+
+
+def _clear_or_leave(event: KeyPressEvent) -> None:
+    if event.current_buffer.text:
+        event.current_buffer.reset(append_to_history=True)
+    else:
+        event.app.exit(exception=KeyboardInterrupt)
 
 
 def in_editor(draft: str) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import typer
 
+from pilot.base.errors import Terminated
 from pilot.base.paths import record_file
 from pilot.cli.commands import backups, build, history, inbox, inspect, look, replay, run, trace
 from pilot.cli.options import app
@@ -60,6 +61,10 @@ def _parser(name: str) -> Callable[..., int | None]:
     return typer.main.get_command(narrowed)
 
 
+def _terminate(*_: object) -> None:
+    raise Terminated
+
+
 def main() -> None:
     # Imports and snapshots make many objects that last, and the collector would go through them again and again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -69,7 +74,7 @@ def main() -> None:
         sys.exit(
             "Pilot runs on Linux and macOS. On Windows, use it inside WSL: https://learn.microsoft.com/windows/wsl"
         )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
     parser = _parser(sys.argv[1] if len(sys.argv) > 1 else "")
     try:
         sys.exit(parser(prog_name="pilot", standalone_mode=False))

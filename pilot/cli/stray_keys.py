@@ -8,9 +8,12 @@ from typing import Any
 
 from prompt_toolkit.application import Application, get_app_session, run_in_terminal
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.history import History, InMemoryHistory
 from prompt_toolkit.input.typeahead import get_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent, merge_key_bindings
 from prompt_toolkit.keys import Keys
+
+from pilot.cli.output import safe
 
 _ENTER = (Keys.ControlM, Keys.ControlJ)
 _CHECKBOX_KEYS = (" ", "a", "i")
@@ -21,11 +24,20 @@ class StrayKeys:
         self._tell = tell
         self.lines: list[str] = []
         """All that was set aside, for the arrow keys to bring back."""
+        self.unsent = ""
+        """What stood on the steering line when it closed."""
         self._open_line = ""
+
+    def history(self, earlier: Sequence[str] = ()) -> History:
+        return InMemoryHistory([safe(text) for text in (*earlier, *self.lines)])
+
+    def take_unsent(self) -> str:
+        unsent, self.unsent, self._open_line = self.unsent, "", ""
+        return unsent
 
     def set_aside(self, *, hidden: bool = False) -> str:
         """Call this just before a question is drawn. Returns the line that is still open, if any."""
-        *ended, self._open_line = _text_of(_waiting_keys()).split("\n")
+        *ended, self._open_line = _text_of(_waiting_keys(), self.take_unsent()).split("\n")
         typed = [line for line in (*ended, self._open_line) if line.strip()]
         if typed and hidden:
             self._tell("What you typed before this question does not answer it. It is not shown, as it may be secret.")

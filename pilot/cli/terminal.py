@@ -1,46 +1,41 @@
-"""The front end for people: screens, questions, and a line of progress beneath them."""
+"""The front end for people: screens and questions, and beneath them the progress and a line to type in."""
 
 import os
 import sys
-import time
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from threading import Event as Signal
 from typing import TYPE_CHECKING
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.live import Live
-from rich.spinner import Spinner
 from rich.text import Text
 
-from pilot.base.text import money
-from pilot.cli.output import safe
+from pilot.cli.progress import Progress
 from pilot.cli.screens.events import question_screen, screen
 from pilot.cli.screens.handover import way_in
+from pilot.schema import events
 from pilot.schema.checks import Result
-from pilot.schema.events import Called, Checked, Diff, Event, ExamplesShown, Finished, Replied, Spending, StepStarted
 from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
 
 if TYPE_CHECKING:
+    from pilot.api import Pilot
+    from pilot.cli.steering import SteeringLine
     from pilot.cli.stray_keys import StrayKeys
-
-_TAIL_CHARACTERS = 200
 
 
 class Terminal:
-    def __init__(self, console: Console, from_here: Callable[[str], str]) -> None:
+    def __init__(self, console: Console, from_here: Callable[[str], str], opened: Callable[[], "Pilot | None"]) -> None:
         """`from_here` makes a command for the app's folder work from where the user stands."""
         self._console = console
         self._from_here = from_here
+        self._opened = opened
+        self._progress = Progress(is_unicode=console.encoding.startswith("utf"))
         self._live: Live | None = None
-        self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line")
-        self._step: StepStarted | None = None
-        self._total = Spending()
-        self._activity = ""
-        self._arrived = 0
+        self._line: SteeringLine | None = None
         self._tenths_shown = -1
-        self._started = time.monotonic()
         self._just_asked = False
         self._results: dict[str, Result] = {}
 
@@ -48,65 +43,89 @@ class Terminal:
     def present(self) -> bool:
         return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
-    def show(self, event: Event) -> None:
-        was_asked, self._just_asked = self._just_asked, False
-        if isinstance(event, StepStarted):
-            same_agent = self._step is not None and self._step.agent == event.agent
-            self._step, self._activity = event, ""
-            self._start_progress()
-            if same_agent:
-                return
-        elif isinstance(event, Called):
-            self._total, self._activity, self._arrived = event.total, "", 0
-        elif isinstance(event, Replied) and was_asked:
+    def show(self, event: events.Event) -> None:
+        if not self._is_news(event) or (drawn := screen(event)) is None:
             return
-        elif isinstance(event, Checked):
-            # A pass is reported again, unchanged, when it did not have to run again.
-            if self._results.get(event.result.check) == event.result and event.result.status == "passed":
-                return
-            self._results[event.result.check] = event.result
-        if (drawn := screen(event)) is None:
-            return
-        is_long = isinstance(event, ExamplesShown) or (isinstance(event, Diff) and event.paged)
+        is_long = isinstance(event, events.ExamplesShown) or (isinstance(event, events.Diff) and event.paged)
         if is_long and self.present:
             self._page(drawn)
         else:
-            self._console.print(drawn)
-        if isinstance(event, Finished) and event.start:
-            self._console.print(way_in(event, self._from_here), soft_wrap=True)
+            self._print(drawn)
+        if isinstance(event, events.Finished) and event.start:
+            self._print(way_in(event, self._from_here), soft_wrap=True)
+
+    def _is_news(self, event: events.Event) -> bool:
+        """It also brings the progress up to date."""
+        progress = self._progress
+        was_asked, self._just_asked = self._just_asked, False
+        match event:
+            case events.StepStarted():
+                earlier, progress.step = progress.step, event
+                progress.clear()
+                self._start_progress(is_at_work=event.agent not in ("You", "Pilot"))
+                return earlier is None or earlier.agent != event.agent
+            case events.Called():
+                progress.total = event.total
+                progress.clear()
+            case events.Said() if event.agent == "You":
+                progress.unheard = progress.unheard[1:]
+            case events.Replied():
+                return not was_asked
+            case events.CommandRan() | events.Swept():
+                progress.clear()
+            case events.Checked():
+                progress.clear()
+                # A pass is reported again, unchanged, when it did not have to run again.
+                earlier_result, self._results[event.result.check] = self._results.get(event.result.check), event.result
+                return earlier_result != event.result or event.result.status != "passed"
+        return True
 
     def streaming(self, text: str, part: Part = "reply") -> None:
-        self._activity = ((self._activity if self._arrived else "") + text)[-_TAIL_CHARACTERS:]
-        self._arrived += len(text)
-        self._start_progress()
+        self._progress.add(text, part)
+        if part != "output":
+            self._start_progress()
 
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
-        self._activity = f"{activity}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else activity
+        words = f"{activity}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else activity
+        self._progress.doing(words, is_new=not done)
         if not activity:
             self._stop_progress()
         elif self._console.is_terminal:
             self._start_progress()
         elif total and total > 1e7 and self._tenths_shown != 10 * done // total:
             self._tenths_shown = 10 * done // total
-            self._console.print(self._activity)
+            self._console.print(words)
 
     def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
         self._stop_progress()
+        self._progress.clear()
         unattended |= not self.present
         self._console.print(question_screen(question, with_options=unattended))
         if unattended:
             return None
         from pilot.cli.keyboard import Keyboard
 
-        answer = Keyboard(withdrawn or Signal(), self._stray_keys).answer_to(question)
+        answer = Keyboard(withdrawn or Signal(), self._stray_keys, self._folders).answer_to(question)
         self._just_asked = answer is not None
         return answer
+
+    def close(self) -> None:
+        self._stop_progress()
+        if "_stray_keys" in vars(self) and self._stray_keys.unsent.strip():
+            self._console.print(Text(f"Not sent: {self._stray_keys.unsent.strip()}", "yellow"))
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [Path.cwd(), *([pilot.root] if (pilot := self._opened()) else [])]
 
     @cached_property
     def _stray_keys(self) -> "StrayKeys":
         from pilot.cli.stray_keys import StrayKeys
 
         return StrayKeys(lambda text: self._console.print(Text(text, "yellow")))
+
+    def _print(self, drawn: RenderableType, *, soft_wrap: bool = False) -> None:
+        (self._line or self._console).print(drawn, soft_wrap=soft_wrap)
 
     def _page(self, text: RenderableType) -> None:
         self._stop_progress()
@@ -117,28 +136,28 @@ class Terminal:
         with self._console.pager(styles=True):
             self._console.print(text)
 
-    def _start_progress(self) -> None:
-        if self._live is None and self._console.is_terminal and not self._console.is_dumb_terminal:
-            self._live = Live(
-                console=self._console, transient=True, get_renderable=self._progress, refresh_per_second=8
-            )
+    def _start_progress(self, *, is_at_work: bool = True) -> None:
+        """The line opens only for work that takes time, and not in the moment between two questions."""
+        if self._line or not self._console.is_terminal or self._console.is_dumb_terminal:
+            return
+        pilot = self._opened()
+        if is_at_work and pilot and pilot.is_driving and self.present:
+            from pilot.cli.completion import Mentions
+            from pilot.cli.steering import SteeringLine
+
+            self._stop_progress()
+            stray, completer = self._stray_keys, Mentions(self._folders)
+            self._line = SteeringLine(self._console, self._progress, pilot, completer, stray.history(), stray.unsent)
+        elif self._live is None:
+            self._live = Live(self._progress, console=self._console, transient=True, refresh_per_second=8)
             self._live.start()
 
     def _stop_progress(self) -> None:
         if self._live:
             self._live.stop()
             self._live = None
-
-    def _progress(self) -> RenderableType:
-        step, total = self._step, self._total
-        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        parts = [
-            f"task {step.task} of {step.tasks}" if step and step.task else "",
-            f"{minutes}:{seconds:02}",
-            f"{total.tokens + self._arrived // 4:,} tokens" if step else "",
-            money(total.cost) if total.cost else "",
-        ]
-        who = f"{step.agent}: {step.doing}  " if step else ""
-        self._spinner.update(text=Text.assemble((who, "cyan"), (" · ".join(filter(None, parts)), "dim")))
-        tail = " ".join(safe(self._activity).split())[-(self._console.width - 4) :]
-        return Group(self._spinner, Text(f"  {tail}", "dim", no_wrap=True, overflow="crop"))
+        if line := self._line:
+            self._line = None
+            unsent = line.close()
+            # Whoever pressed Esc is not in mid-sentence.
+            self._stray_keys.unsent = f"{unsent}\n" if unsent and line.is_pausing else unsent

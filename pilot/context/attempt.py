@@ -1,5 +1,6 @@
 """One request on its way to a model. It may travel in a thread; what it reports is stored by the main one."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,14 +16,22 @@ from pilot.llm.model import Model
 from pilot.llm.observer import Observer
 from pilot.llm.prices import cost_of
 from pilot.schema.events import Called, Note
+from pilot.schema.frontend import Part
 from pilot.store.tables import Call, Effect
 
 Chore = Callable[[], None]
 _PATIENCE_SECONDS = 0.3
+_BEGINNING_CHARACTERS = 300
+_PATH = re.compile(r'^{\s*"path":\s*"([^"]*)"')
 
 
 class Attempt(Observer):
-    def __init__(self, journal: Journal, effect: Effect, model: Model, request: Request, allowance: Allowance) -> None:
+    def __init__(
+        self, journal: Journal, effect: Effect, model: Model, request: Request, allowance: Allowance, *, is_shown: bool
+    ) -> None:
+        """Of several at once only one is shown, or their words would run into each other."""
+        self._is_shown = is_shown
+        self._beginnings: dict[int, str] = {}
         self._allowance = allowance
         self._journal = journal
         self._effect = effect
@@ -58,10 +67,21 @@ class Attempt(Observer):
         threading.Thread(target=send_then_sign_off, daemon=True).start()
 
     def text(self, delta: str) -> None:
-        self._post(partial(self._journal.session.frontend.streaming, delta))
+        self._stream(delta, "reply")
 
     def reasoning(self, delta: str) -> None:
-        self._post(partial(self._journal.session.frontend.streaming, delta, "reasoning"))
+        self._stream(delta, "reasoning")
+
+    def _stream(self, delta: str, part: Part) -> None:
+        if self._is_shown:
+            self._post(partial(self._journal.session.frontend.streaming, delta, part))
+
+    def arguments(self, call: int, tool: str, delta: str) -> None:
+        """Most of a reply's time goes into these, so say which call is being written."""
+        if self._is_shown and len(begun := self._beginnings.get(call, "")) < _BEGINNING_CHARACTERS:
+            self._beginnings[call] = begun + delta
+            path = _PATH.search(begun + delta)
+            self.progress(f"{tool.replace('_', ' ')} {path[1] if path else ''}".strip(), 0, None)
 
     def notice(self, message: str) -> None:
         self._post(partial(self._journal.emit, Note(text=message)))

@@ -2,11 +2,13 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from pilot.codemap.index import CodeMap
 from pilot.context import questions
 from pilot.context.app import usual_address
+from pilot.context.attachments import Attachments
 from pilot.context.checks import Checks
 from pilot.context.commands import Commands
 from pilot.context.conversation import Conversation, Prompt
@@ -17,6 +19,7 @@ from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
+from pilot.context.own_commands import run_own
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Image, Schema
 from pilot.llm.profile import Profile
@@ -42,9 +45,11 @@ class Context:
         self.assumes_yes = session.assume_yes
         self.is_attended = not session.assume_yes and (session.waits or session.frontend.present)
         """Whether somebody is going to answer a question."""
+        self.attachments = Attachments(journal, is_attended=self.is_attended)
         self.files = Files(journal)
         self.models = Models(journal)
         self.commands = Commands(journal, self.files)
+        self.run_own = partial(run_own, journal)
         self.checks = Checks(journal, self.files, self.commands)
         self.fresh_clone = FreshClone(journal, self.commands)
         self.git = Git(journal, self.files)
@@ -71,7 +76,7 @@ class Context:
         return self.models.profile
 
     def converse(self, prompt: Prompt, *, patient: bool = True) -> Conversation:
-        return Conversation(self.models, prompt, patient=patient)
+        return Conversation(self.models, self.attachments, prompt, patient=patient)
 
     def images(self, names: Sequence[str]) -> tuple[Image, ...]:
         """Stored screenshots, for this step's model. None, if it cannot see."""
@@ -86,7 +91,9 @@ class Context:
             self._session.frontend.show(Note(text=f"Every page, whole: {file.as_uri()}"))
 
     def ask(self, question: Question, about: str = "", *, routine: bool = False) -> Answer:
-        return questions.ask(self._journal, question, about, routine=routine)
+        answer = questions.ask(self._journal, question, about, routine=routine)
+        self.attachments.take(answer.attachments)
+        return answer
 
     def ask_secret(self, name: str, why: str) -> bool:
         return questions.ask_secret(self._journal, name, why)
@@ -94,9 +101,10 @@ class Context:
     def messages(self) -> list[str]:
         """What the user has said meanwhile. Whoever asks must act on it: nobody else is told."""
         messages = self._journal.messages()
-        for text in messages:
-            self.emit(Said(agent="You", text=text))
-        return messages
+        for message in messages:
+            self.emit(Said(agent="You", text=message.text))
+            self.attachments.take(message.attachments)
+        return [message.text for message in messages]
 
     def public_query(self, query: str) -> str:
         """Without secrets and paths, for a search of the web."""

@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from pilot.base.errors import Refused
 from pilot.base.templates import render
 from pilot.base.text import clipped, one_line
+from pilot.context.attachments import Attachments
 from pilot.context.models import Models
 from pilot.llm.decisions import parse_decision, schema_of
 from pilot.llm.errors import ModelError, PromptTooLong
 from pilot.llm.messages import Image, Message, Reply, Request, Schema
 from pilot.llm.tokens import estimate_request
+from pilot.schema.attachments import Attachment
 
 T = TypeVar("T")
 D = TypeVar("D", bound=BaseModel)
@@ -54,9 +56,14 @@ class Prompt:
     system: str = "system"
     images: tuple[Image, ...] = ()
     shared: tuple[str, ...] = ()
+    has_attachments: bool = False
+    """Whether the model is shown what the user has attached."""
 
     def with_system(self, name: str) -> "Prompt":
         return replace(self, system=name)
+
+    def with_attachments(self) -> "Prompt":
+        return replace(self, has_attachments=True)
 
     def messages(self, budget: int) -> tuple[Message, ...]:
         values = {name: each.within(budget) if isinstance(each, Fitted) else each for name, each in self.values.items()}
@@ -73,22 +80,42 @@ class Prompt:
 
 
 class Conversation:
-    def __init__(self, models: Models, prompt: Prompt, *, patient: bool = True) -> None:
+    def __init__(self, models: Models, attachments: Attachments, prompt: Prompt, *, patient: bool = True) -> None:
         """A patient conversation gives a resumed build new tries. One whose failure is caught must not be patient."""
         self._models = models
+        self._attachments = attachments
         self._prompt = prompt
         self._patient = patient
         self._whole_room = models.window - min(models.profile.output_tokens, models.window // 4)
         self._room = self._whole_room
         self._budget = min(models.context_tokens, self._room // 2) * _CHARACTERS_PER_TOKEN
-        self._opening = prompt.messages(self._budget)
+        self.shown: list[Attachment] = []
+        self._opening = self._opened()
         self._turns: list[Message] = []
         self._compacted: list[Message] = []
         self._arrived: Reply | PromptTooLong | None = None
 
-    def take_up(self, messages: Sequence[Message]) -> None:
+    def _opened(self) -> tuple[Message, ...]:
+        """Attachments change less often than anything else, so they come first."""
+        self.shown = []
+        attached = self._attached()
+        system, *rest = self._prompt.messages(self._budget)
+        return system, *attached, *rest
+
+    def _attached(self) -> list[Message]:
+        """Those that this conversation has yet to be shown."""
+        if not self._prompt.has_attachments or self._models.profile.name == "small":
+            return []
+        new = [each for each in self._attachments.to_show if each not in self.shown]
+        self.shown += new
+        return self._attachments.messages(new, self._budget // 3)
+
+    def take_up(self, messages: Sequence[Message], shown: Sequence[Attachment]) -> None:
         """Go on from an earlier conversation. The prompt then serves only if that has to be compacted."""
-        self._opening, self._turns = (messages[0], messages[1]), list(messages[2:])
+        first_reply = next((place for place, each in enumerate(messages) if each.role == "assistant"), len(messages))
+        self._opening, self._turns = tuple(messages[:first_reply]), list(messages[first_reply:])
+        self.shown = list(shown)
+        self._turns += self._attached()
 
     @property
     def is_shared(self) -> bool:
@@ -154,12 +181,14 @@ class Conversation:
             request = self._request(options)
             reply, self._arrived = self._arrived or self._models.call([request])[0], None
             if isinstance(reply, Reply):
+                self._attachments.name_the_unseen()
                 return reply.message, reply.stop
             size = estimate_request(request)
             self._room = min(size, reply.allowed_tokens or size) * 3 // 4
 
     def _request(self, options: dict[str, Any]) -> Request:
         options = {"max_output_tokens": self._models.profile.output_tokens, **options}
+        self._turns += self._attached()
         while True:
             request = Request(messages=(*self._opening, *self._turns), **options)
             if (size := estimate_request(request)) <= self._room:
@@ -177,7 +206,7 @@ class Conversation:
             )
         self._compacted += self._turns
         self._turns = []
-        *beginning, user = self._prompt.messages(self._budget)
+        *beginning, user = self._opened()
         if self._compacted:
             log = clipped("\n".join(map(_log_line, self._compacted)), self._budget // 3)
             latest = clipped("\n\n".join(_since_last_reply(self._compacted)), self._budget // 2)

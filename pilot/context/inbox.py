@@ -11,6 +11,7 @@ from pilot.base.data import digest, to_json
 from pilot.base.errors import PilotError, Stopped, UsageError
 from pilot.context.consent import seal
 from pilot.project.project import Project
+from pilot.schema.attachments import Utterance
 from pilot.schema.questions import Answer
 from pilot.store.tables import Effect, Letter, Step
 
@@ -21,6 +22,8 @@ class Inbox:
     def __init__(self, project: Project) -> None:
         self._root, self._record, self._letters = project.root, project.record, project.record.letters
         self.stop = threading.Event()
+        """Set by a stop or a pause, either of which ends the call or command under way."""
+        self._must_exit = False
         self.news = threading.Event()
         """Set when an answer or a stop arrives, either of which ends the wait at a question."""
         self._resumed: Step | None = None
@@ -42,6 +45,9 @@ class Inbox:
                 self.post("answer", body, question.id)
             elif earlier[0].body != body or question.request.get("kind") == "secret":
                 raise UsageError("That question has just been answered. If no build is running: pilot resume")
+
+    def post_message(self, message: Utterance) -> None:
+        self.post("message", message.model_dump(mode="json"))
 
     def post(self, kind: str, body: object, effect_id: int | None = None) -> None:
         with self._record.transaction():
@@ -74,10 +80,21 @@ class Inbox:
             # If the record cannot be read, the build itself will say so.
             with suppress(PilotError):
                 for seen, kind in self._letters.peek(after=seen):  # noqa: B007, B020
-                    if kind == "stop":
+                    self._must_exit |= kind == "stop"
+                    if kind in ("stop", "pause"):
                         self.stop.set()
                     if kind != "message":
                         self.news.set()
+
+    def take_pause(self) -> bool:
+        """Whether the work was stopped only to ask the user. If so, it can go on."""
+        if self._must_exit or not self.stop.is_set():
+            return False
+        with self._record.transaction():
+            self._letters.close_stops("taken")
+        self.stop.clear()
+        self.news.clear()
+        return not self._must_exit
 
     def raise_if_stopped(self) -> None:
         if self.stop.is_set():

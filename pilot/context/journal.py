@@ -17,6 +17,7 @@ from pilot.base.data import digest, to_json
 from pilot.base.errors import RecordError, Refused, Waiting
 from pilot.context.consent import seal
 from pilot.context.session import Session
+from pilot.schema.attachments import Utterance
 from pilot.schema.events import EVENTS, Event
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, EventRow, Step
@@ -119,7 +120,7 @@ class Journal:
         result: T = _adapter(shape).validate_python(effect.result)
         return result
 
-    def messages(self) -> list[str]:
+    def messages(self) -> list[Utterance]:
         """What the user has sent since this was last asked. It is an effect only when there is something."""
         self._listened += 1
         request_hash, inbox = _hash("message", self._listened), self.session.inbox
@@ -138,12 +139,12 @@ class Journal:
         if not (ahead[0].request_hash == request_hash if ahead else letters):
             return []
 
-        def take() -> dict[str, str]:
+        def take() -> dict[str, Utterance]:
             for letter in letters:
                 letter.status, letter.taken_in = "taken", self.step.id
-            return {str(letter.id): letter.body for letter in letters}
+            return {str(letter.id): Utterance.model_validate(letter.body) for letter in letters}
 
-        return list(self.once("message", self._listened, take, dict[str, str]).values())
+        return list(self.once("message", self._listened, take, dict[str, Utterance]).values())
 
     def reusable(self, effect: Effect) -> Effect | None:
         """The same model call or answer from an abandoned run of this step."""

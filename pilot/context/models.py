@@ -53,7 +53,10 @@ class Models:
         return self._journal.once("read", "sees images", lambda: self._model.sees_images, bool)
 
     def name_for(self, agent: str) -> str:
-        return self._journal.once("read", "model", lambda: self._session.model(agent).name, str)
+        return self._journal.once("read", "model", lambda: self.name_now(agent), str)
+
+    def name_now(self, agent: str) -> str:
+        return self._session.model(agent).name
 
     def caps(self) -> Settings:
         """The settings, with the caps that were given for this job."""
@@ -94,7 +97,8 @@ class Models:
             safe = model.with_output_limit(self._session.redactor.request(request))
             if not allowance.can_join(safe, model.name):
                 break
-            wave.append(Attempt(self._journal, effect, model, allowance.reserve(safe, model.name), allowance))
+            reserved = allowance.reserve(safe, model.name)
+            wave.append(Attempt(self._journal, effect, model, reserved, allowance, is_shown=not wave))
         return wave
 
     def _result(self, effect: Effect) -> Reply | PromptTooLong:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from pilot.base.errors import Stopped, UsageError
 from pilot.context.inbox import Inbox
+from pilot.context.intake import Intake
 from pilot.context.journal import Journal
-from pilot.context.redaction import Redactor
 from pilot.files.disk import read_file
 from pilot.files.file import Change, File
 from pilot.files.secrets.redactor import with_variable
@@ -35,7 +36,7 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
         if earlier:
             journal.finish(effect, earlier.result)
         else:
-            _settle(journal, effect, lambda given: given.but(text=journal.session.redact(given.text)), routine=routine)
+            _settle(journal, effect, partial(journal.session.intake.answer, question), routine=routine)
         answer = Answer.model_validate(effect.result)
         spoken = answer.spoken(shown)
         journal.emit(Replied(question=shown.id, asked=shown.text, detail=shown.detail, text=spoken, by=answer.by))
@@ -82,9 +83,9 @@ def ask_secret(journal: Journal, name: str, why: str) -> bool:
     return bool(effect.result["text"])
 
 
-def post_answer(project: Project, redactor: Redactor, typed: str, question_id: str | None) -> Question:
+def post_answer(intake: Intake, typed: str, question_id: str | None) -> Question:
     """Answer the waiting question, whether or not a build is running."""
-    inbox = Inbox(project)
+    project, inbox = intake.project, Inbox(intake.project)
     with inbox.held():
         effect = project.record.history.pending_question()
         if effect is None:
@@ -100,7 +101,7 @@ def post_answer(project: Project, redactor: Redactor, typed: str, question_id: s
             inbox.post_answer(effect, Answer())
             store_secret(project, name[1], answer.text)
         else:
-            inbox.post_answer(effect, answer.but(text=redactor.text(answer.text)))
+            inbox.post_answer(effect, intake.answer(question, answer))
     return question
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from pilot.base.data import digest
 from pilot.base.errors import UsageError, Waiting
 from pilot.base.paths import cache_folder
 from pilot.codemap.index import CodeMap
 from pilot.context.inbox import Inbox
+from pilot.context.intake import Intake
 from pilot.context.redaction import Redactor, secrets_of
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
@@ -44,6 +46,10 @@ class Session:
     """Whether a question that the front end cannot answer waits for the inbox, and does not end the run."""
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
+    folder: Path | None = None
+    """Where the user stands."""
+    warned: set[str] = field(default_factory=set)
+    """What is said only once in a run."""
     allowed: set[str] = field(default_factory=set)
     """Commands approved for this run only."""
     passes: dict[str, Result] = field(default_factory=dict)
@@ -113,6 +119,10 @@ class Session:
 
     def redact(self, text: str) -> str:
         return self.redactor.text(text)
+
+    @property
+    def intake(self) -> Intake:
+        return Intake(self.project, self.redactor, self.folder)
 
     def app_variables(self, names: tuple[str, ...]) -> dict[str, str]:
         """The values in `.env` that the app is declared to need."""

@@ -10,6 +10,7 @@ from pilot.context.commands import grant_commands
 from pilot.context.session import Session
 from pilot.engine.steps import Flow
 from pilot.files.file import Change
+from pilot.schema.attachments import Attachment
 from pilot.schema.checks import Check, ShellCheck, Stack
 from pilot.schema.events import Note
 from pilot.schema.questions import Question
@@ -28,6 +29,7 @@ def begin(
     *,
     checks: Sequence[str] = (),
     caps: Mapping[str, object] = {},
+    attachments: Sequence[Attachment] = (),
     prepare: Callable[[State], State] = lambda state: state,
 ) -> None:
     """Put the job on record. `orchestrator.run` then works through it."""
@@ -48,7 +50,7 @@ def begin(
         position = project.git_position()
         job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
         state = _adopted(session, job) if adopting else _carried_over(session, job)
-        state = prepare(with_user_checks(state, checks))
+        state = prepare(with_user_checks(state.but(arriving=attachments), checks))
         _allow_own_tests(session, state)
         step = Step(
             parent_id=None if adopting else history.head.id,

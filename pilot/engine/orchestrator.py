@@ -30,7 +30,7 @@ def run(session: Session, flow: Flow) -> State:
         context = Context(journal, flow.team_tools)
         try:
             with closing(context.checks):
-                outcome = _perform(kind, journal, context)
+                outcome = perform(kind, journal, context)
         except Diverged:
             snapshot.abandon_open_step(project)
             continue
@@ -69,16 +69,20 @@ def _opened(session: Session, name: str, kind: StepKind) -> Step:
     return step
 
 
-def _perform(kind: StepKind, journal: Journal, context: Context) -> Transition:
+def perform(kind: StepKind, journal: Journal, context: Context) -> Transition:
     journal.session.inbox.raise_if_stopped()
     step, state = journal.step, journal.record.content.state(journal.step.state)
     place = next((number for number, task in enumerate(state.tasks, 1) if task.id == state.work.task), None)
-    context.emit(
-        StepStarted(
-            step=step.id, name=step.name, agent=kind.agent, doing=kind.doing, task=place, tasks=len(state.tasks)
-        )
+    started = StepStarted(
+        step=step.id, name=step.name, agent=kind.agent, doing=kind.doing, task=place, tasks=len(state.tasks)
     )
-    outcome = kind.run(context.git.guard(state), context)
+    if journal.replaying and kind.agent != "You":
+        # Whatever else was shown before the interruption is not shown again, so this alone says what is going on.
+        journal.session.frontend.show(started)
+    context.emit(started)
+    context.attachments.take(state.arriving)
+    outcome = kind.run(state if state.job.is_aside else context.git.guard(state), context)
+    outcome = replace(outcome, state=outcome.state.but(attachments=context.attachments.all, arriving=()))
     for change in context.settled:
         outcome = replace(outcome, state=change(outcome.state))
     return outcome

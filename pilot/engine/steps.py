@@ -38,6 +38,10 @@ class End:
 Transition: TypeAlias = Next | GoBack | End
 
 
+class UndoWanted(Exception):
+    """The user wants a chat's last turn taken back. The step that raises this leaves nothing on the line of history."""
+
+
 @dataclass(frozen=True)
 class StepKind:
     agent: str
@@ -58,11 +62,13 @@ class Flow:
     """Follows a rewind to a decision."""
     giving_up: str
     """Follows a `fix` that a cap or the model has stopped."""
+    ending_turn: str
+    """Follows Ctrl-C in a turn of a chat."""
     team_tools: Sequence[Schema] = ()
 
     def __post_init__(self) -> None:
         reached: set[str] = set()
-        waiting = [*filter(None, self.entrances.values()), self.reopening, self.giving_up]
+        waiting = [*filter(None, self.entrances.values()), self.reopening, self.giving_up, self.ending_turn]
         while waiting:
             if (name := waiting.pop()) not in self.steps:
                 raise ValueError(f"The table of steps leads to {name!r}, but has no such step.")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from pilot.base.data import Data
+from pilot.base.text import counted, money
 from pilot.schema.checks import Check, ReadmeTrial, Result, Stack
 from pilot.schema.pages import Flaw, Page
 from pilot.schema.state import Account, Decision, Objection, Spec, Task, UserRequest, Verdict
@@ -24,6 +25,14 @@ class Spending(Data):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def in_words(self) -> str:
+        cached = f" ({self.cached_tokens:,} cached)" if self.cached_tokens else ""
+        parts = [counted(self.calls, "call"), counted(self.tokens, "token") + cached]
+        if self.cost or (self.calls and not self.unpriced_calls):
+            parts.append(money(self.cost) + (f" and {self.unpriced_calls} unpriced" if self.unpriced_calls else ""))
+        return ", ".join(parts)
 
     @staticmethod
     def total(parts: "Collection[Spending]") -> "Spending":
@@ -60,6 +69,15 @@ class Said(Data):
     text: str
 
 
+class Attached(Data):
+    type: Literal["attachment"] = "attachment"
+    name: str
+    kind: Literal["text", "image", "page"]
+    size: str
+    problem: str
+    """Why agents cannot be shown it."""
+
+
 class Called(Data):
     type: Literal["call"] = "call"
     call: int
@@ -81,6 +99,7 @@ class CommandRan(Data):
     command: str
     status: int
     output: str
+    by_user: bool = False
 
 
 class Checked(Data):
@@ -245,6 +264,7 @@ Event = Annotated[
     | TaskStarted
     | Note
     | Said
+    | Attached
     | Called
     | ToolUsed
     | CommandRan

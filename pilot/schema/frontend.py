@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 from pilot.schema.events import Event
 from pilot.schema.questions import Answer, Question
 
-Part: TypeAlias = Literal["reply", "reasoning"]
+Part: TypeAlias = Literal["reply", "reasoning", "output"]
 
 
 class Frontend(Protocol):
@@ -17,7 +17,7 @@ class Frontend(Protocol):
     def show(self, event: Event) -> None: ...
 
     def streaming(self, text: str, part: Part = "reply") -> None:
-        """A piece of a reply that is still arriving. A `Called` event ends it."""
+        """A piece of a reply, which a `Called` event ends. Or, from any thread, a running command's latest lines."""
 
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """What is taking time; the empty string when the terminal is needed for something else."""

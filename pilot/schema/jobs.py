@@ -12,6 +12,7 @@ class JobKind:
     adopts: bool = False  # It only puts an existing folder on record.
     on_the_side: bool = False  # It may interrupt an unfinished build, which goes on afterwards.
     read_only: bool = False
+    has_words: bool = False  # Its text is a message of the user's, which may name attachments.
     takes_requests: bool = False  # The user's feedback is split into requests, which can change the plan.
     runs_own_tests: bool = False  # To start it is to allow the project's own tests to run.
     repairs: bool = False  # Its one task is to make failing checks pass. If it cannot, it puts the files back.
@@ -20,12 +21,12 @@ class JobKind:
 
 
 JOB_KINDS: dict[JobName, JobKind] = {
-    "new": JobKind(founds=True, takes_requests=True),
+    "new": JobKind(has_words=True, founds=True, takes_requests=True),
     "init": JobKind(adopts=True),
-    "change": JobKind(takes_requests=True, runs_own_tests=True),
+    "change": JobKind(has_words=True, takes_requests=True, runs_own_tests=True),
     "fix": JobKind(on_the_side=True, runs_own_tests=True, repairs=True),
-    "test": JobKind(takes_requests=True, runs_own_tests=True, inspects=True),
+    "test": JobKind(has_words=True, takes_requests=True, runs_own_tests=True, inspects=True),
     "apply": JobKind(on_the_side=True),
-    "chat": JobKind(on_the_side=True, converses=True),
-    "ask": JobKind(on_the_side=True, read_only=True),
+    "chat": JobKind(has_words=True, on_the_side=True, converses=True),
+    "ask": JobKind(has_words=True, on_the_side=True, read_only=True),
 }

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pilot.base.data import Data
 from pilot.base.errors import PilotError, UsageError
+from pilot.schema.attachments import Attachment
 
 _ASSENT = {"y", "yes", "ok", "okay"}
 
@@ -72,6 +73,7 @@ class Answer(Data):
     choices: tuple[str, ...] = ()
     text: str = ""
     by: Literal["human", "default"] = "human"
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def choice(self) -> str | None:

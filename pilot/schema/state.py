@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from pilot.base.data import Data, Entry
+from pilot.schema.attachments import Attachment
 from pilot.schema.checks import Check, ReadmeTrial, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
@@ -23,6 +24,8 @@ class Job(Data):
     git_branch: str | None = None
     interrupts: int | None = None
     """The step at which an unfinished build waits for this job to end."""
+    is_aside: bool = False
+    """It runs while another process builds, and is on no line of history."""
     paused_at: int | None = None
     """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
     stack_before: Stack | None = None
@@ -134,6 +137,8 @@ class UserRequest(Data):
     """Whether it alters the spec, the stack or the plan."""
     task: int = 0
     """The task that was under way when it was made."""
+    was_heard: bool = False
+    """The agent at work on that task was told at once."""
     status: Literal["open", "active", "handled"] = "open"
 
     @property
@@ -270,6 +275,8 @@ class Work(Data):
     hints: tuple[str, ...] = ()
     asked: tuple[str, ...] = ()
     """What the human asked for at review; it now belongs to the task."""
+    heard: tuple[Answered, ...] = ()
+    """Messages that an agent heard at work, each with what it said next. They have yet to be split."""
     report: str = ""
     """A fault that the human saw and no check shows."""
     log: str = ""
@@ -317,6 +324,8 @@ class Chat(Data):
     """The stored message with which the conversation so far ends."""
     news: str = ""
     """What became of the model's last edits."""
+    shown: tuple[Attachment, ...] = ()
+    """Those that the conversation so far holds."""
     read_only: bool = False
     said: tuple[str, ...] = ()
     turns: int = 0
@@ -332,6 +341,10 @@ class State(Data):
     """All that the user has asked for, message by message."""
     wish: str = ""
     """The words that are being split, specified or planned."""
+    attachments: tuple[Attachment, ...] = ()
+    """What the user has shown in this job."""
+    arriving: tuple[Attachment, ...] = ()
+    """What the job's first words name. Its first step takes these in."""
     answers: tuple[Answered, ...] = ()
     amendments: tuple[str, ...] = ()
     """What the human has asked to change in the spec or plan that is being written."""
@@ -446,6 +459,13 @@ class State(Data):
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))
+
+    def having_heard(self, messages: Sequence[str], reply: str = "") -> "State":
+        """What the user says to an agent at work belongs to its task, until it has been split."""
+        if not messages:
+            return self
+        heard = (Answered(question=text, answer=reply.strip()) for text in messages)
+        return self.working(asked=(*self.work.asked, *messages), heard=(*self.work.heard, *heard))
 
     def with_remark(self, text: str) -> "State":
         """For both the task's review and the final summary."""

@@ -34,7 +34,7 @@ class Letters:
         return self._session.scalars(unread.order_by(Letter.id)).all()
 
     def close_stops(self, status: str) -> None:
-        self._session.execute(update(Letter).where(_WAITING, Letter.kind == "stop").values(status=status))
+        self._session.execute(update(Letter).where(_WAITING, Letter.kind.in_(("stop", "pause"))).values(status=status))
 
     def peek(self, after: int) -> Sequence[tuple[int, str]]:
         """The id and kind of each newer letter that waits. Any thread may ask."""

@@ -58,12 +58,15 @@ class Record:
                 self._session.commit()
         except BaseException:
             if self._depth == 1:
-                self._session.rollback()
-                for forget in self.on_rollback:
-                    forget()
+                self.drop_uncommitted()
             raise
         finally:
             self._depth -= 1
+
+    def drop_uncommitted(self) -> None:
+        self._session.rollback()
+        for forget in self.on_rollback:
+            forget()
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

@@ -241,7 +241,7 @@ class Move(Table):
 
 
 class Letter(Table):
-    """An answer, a message or a stop, sent to a build from outside it."""
+    """An answer, a message, a pause or a stop, sent to a build from outside it."""
 
     __tablename__ = "inbox"
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -78,9 +78,10 @@ def work(
     said: list[object] = []
     last_words = None
     while True:
-        if listens and (messages := agent.context.messages()):
-            conversation.tell("conversation/meanwhile", messages=messages)
-            agent.state = agent.state.working(asked=(*agent.state.work.asked, *messages))
+        if messages := agent.context.messages() if listens else []:
+            conversation.tell(
+                "conversation/meanwhile", messages=messages, are_split=agent.state.job.rules.takes_requests
+            )
             agent.done, agent.is_last_turn, last_words, said = False, False, None, []
         if last_words is not None or agent.is_last_turn:
             return last_words
@@ -90,6 +91,9 @@ def work(
             conversation.tell("conversation/turns_left", left=left, is_repeating=is_repeating)
         agent.is_last_turn = left == 1
         message = conversation.turn(schemas, goes_on=not conversation.is_shared)
+        if listens and message.tool_calls:
+            agent.context.say(message.text)
+        agent.state = agent.state.having_heard(messages, message.text)
         said.append([message.text, *((call.name, call.arguments) for call in message.tool_calls)])
         for used in carry_out(message.tool_calls, tools, agent):
             conversation.add(used.message)

@@ -1,10 +1,12 @@
 """Decides which addresses a page may be fetched from. Nothing here opens a connection."""
 
+import re
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TypeAlias
+from urllib.parse import urlsplit
 
 from pilot.base.errors import PilotError
 
@@ -20,6 +22,9 @@ _ALSO_PRIVATE = (
     ip_network("2002::/16"),  # 6to4, which can wrap any IPv4 address
     ip_network("3fff::/20"),
 )
+_RESERVED_NAME = re.compile(
+    r"[^.]*|(?:.*\.)?(?:example\.(?:com|org|net)|example|test|invalid|local|localhost|internal)"
+)
 
 
 class Unreachable(PilotError):
@@ -33,6 +38,18 @@ def is_public(address: Address) -> bool:
         if address not in _GLOBAL_UNICAST:
             return False
     return address.is_global and not address.is_multicast and not any(address in each for each in _ALSO_PRIVATE)
+
+
+def may_be_public(url: str) -> bool:
+    """By the look of it: false for localhost, a private address, and the names that are kept for examples."""
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        return False
+    try:
+        return is_public(ip_address(host))
+    except ValueError:
+        return not _RESERVED_NAME.fullmatch(host)
 
 
 def resolve_by_dns(host: str) -> list[str]:

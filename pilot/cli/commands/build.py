@@ -32,7 +32,7 @@ def new(
         text = answer.text if answer else None
     description = read_words(text, file, "description")
     root = folder_for_new_app(call.start, target, description)
-    call.open(root).new(description, _checked(checks))
+    call.open(root, is_quoting=file is not None).new(description, _checked(checks))
 
 
 @command(asks=True)
@@ -58,7 +58,7 @@ def init(call: Invocation) -> None:
 def change(call: Invocation, text: Words = None, file: FromFile = None, checks: Checks = None) -> None:
     """Add to, change or refactor the app."""
     request = read_words(text, file, "request")
-    call.open().change(request, _checked(checks))
+    call.open(is_quoting=file is not None).change(request, _checked(checks))
 
 
 @command(asks=True, models=True)

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pilot.base.text import clipped, counted, money, one_line
-from pilot.cli.console import coloured_diff, columns, heading, indented, section, spending
+from pilot.cli.console import coloured_diff, columns, heading, indented, section
 from pilot.cli.screens import spec, testing
 from pilot.cli.screens.handover import readme_line
 from pilot.schema import events
@@ -35,15 +35,18 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.Said() if event.agent == "You":
             return Text.assemble(("You: ", "cyan"), event.text)
         case events.Said():
-            return indented(Text(event.text))
+            from pilot.cli.markdown import Prose
+
+            return indented(Prose(event.text))
+        case events.Attached() if event.problem:
+            return Text(f"Not attached: {event.name}. {event.problem}", "yellow")
+        case events.Attached():
+            return Text(f"Attached {event.name} ({event.size})", "dim")
         case events.ToolUsed() if event.name not in _SHOWN_OTHERWISE or event.error:
             line = f"{event.name.replace('_', ' ')} {one_line(event.subject, 56)}"
             return indented(Text.assemble((line, "dim"), (f"  {event.error}" if event.error else "", "yellow")))
         case events.CommandRan():
-            ending = [f"exit status {event.status}"] * bool(event.status)
-            return indented(
-                Text("\n".join([f"$ {event.command}", *clipped(event.output, 600).splitlines(), *ending]), "dim")
-            )
+            return _command(event)
         case events.Checked():
             return indented(results([event.result]))
         case events.HandEdited():
@@ -83,6 +86,14 @@ def screen(event: events.Event) -> RenderableType | None:
         case events.MovePreview():
             return _preview(event)
     return None
+
+
+def _command(event: events.CommandRan) -> RenderableType:
+    ending = [f"exit status {event.status}"] * bool(event.status)
+    output = event.output if event.by_user else clipped(event.output, 600)
+    return indented(
+        Text("\n".join([f"$ {event.command}", *output.splitlines(), *ending]), "" if event.by_user else "dim")
+    )
 
 
 def _reply(event: events.Replied) -> RenderableType:
@@ -177,7 +188,7 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     )
     if event.account.how_to_try:
         yield section("Try it", Text(event.account.how_to_try))
-    yield Text(f"\nThis task: {spending(event.spent)}\nIn all:    {spending(event.total)}", "dim")
+    yield Text(f"\nThis task: {event.spent.in_words}\nIn all:    {event.total.in_words}", "dim")
 
 
 def _files(files: Sequence[events.FileChanged]) -> Iterator[RenderableType]:
@@ -204,7 +215,7 @@ def _summary(event: events.Finished) -> Iterator[RenderableType]:
     if event.remarks:
         yield section("For the record", *map(Text, event.remarks))
     if event.total.calls:
-        yield Text(f"Spent: {spending(event.total)}", "dim")
+        yield Text(f"Spent: {event.total.in_words}", "dim")
 
 
 def _preview(preview: events.MovePreview) -> RenderableType:

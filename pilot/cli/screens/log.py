@@ -11,7 +11,6 @@ from rich.style import Style
 from rich.text import Text
 
 from pilot.base.text import counted, money, one_line
-from pilot.cli.console import spending
 from pilot.schema.events import Spending
 from pilot.schema.steps import Trait
 from pilot.timeline.views.log import Node, Row, total_of
@@ -37,7 +36,7 @@ def log_screen(rows: Sequence[Row], branch: str, total: Spending, width: int) ->
     segments = [segment for row in rows for segment in _lines(row, branch, digits, width)]
     steps = sum(len(row.nodes) for row in rows)
     hint = " (--all unfolds them)" if steps > len(rows) else ""
-    return Group(Segments(segments), Text(f"\n{counted(steps, 'step')}{hint}\nSpent: {spending(total)}", "dim"))
+    return Group(Segments(segments), Text(f"\n{counted(steps, 'step')}{hint}\nSpent: {total.in_words}", "dim"))
 
 
 def _lines(row: Row, branch: str, digits: int, width: int) -> Iterator[Segment]:

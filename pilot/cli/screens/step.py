@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pilot.base.text import counted
-from pilot.cli.console import coloured_diff, columns, heading, indented, spending
+from pilot.cli.console import coloured_diff, columns, heading, indented
 from pilot.cli.screens.events import results, screen
 from pilot.llm.messages import Message, ToolCall
 from pilot.schema.state import Verdict
@@ -65,14 +65,14 @@ class _StepScreen:
         yield "Status", {"done": "", "open": "unfinished"}.get(found.status, found.status)
         yield "Task", found.task or ""
         yield "Commit", found.commit or ""
-        yield "Spent", spending(found.spent) if found.spent.calls else ""
+        yield "Spent", found.spent.in_words if found.spent.calls else ""
         for each in found.markers:
             decision = f"{each.topic} → {each.chosen}" if each.chosen else ""
             others = f"Also on offer: {'; '.join(each.others)}" if each.others else ""
             yield "Marker", "\n".join(filter(None, [f"[{each.name}] {decision}", each.why, others]))
 
     def _exchange(self, exchange: ModelCall) -> Iterator[RenderableType]:
-        cost = spending(exchange.spent).partition(", ")[2]
+        cost = exchange.spent.in_words.partition(", ")[2]
         follows = f"; continues call {exchange.continues}" if exchange.continues else ""
         yield Text(f"{exchange.model}, {cost}, {exchange.spent.seconds:.1f} s{follows}", "dim")
         for message in exchange.messages:
