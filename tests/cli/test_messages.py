@@ -1,4 +1,4 @@
-"""What becomes of the user's words: they are split, confirmed only where that helps, and questions are answered first."""
+"""What becomes of the user's words: how they are split, when they are confirmed, and when questions are answered."""
 
 import threading
 
