@@ -14,6 +14,7 @@ from pilot.schema.state import Account, State, Task, Work
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
+from pilot.tools.mcp import mcp_tools
 from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
@@ -77,8 +78,8 @@ def chat_reply(state: State, context: Context) -> Next:
 def _reply(agent: ToolContext, conversation: Conversation) -> tuple[str, str]:
     """Its words, and the stored message from which the next turn goes on."""
     # The list stays the same in plan mode, since a model's signed reasoning covers it.
-    is_barred = [agent.state.chat.read_only and each not in LOOKING for each in WRITING]
-    tools = [replace(each, use=_refuse) if barred else each for each, barred in zip(WRITING, is_barred, strict=True)]
+    every, read_only = (*WRITING, *mcp_tools(agent.context)), agent.state.chat.read_only
+    tools = [replace(each, use=_refuse) if read_only and each not in LOOKING else each for each in every]
     words = work(conversation, tools, agent, listens=True)
     return words or "I ran out of turns.", agent.context.models.exchange
 

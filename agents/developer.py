@@ -10,6 +10,7 @@ from pilot.tools import app, edit, read, run
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.loop import MOST_TURNS, work
+from pilot.tools.mcp import mcp_tools
 from pilot.tools.sweep import flaws_to_mend, has_pages, pages_cut_off, swept
 from pilot.tools.tool import Tool, ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
@@ -105,7 +106,7 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
         has_pages=has_pages(state, [*draft.hashes(), *task.files]),
     )
     agent = ToolContext(context, state, draft)
-    words = work(context.converse(asking), TOOLS, agent, listens=True)
+    words = work(context.converse(asking), (*TOOLS, *mcp_tools(context)), agent, listens=True)
     if words is None:
         return agent.state.working(notes=(*state.work.notes, "The Developer ran out of turns before it finished."))
     return agent.state if agent.done else agent.state.working(account=state.work.account.but(summary=words.strip()))

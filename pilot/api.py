@@ -5,7 +5,7 @@ PilotError when it fails. In each case `resume` goes on.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
@@ -240,7 +240,7 @@ class Pilot:
         with writing(self.root, create=create) as project:
             chooser = partial(choose_model, user, flags=self.flags)
             session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser)
-            with session.inbox.watched():
+            with session.inbox.watched(), closing(session.mcp_servers):
                 yield session
 
     def _move(self, kind: str, target: str | None, plan_in: Callable[[Project], MovePlan]) -> Move | None:

@@ -24,6 +24,7 @@ from ..own_files import KEPT_BY_PILOT
 from ..prompt_parts import evidence, prompt
 from . import tools
 from .case import MOST_RETREATS, DebugContext, most_attempts, most_cycles
+from .servers import server_tools
 
 _EVERY_TOOL = tuple(dict.fromkeys(tool for of_phase in tools.TOOLS.values() for tool in of_phase))
 _RECENT_CALLS = 5
@@ -73,9 +74,8 @@ def _cycle(case: DebugContext) -> bool:
     if not message.tool_calls:
         _remember(case, "You called no tool. Only tool calls have any effect.")
     useful = False
-    for call, subject, result, failed, _ in carry_out(
-        message.tool_calls, [replace(each, use=partial(_use, each)) for each in _EVERY_TOOL], case
-    ):
+    usable = [*(replace(each, use=partial(_use, each)) for each in _EVERY_TOOL), *server_tools(case)]
+    for call, subject, result, failed, _ in carry_out(message.tool_calls, usable, case):
         told = f"{one_line(call.arguments, 600)} → {clipped(result, 1500)}" if failed else one_line(subject, 40)
         _remember(case, f"{call.name} {told}".strip())
         useful |= not failed
@@ -91,7 +91,7 @@ def _on_offer(case: DebugContext) -> list[Tool]:
     }
     # A plain bug needs no collecting, so its fixes may be listed in the reply that states the hypothesis.
     following: list[Tool] = [tools.list_fixes] if case.phase == "understand" else []
-    return [tool for tool in (*tools.TOOLS[case.phase], *following) if not withheld.get(tool)]
+    return [tool for tool in (*tools.TOOLS[case.phase], *following, *server_tools(case)) if not withheld.get(tool)]
 
 
 def _use(tool: Tool, case: DebugContext, /, **arguments: object) -> str:

@@ -1,6 +1,5 @@
 """The one object that a step is given besides the state."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from pilot.context.fresh_clone import FreshClone
 from pilot.context.gallery import write_gallery
 from pilot.context.git import Git
 from pilot.context.journal import Journal
+from pilot.context.mcp import Mcp
 from pilot.context.memory import Memory
 from pilot.context.models import Models
 from pilot.files.secrets.redactor import Secrets
@@ -49,6 +49,7 @@ class Context:
         self.fresh_clone = FreshClone(journal, self.commands)
         self.git = Git(journal, self.files)
         self.memory = Memory(journal)
+        self.mcp = Mcp(journal)
         self.markers: list[tuple[str, str, str, Decision]] = []
         self.settled: list[Callable[[State], State]] = []
         """What the user has decided in this step. It holds whatever state the step returns."""
@@ -77,7 +78,7 @@ class Context:
         """Stored screenshots, for this step's model. None, if it cannot see."""
         if not names or not self.models.sees_images:
             return ()
-        return tuple(Image(media_type="image/png", base64=b64encode(self.files.blob(name)).decode()) for name in names)
+        return tuple(Image.of(self.files.blob(name)) for name in names)
 
     def show_pages(self, title: str, pages: Sequence[Page]) -> None:
         """A terminal cannot show them, so they go into a file that a browser can."""

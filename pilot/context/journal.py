@@ -23,6 +23,8 @@ from pilot.store.tables import Effect, EventRow, Step
 
 T = TypeVar("T")
 _CONSENTS = ("question", "permission", "grant")
+_NEVER_REPEATED_UNASKED = ("command", "mcp call")
+_REUSED = ("model", "question", "message", "mcp tools")
 
 
 class Diverged(Exception):
@@ -57,21 +59,31 @@ class Journal:
         position, self._position = self._position, self._position + 1
         if position >= len(self._recorded):
             new = Effect(step_id=self.step.id, position=position, kind=kind, request_hash=request_hash, finished=False)
-            # A command that was cut short in an abandoned run is still an interrupted one.
-            if kind == "command" and (earlier := self.reusable(new)) and earlier.result is None:
+            earlier = self.reusable(new) if kind in _NEVER_REPEATED_UNASKED else None
+            # What was cut short in an abandoned run is still interrupted.
+            if earlier and earlier.result is None:
                 self.intend(new, request)
+            # A command's changes went with its copy, but what a server did stays done.
+            elif earlier and kind == "mcp call":
+                new.request = _plain(request)
+                self.finish(new, earlier.result)
             return new
         effect = self._recorded[position]
         if (effect.kind, effect.request_hash) != (kind, request_hash):
             raise Diverged
         if effect.trees:
             self.trees = Trees.model_validate(effect.trees)
-        if effect.finished or kind == "command":
+        if effect.finished or kind in _NEVER_REPEATED_UNASKED:
             self.reusable(effect)
         self._foreign_consent |= effect.finished and not self._is_ours(effect)
         if effect.finished and effect.error:
             raise Refused(effect.error)
         return effect
+
+    def comes_next(self, kind: str, request: object) -> bool | None:
+        """Whether an earlier attempt had this effect here. None where the journal has run out."""
+        ahead = self._recorded[self._position :]
+        return ahead[0].request_hash == _hash(kind, request) if ahead else None
 
     def intend(self, effect: Effect, request: object) -> None:
         """Commit what is about to happen, so that a crash leaves a trace of it."""
@@ -158,10 +170,8 @@ class Journal:
             self.runs.append(run.id)
             of_run: dict[str, deque[Effect]] = {}
             for effect in self.record.effects.of_step(run.id):
-                is_paid_for = (
-                    effect.finished and effect.kind in ("model", "question", "message") and self._is_ours(effect)
-                )
-                if is_paid_for or effect.kind == "command":
+                is_paid_for = effect.finished and effect.kind in _REUSED and self._is_ours(effect)
+                if is_paid_for or effect.kind in _NEVER_REPEATED_UNASKED:
                     of_run.setdefault(effect.request_hash, deque()).append(effect)
             found |= {name: effects for name, effects in of_run.items() if len(effects) > len(found.get(name, ()))}
         return found
@@ -179,6 +189,11 @@ class Journal:
             for each in self.record.effects.finished("grant", self.step.job_id)
             if self._is_ours(each)
         )
+
+    def result_in_job(self, kind: str, request: object) -> Any:
+        """The latest result of this effect in any step of the job, unless it is another user's consent."""
+        found = self.record.effects.finished(kind, self.step.job_id, request_hash=_hash(kind, request))
+        return next((each.result for each in reversed(found) if self._is_ours(each)), None)
 
     def require_same_checkout(self, *, own_commit_counts: bool = False) -> None:
         """Call this before writing, or taking changes for hand edits. A fresh run puts git's move on record first."""

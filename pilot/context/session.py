@@ -17,7 +17,8 @@ from pilot.files.secret_places import secret_files
 from pilot.files.secrets.redactor import variables
 from pilot.llm.model import Model
 from pilot.llm.providers.registry import open_model
-from pilot.project.config import remember_model
+from pilot.mcp.servers import Servers
+from pilot.project.config import project_servers, remember_model
 from pilot.project.project import Project
 from pilot.schema.checks import Result
 from pilot.schema.events import Note
@@ -101,6 +102,10 @@ class Session:
     @cached_property
     def inbox(self) -> Inbox:
         return Inbox(self.project)
+
+    @cached_property
+    def mcp_servers(self) -> Servers:
+        return Servers(self.project.root, self.settings, project_servers(self.project.root), self.inbox.stop)
 
     @property
     def redactor(self) -> Redactor:

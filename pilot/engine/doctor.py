@@ -5,16 +5,23 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from threading import Event
 
 from pilot.base.errors import PilotError
-from pilot.base.text import one_line
+from pilot.base.paths import SETTINGS_FILE, settings_folder
+from pilot.base.text import counted, one_line
 from pilot.checks.browser.chromium import Chromium, find_browser
 from pilot.checks.environment import Unrunnable
+from pilot.context.redaction import Redactor, secrets_of
+from pilot.files.scan import Scan
 from pilot.git.program import GitProgram
 from pilot.llm.local import embedded
 from pilot.llm.observer import Observer
 from pilot.llm.probe import Finding, failure_of, probe
 from pilot.llm.providers.registry import detect, open_model
+from pilot.mcp.servers import Servers
+from pilot.project.config import project_servers
+from pilot.schema.mcp import Listing
 from pilot.schema.settings import Settings
 from pilot.shell.cleanup import remove_tree
 from pilot.shell.runner import Shell
@@ -28,6 +35,7 @@ def examine(root: Path, settings: Settings, observer: Observer) -> Iterator[Find
     yield _guarded("git", lambda: _git(root))
     yield _guarded("sandbox", lambda: _sandbox(root, settings))
     yield _browser(settings)
+    yield from _mcp_servers(root, settings, observer)
     yield from _models(settings, observer)
 
 
@@ -81,6 +89,30 @@ def _browser(settings: Settings) -> Finding:
         # A browser that the user named is one that they count on.
         return Finding("browser", False, "Browser checks cannot run.", str(remedy), optional=not settings.browser)
     return Finding("browser", True, f"{program} starts.")
+
+
+def _mcp_servers(root: Path, settings: Settings, observer: Observer) -> Iterator[Finding]:
+    """Only the user's own are started."""
+    with closing(Servers(root, settings, project_servers(root), Event())) as servers:
+        own = [each for each in servers.named.values() if not each.named_in]
+        if own:
+            observer.progress("starting MCP servers", 0, None)
+            listings = servers.listings(own, Redactor(secrets_of(root, Scan(), settings)).text)
+            yield from map(_mcp_finding, listings)
+        for server in servers.named.values():
+            if server.named_in:
+                detail = f"{server.name}: named in {server.named_in}, so only a job starts it, with your consent."
+                yield Finding("mcp", True, detail)
+        for fault in servers.faults:
+            yield Finding("mcp", False, fault, "Mend the file, if you want its servers.", optional=True)
+
+
+def _mcp_finding(listing: Listing) -> Finding:
+    if listing.failure:
+        remedy = f"Mend that, or give it `disabled = true` in {settings_folder() / SETTINGS_FILE}."
+        return Finding("mcp", False, f"{listing.server}: {listing.failure}", remedy)
+    names = ", ".join(each.name for each in listing.tools)
+    return Finding("mcp", True, f"{listing.server} has {counted(len(listing.tools), 'tool')}{names and ': '}{names}.")
 
 
 def _models(settings: Settings, observer: Observer) -> Iterator[Finding]:

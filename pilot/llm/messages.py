@@ -1,11 +1,19 @@
 """What goes to a model and what comes back, the same for every provider."""
 
+import re
+from base64 import b64encode
 from collections.abc import Generator
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-_ADDED_LATER = {"restarts", "ends_shared", "goes_on", "must_call", "overruns"}
+_ADDED_LATER = {"restarts", "ends_shared", "goes_on", "must_call", "overruns", "is_foreign"}
+_IMAGE_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
 
 
 class _Frozen(BaseModel):
@@ -27,9 +35,18 @@ class Image(_Frozen):
     media_type: str
     base64: str
 
+    @classmethod
+    def of(cls, data: bytes) -> "Image":
+        return cls(media_type=media_type_of(data) or "image/png", base64=b64encode(data).decode())
+
     @property
     def url(self) -> str:
         return f"data:{self.media_type};base64,{self.base64}"
+
+
+def media_type_of(data: bytes) -> str | None:
+    """Going by its first bytes, if it is an image of a kind that providers take."""
+    return next((kind for kind, signature in _IMAGE_SIGNATURES.items() if re.match(signature, data)), None)
 
 
 class Native(_Frozen):
@@ -68,6 +85,8 @@ class Schema(_Frozen):
     name: str
     description: str = ""
     shape: dict[str, JsonValue]
+    is_foreign: bool = False
+    """Another program's, made `portable`. It is never strict, which would force a value on each optional field."""
 
 
 class Request(_Frozen):

@@ -17,6 +17,7 @@ from pilot.base.data import digest
 from pilot.base.errors import UsageError
 from pilot.base.paths import SETTINGS_FILE, settings_folder
 from pilot.files.text import decode_document
+from pilot.schema.mcp import Definition
 from pilot.schema.settings import AgentKey, Settings
 
 _VARIABLE_PREFIX = "PILOT_"
@@ -38,6 +39,11 @@ def load_settings(root: Path | None, flags: Mapping[str, object], *, resuming: b
     if _provider(stated.get("model")) not in (None, _provider(remembered.get("model"))):
         remembered = {}
     return Settings(**{**user, **remembered, **stated})
+
+
+def project_servers(root: Path) -> dict[str, Definition]:
+    """The MCP servers in a project's file. They are no settings, since each needs the user's consent."""
+    return dict(_from_file(root / SETTINGS_FILE).get("mcp", {}))
 
 
 def remember_model(root: Path, settings: Settings, *, is_chosen: bool = True) -> None:
@@ -72,7 +78,8 @@ def _from_environment() -> dict[str, Any]:
             continue
         # Other programs use this prefix too, so only a near miss of a setting's name counts as a mistake.
         if name in Settings.model_fields or get_close_matches(name, Settings.model_fields, cutoff=0.85):
-            values |= _checked({name: _table(variable, value) if name in ("models", "headers") else value}, variable)
+            is_table = name in ("models", "headers", "mcp")
+            values |= _checked({name: _table(variable, value) if is_table else value}, variable)
     return values
 
 
@@ -85,6 +92,7 @@ def _table(variable: str, value: str) -> object:
 
 def _from_project(file: Path) -> dict[str, Any]:
     values = _from_file(file)
+    values.pop("mcp", None)
     for name, value in values.items():
         # To be asked only when stuck is to approve commands in advance.
         if name in _USER_ONLY or value != _STRICTER.get(name, value) or (name, value) == ("review", "stuck"):
@@ -122,7 +130,7 @@ def _checked(written: Mapping[str, object], source: str) -> dict[str, Any]:
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
-        shown = "" if name == "headers" else f" is {values[name]!r}"
+        shown = "" if name in ("headers", "mcp") else f" is {values[name]!r}"
         raise UsageError(f"{source}: `{name}`{shown}. {first['msg']}.") from error
     return {name: getattr(settings, name) for name in values}
 

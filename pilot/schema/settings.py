@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from pilot.schema.mcp import Definitions
+
 AgentKey = Literal["spec_writer", "architect", "developer", "hunk_reviewer", "task_reviewer", "tester", "debugger"]
 
 
@@ -48,6 +50,8 @@ class Settings(BaseModel):
     example_timeout: PositiveFloat = 30
     browser: str | None = None
     fresh_clone: bool = True
+
+    mcp: Definitions = {}
 
     @property
     def caps_all_tokens(self) -> bool:

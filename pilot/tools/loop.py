@@ -11,6 +11,7 @@ from pilot.files.edits.parser import parse_edits
 from pilot.llm.messages import Image, Message, Schema, ToolCall
 from pilot.schema.events import ToolUsed
 from pilot.tools.edit import make_edits, write_file
+from pilot.tools.mcp import mcp_tools
 from pilot.tools.tool import Tool, ToolContext
 
 MOST_TURNS = 40
@@ -55,7 +56,7 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
 
 def offered(conversation: Conversation, own: Sequence[Schema], context: Context) -> tuple[Schema, ...]:
     """The whole team's tools keep the cache, but in a small window they would crowd out the work."""
-    team = context.team_tools
+    team = (*context.team_tools, *(each.schema for each in mcp_tools(context))) if conversation.is_shared else ()
     is_of_team = conversation.is_shared and {each.name for each in own} <= {each.name for each in team}
     return team if is_of_team and conversation.has_room_for(team) else tuple(own)
 

@@ -18,7 +18,16 @@ def strict_schema(node):
         yield from strict_schema(child)
 
 
+def tool(name, shape):
+    if not re.fullmatch("[A-Za-z0-9_-]{1,64}", name):
+        yield "a tool's name does not match its pattern"
+    if shape.get("type") != "object" or shape.keys() & {"oneOf", "anyOf", "allOf"}:
+        yield "a tool's schema must be an object, with no union at the top level"
+
+
 def chat(body):
+    for declared in body.get("tools", []):
+        yield from tool(declared["function"]["name"], declared["function"]["parameters"])
     roles = [message["role"] for message in body["messages"]]
     if "system" in roles[1:] or any(a == b != "tool" for a, b in pairwise(roles)) or roles[-1] == "assistant":
         yield "Conversation roles must alternate user/assistant/user/assistant"
@@ -59,11 +68,12 @@ def messages(body):
             yield "Invalid `signature` in `thinking` block"
     if json.dumps(body).count('"cache_control"') > 4:
         yield "A maximum of 4 blocks with cache_control may be provided"
-    compiled = [tool["input_schema"] for tool in body.get("tools", []) if tool.get("strict")]
+    compiled = [each["input_schema"] for each in body.get("tools", []) if each.get("strict")]
     if len(json.dumps([compiled, body.get("output_config", {}).get("format")], separators=",:")) > 3600:
         yield "The compiled grammar is too large"
-    for tool in body.get("tools", []):
-        yield from strict_schema(tool["input_schema"]) if tool.get("strict") else ()
+    for declared in body.get("tools", []):
+        yield from tool(declared["name"], declared["input_schema"])
+        yield from strict_schema(declared["input_schema"]) if declared.get("strict") else ()
     if decision := body.get("output_config", {}).get("format"):
         yield from strict_schema(decision["schema"])
 
@@ -82,6 +92,8 @@ def responses(body):
     )
     if calls != outputs:
         yield "No tool output found for a function call"
+    for declared in body.get("tools", []):
+        yield from tool(declared["name"], declared["parameters"])
     for declared in (*body.get("tools", []), body.get("text", {}).get("format", {})):
         yield from strict_schema(declared.get("parameters") or declared["schema"]) if declared.get("strict") else ()
 

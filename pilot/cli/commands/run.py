@@ -62,12 +62,14 @@ def grant(
     writable: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Let commands write here.")] = None,
     socket: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Let commands use this socket.")] = None,
     allow: Annotated[list[str] | None, typer.Option("--command", metavar="CMD", help="Always allow this.")] = None,
+    mcp: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Allow this MCP server or tool.")] = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take these back instead.")] = False,
 ) -> None:
     """Show or change what this project's commands may reach."""
     from pilot.cli.console import columns
 
     named = {"commands": allow, "variables": variable, "paths": path, "writable_paths": writable, "sockets": socket}
+    named["mcp"] = mcp
     held = dict(call.open(call.place).grant({kind: values or () for kind, values in named.items()}, revoke=revoke))
     rows = [(kind.replace("_", " ").removesuffix("s"), value) for kind, values in held.items() for value in values]
     call.report({"type": "grants", **held}, lambda: columns(rows, "cyan", "") if rows else "Nothing is granted here.")
@@ -75,7 +77,7 @@ def grant(
 
 @command(models=True)
 def doctor(call: Invocation) -> int:
-    """Check git, the sandbox, the browser and the model."""
+    """Check git, the sandbox, the browser, the model and your MCP servers."""
     from pilot.cli.findings import check_up
 
     return check_up(call)

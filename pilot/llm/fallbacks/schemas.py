@@ -21,6 +21,8 @@ class _Inexpressible(Exception):
 
 def plain(schema: Schema) -> Shape:
     """The same schema, shorter and in the most widely read keywords. References stay only if they recurse."""
+    if schema.is_foreign:
+        return schema.shape
     shape = _rewritten(schema.shape, _trimmed_node)
     try:
         return _simplified(shape, shape.get("$defs", {}), ())
@@ -31,7 +33,7 @@ def plain(schema: Schema) -> Shape:
 def strict(schema: Schema) -> Shape | None:
     """What both OpenAI and Anthropic enforce, or None for open dictionaries, tuples, free values and recursion."""
     try:
-        return _rewritten(plain(schema), _strict_node)
+        return None if schema.is_foreign else _rewritten(plain(schema), _strict_node)
     except _Inexpressible:
         return None
 

@@ -55,7 +55,7 @@ class Endpoint:
         import ssl
 
         address = urlsplit(self.address)
-        is_local = _is_loopback(address.hostname or "")
+        is_local = is_loopback(address.hostname or "")
         options: dict[str, Any] = {"follow_redirects": False, "trust_env": not is_local}
         if not is_local:
             _check_proxies()
@@ -200,7 +200,7 @@ def _ollama_address(host: str) -> str:
     return host.rstrip("/").removesuffix("/v1") + "/v1"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

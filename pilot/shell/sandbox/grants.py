@@ -22,6 +22,8 @@ class Grants(BaseModel):
     """Files and folders that commands may read."""
     writable_paths: tuple[str, ...] = ()
     sockets: tuple[str, ...] = ()
+    mcp: tuple[str, ...] = ()
+    """Lasting answers about MCP servers and their tools."""
 
 
 def project_key(root: Path) -> str:
