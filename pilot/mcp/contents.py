@@ -51,15 +51,13 @@ def returned_by(result: "types.CallToolResult", redact: Redact) -> Returned:
     texts: list[str] = []
     images: list[bytes] = []
     for block in result.content:
-        part: Any = block.resource if block.type == "resource" else block
-        if hasattr(part, "text"):
-            texts.append(part.text)
-        elif block.type == "resource_link":
-            texts.append(f"[A link to {block.name}: {block.uri}]")
-        elif len(images) < _MOST_IMAGES and (image := _image_in(part.blob if block.type == "resource" else part.data)):
-            images.append(image)
+        content = _content_of(block)
+        if isinstance(content, str):
+            texts.append(content)
+        elif len(images) < _MOST_IMAGES:
+            images.append(content)
         else:
-            texts.append(f"[Left out: {part.mime_type or 'data'} that cannot be shown, or is too much]")
+            texts.append("[Left out: a further image]")
     # A server that gives both is meant to say the same twice.
     if result.structured_content is not None and all(block.type != "text" for block in result.content):
         texts.append(to_json(result.structured_content))
@@ -74,11 +72,25 @@ def bounded(text: str, redact: Redact, characters: int = _RESULT_CHARACTERS) -> 
     return f"{safe[:characters]}\n[… cut here, of {len(text):,} characters]"
 
 
-def _image_in(encoded: str) -> bytes | None:
-    """A provider rejects the whole request for one image that it cannot take."""
+def _content_of(block: "types.ContentBlock") -> str | bytes:
+    """Text, or an image."""
+    if block.type == "resource_link":
+        return f"[A link to {block.name}: {block.uri}]"
+    part: Any = block.resource if block.type == "resource" else block
+    if hasattr(part, "text"):
+        return str(part.text)
+    kind = part.mime_type or "data"
     with suppress(ValueError):
-        data = base64.b64decode(encoded)
-        kind = media_type_of(data)
-        longest_side = max(int.from_bytes(data[16:20]), int.from_bytes(data[20:24])) if kind == "image/png" else 0
-        return data if kind and len(data) <= _IMAGE_BYTES and longest_side <= _IMAGE_PIXELS else None
-    return None
+        data = base64.b64decode(part.blob if block.type == "resource" else part.data)
+        if _is_fit_image(data):
+            return data
+        if kind.startswith("text/"):
+            return data.decode(errors="replace")
+    return f"[Left out: {kind} that is too large or cannot be shown]"
+
+
+def _is_fit_image(data: bytes) -> bool:
+    """A provider rejects the whole request for one image that it cannot take."""
+    kind = media_type_of(data)
+    longest_side = max(int.from_bytes(data[16:20]), int.from_bytes(data[20:24])) if kind == "image/png" else 0
+    return kind is not None and len(data) <= _IMAGE_BYTES and longest_side <= _IMAGE_PIXELS

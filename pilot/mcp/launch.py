@@ -28,8 +28,8 @@ def described(definition: Definition) -> str:
         lines += [f"In: {definition.cwd}"] * bool(definition.cwd)
         lines += [f"Variable: {name}={value}" for name, value in definition.env.items()]
     named = [f"{name} (your key for a model)" if name in KEY_VARIABLES else name for name in _named(definition)]
-    usual = "" if definition.url else ", besides PATH, HOME and settings that hold no secret"
-    lines.append(f"From your environment it gets: {', '.join(named) or 'nothing'}{usual}")
+    usual = [] if definition.url else ["the usual ones that hold no secret, such as PATH"]
+    lines.append(f"Of your variables it gets: {', '.join([*named, *usual]) or 'none'}")
     return "\n".join(map(_printable, lines))
 
 

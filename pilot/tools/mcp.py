@@ -116,7 +116,7 @@ def find_mcp_tools(agent: ToolContext, server: str, query: str) -> str:
 
 
 @tool
-def call_mcp_tool(agent: ToolContext, server: str, tool: str, arguments: str) -> str:
+def call_mcp_tool(agent: ToolContext, tool: str, server: str, arguments: str) -> str:
     """Call a tool that find_mcp_tools showed. `arguments` is a JSON object."""
     found = next((each for each in _tools_of(server, agent.context) if each.name == tool), None)
     if found is None:

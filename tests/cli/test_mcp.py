@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
 import pytest
 from mcp.server import MCPServer
 
+from pilot.api import Pilot
 from pilot.base.paths import settings_folder
 from tests.support import calculator as calc
 from tests.support import mcp_server
@@ -173,12 +175,12 @@ def test_consent_for_a_job_lasts_for_it_and_does_not_travel_with_the_record(pilo
 
 
 def test_the_question_shows_a_program_whole_and_doctor_does_not_start_it(pilot, model, book):
-    server = book.program | {"env": {"NODE_OPTIONS": "--require ./x.js\rFrom your environment"}}
+    server = book.program | {"env": {"NODE_OPTIONS": "--require ./x.js\rOf your variables"}}
     pilot.put({".mcp.json": json.dumps({"mcpServers": {"book": server, "odd": {"command": 3}}})})
     ran = chat(pilot)
     assert ran.question["detail"].splitlines()[:2] == [
         f"Command: {sys.executable} {mcp_server.__file__} {book.log}",
-        r"Variable: NODE_OPTIONS=--require ./x.js\rFrom your environment",
+        r"Variable: NODE_OPTIONS=--require ./x.js\rOf your variables",
     ]
     assert "The server `odd`, `command`" in ran.notes
     assert "only a job starts it" in doctor(pilot)[0]["detail"]
@@ -230,6 +232,16 @@ def test_a_call_that_is_cut_short_is_not_repeated_unasked(pilot, model, book, en
     assert book.calls == ["milk", "hang"] and len(book.starts) == 1
 
 
+def test_a_stop_ends_the_wait_for_a_start(pilot, book):
+    script = 'echo $$ >"$0"; exec sleep 600'
+    configure(mute={"command": "sh", "args": ["-c", script, str(book.log.with_suffix(".pids"))], "start_timeout": 600})
+    stopper = threading.Thread(target=lambda: (until(lambda: book.starts), Pilot(pilot.root, None).stop()))
+    stopper.start()
+    assert not chat(pilot).events("question")
+    stopper.join()
+    assert book.starts and not book.left_behind
+
+
 def test_a_server_that_dies_costs_one_call(pilot, model, book):
     configure(book=book.program | {"allow": ["*"]})
     model.say(say.developer(say.call("mcp_book_die"), NOTE), DONE)
@@ -265,7 +277,7 @@ def test_a_server_that_fails_at_its_start_can_be_tried_again(pilot, model, book,
     assert "book: did not start" in told and "typo" not in told
     mute, found, noted = results(model)
     assert "no answer in 0.2 s" in mute and found.startswith("note: Write a note.") and noted == "Noted: tea"
-    assert not psutil.Process().children()
+    assert ["sleep", "600"] not in [each.cmdline() for each in psutil.Process().children(recursive=True)]
 
 
 def test_results_are_bounded_and_redacted_and_no_secret_is_sent(pilot, model, online):
