@@ -25,8 +25,7 @@ _PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule.
 
 def mcp_tools(context: Context) -> tuple[Tool, ...]:
     """The same for every role with the same model, so that the team's list stays cached."""
-    listings = context.mcp.listings
-    if not listings:
+    if context.profile.name == "small" or not (listings := context.mcp.listings):
         return ()
     declared = _declared(listings, min(_MOST_TOKENS, context.models.window // _SHARE_OF_WINDOW))
     tools = tuple(Tool(_schema(each, name), _read, partial(_use, each)) for name, each in declared.items())

@@ -37,7 +37,7 @@ def proxy(server, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     # Only a remote endpoint is reached through a proxy, so the loopback one has to pass for that.
-    monkeypatch.setattr("pilot.llm.providers.endpoints._is_loopback", lambda _: False)
+    monkeypatch.setattr("pilot.llm.providers.endpoints.is_loopback", lambda _: False)
     with ThreadingTCPServer(("127.0.0.1", 0), Socks) as socks:
         socks.daemon_threads, socks.target, socks.connections = True, server.server_address, 0
         socks.handshake = [b"\5\0", b"\5\0\0\1" + bytes(6)]
