@@ -5,7 +5,7 @@ PilotError when it fails. In each case `resume` goes on.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
@@ -251,7 +251,7 @@ class Pilot:
         settings = self._settings(resuming=resuming)
         with writing(self.root, create=create) as project:
             session = self._session_in(project, settings)
-            with session.inbox.watched():
+            with session.inbox.watched(), closing(session.mcp_servers):
                 yield session
 
     def _session_in(self, project: Project, settings: Settings) -> Session:

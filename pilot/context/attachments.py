@@ -1,6 +1,5 @@
 """What the user has attached during a job, and how it is put before a model."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,7 +8,6 @@ from pilot.base.text import clipped
 from pilot.context.intake import stored_text
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
-from pilot.files.images import media_type_of
 from pilot.llm.messages import Image, Message
 from pilot.schema.attachments import Attachment
 from pilot.schema.events import Attached, Note
@@ -104,8 +102,7 @@ class Attachments:
         text = render("conversation/attachment", attachment=attachment, text=shown, is_whole=shown == whole)
         if attachment.kind != "image":
             return Message(role="user", text=text)
-        data = self._journal.record.content.blob(attachment.blob)
-        image = Image(media_type=media_type_of(data), base64=b64encode(data).decode())
+        image = Image.of(self._journal.record.content.blob(attachment.blob))
         return Message(role="user", text=text, images=(image,))
 
     def name_the_unseen(self) -> None:

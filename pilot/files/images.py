@@ -24,11 +24,6 @@ def is_image(name: str, data: bytes) -> bool:
     return name.lower().endswith(_ENDINGS) or data.startswith(_STARTS) or data[:4] + data[8:12] == b"RIFFWEBP"
 
 
-def media_type_of(data: bytes) -> str:
-    """Of a `Picture`, or a screenshot."""
-    return "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
-
-
 def picture_of(data: bytes, name: str) -> Picture:
     """Upright, small enough, and without its metadata, which may say where a photo was taken."""
     from PIL import Image, ImageOps
