@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
+from threading import Event as Signal
 from typing import Any
 
 from pilot.base.errors import PilotError, Refused, UsageError
@@ -53,6 +54,8 @@ class Pilot:
     """Settings that were given for this run; None where one was not."""
     is_resumable: bool = False
     """Whether the last job left something for `resume`."""
+    stopping: Signal | None = None
+    """Once set, it stops this object's job, even one that has yet to begin. `stop` reaches whichever is running."""
 
     # Jobs. Each holds the project's lock while it runs.
 
@@ -240,6 +243,7 @@ class Pilot:
         with writing(self.root, create=create) as project:
             chooser = partial(choose_model, user, flags=self.flags)
             session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser)
+            session.inbox.stop = self.stopping or session.inbox.stop
             with session.inbox.watched():
                 yield session
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import typer
 
 from pilot.base.paths import record_file
-from pilot.cli.commands import backups, build, history, inbox, inspect, look, replay, run, trace
+from pilot.cli.commands import acp, backups, build, history, inbox, inspect, look, replay, run, trace
 from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
+__all__ = ["acp", "backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.

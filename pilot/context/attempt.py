@@ -96,7 +96,8 @@ class Attempt(Observer):
             call = self._store(reply.model_copy(update=safe), reply.usage)
             journal.finish(self._effect, {"call": call.id})
         spent, total = calls.spent(id=call.id), calls.spent(job_id=call.job_id)
-        journal.emit(Called(call=call.id, agent=call.agent, model=call.model, spent=spent, total=total))
+        window = self._model.window
+        journal.emit(Called(call=call.id, agent=call.agent, model=call.model, spent=spent, total=total, window=window))
 
     def _store_failure(self, error: str, usage: Usage) -> None:
         self._store(None, usage, self._journal.session.redact(error))

@@ -67,6 +67,8 @@ class Called(Data):
     model: str
     spent: Spending
     total: Spending
+    window: int = 0
+    """How many tokens the model takes in one call."""
 
 
 class ToolUsed(Data):

@@ -23,6 +23,7 @@ class Reply:
     meanwhile: object = None
     midway: object = None
     """Runs once the text has been streamed, and before the reply ends."""
+    reasoning: str = ""
 
     def during(self, action):
         self.meanwhile = action
@@ -111,6 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
             for n, (name, given) in enumerate(reply.calls)
         ]
         delta = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
+        delta |= {"reasoning_content": reply.reasoning} if reply.reasoning else {}
         # Odd, since a count that happens to be a power of two is how a server shows that it cut the prompt.
         usage = {"prompt_tokens": len(body) // 4 | 1, "completion_tokens": len(json.dumps(delta)) // 4}
         chunks = [

@@ -1,0 +1,62 @@
+"""What the record says about a folder now, as far as a conversation needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pilot.base.paths import record_file
+from pilot.context.redaction import mask_for
+from pilot.files.file import Change
+from pilot.project.project import reading
+from pilot.schema.questions import Question
+from pilot.schema.state import Job, State
+from pilot.store.record import Record
+
+_NO_CODE = {".git", ".git-draft-by-pilot", ".pilot", ".DS_Store", ".idea", ".zed", ".vscode"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    state: State | None = None
+    """None if nothing is on record."""
+    question: Question | None = None
+    is_unfinished: bool = False
+    job_to_come: int = 1
+    """The job that the next prompt belongs to."""
+
+    @property
+    def job(self) -> Job | None:
+        return self.state.job if self.state else None
+
+
+def standing_of(root: Path) -> Standing:
+    if not record_file(root).is_file() or not _holds_a_build(root):
+        return Standing(root.name)
+    with reading(root) as project:
+        history, state = project.record.history, project.record.present_state
+        pending, is_unfinished = history.pending_question(), history.head.next is not None
+        return Standing(
+            name=state.spec.name or root.name,
+            state=state,
+            question=Question.model_validate(pending.request) if pending else None,
+            is_unfinished=is_unfinished,
+            job_to_come=state.job.id if is_unfinished else history.jobs()[-1].id + 1,
+        )
+
+
+def _holds_a_build(root: Path) -> bool:
+    with Record(record_file(root), create=True) as record:
+        return not record.history.is_empty
+
+
+def holds_code(root: Path) -> bool:
+    """An editor puts its own settings into a folder as soon as it opens it."""
+    return any(each.name not in _NO_CODE for each in root.iterdir())
+
+
+def uncommitted_work(root: Path) -> list[Change]:
+    """Pilot's own, with secrets masked."""
+    with reading(root) as project:
+        content, trees = project.record.content, project.record.history.latest_trees()
+        content.shown = mask_for(root).file
+        return content.changes(trees.base, trees.disk)
