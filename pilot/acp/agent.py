@@ -40,12 +40,17 @@ class _Session:
     turns: dict[asyncio.Task[None], threading.Event] = field(default_factory=dict)
     """Those that run or wait for the floor, each with the signal that cancels it."""
 
-    async def turn(self, act: Callable[[Conversation], None]) -> bool:
-        """Whether it was cancelled."""
+    def start(self, act: Callable[[Conversation], None]) -> asyncio.Task[None]:
         cancelled = threading.Event()
         task = asyncio.create_task(self._in_thread(act, cancelled))
         self.turns[task] = cancelled
         task.add_done_callback(self.turns.pop)
+        return task
+
+    async def turn(self, act: Callable[[Conversation], None]) -> bool:
+        """Waits for its end, and says whether it was cancelled."""
+        task = self.start(act)
+        cancelled = self.turns[task]
         try:
             await asyncio.shield(task)
         except asyncio.CancelledError:
@@ -106,11 +111,11 @@ class PilotAgent:
             session_id = f"pilot-{first_job}-{secrets.token_hex(8)}"
             return schema.NewSessionResponse(session_id=session_id, modes=_modes(self._open(session_id, root)))
 
-    async def observe(self, event: StreamEvent) -> None:
+    def observe(self, event: StreamEvent) -> None:
         """Greets a new session once the editor has been told its id: it would drop an earlier update."""
         result = event.message.get("result") if event.direction == StreamDirection.OUTGOING else None
         if result and (session := self._sessions.get(result.get("sessionId"))):
-            await session.turn(Conversation.greet)
+            session.start(Conversation.greet)
 
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
         with self._in_words():
@@ -137,8 +142,7 @@ class PilotAgent:
                 raise UsageError(f"There is no mode {one_line(mode_id)!r}. Choose one of: {', '.join(MODES)}.")
             session = self._session(session_id)
             session.conversation.mode = mode_id
-            if not session.turns:
-                await session.turn(Conversation.remind)
+            session.start(Conversation.remind)
             return schema.SetSessionModeResponse()
 
     async def prompt(self, session_id: str, prompt: Sequence[Block], **_: Any) -> schema.PromptResponse:

@@ -1,15 +1,16 @@
 """What the record says about a folder now, as far as a conversation needs it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pilot.base.errors import UsageError
 from pilot.base.paths import record_file
 from pilot.context.redaction import mask_for
 from pilot.files.file import Change
 from pilot.project.project import reading
 from pilot.schema.questions import Question
 from pilot.schema.state import Job, State
-from pilot.store.record import Record
 
 _NO_CODE = {".git", ".git-draft-by-pilot", ".pilot", ".DS_Store", ".idea", ".zed", ".vscode"}
 
@@ -30,9 +31,10 @@ class Standing:
 
 
 def standing_of(root: Path) -> Standing:
-    if not record_file(root).is_file() or not _holds_a_build(root):
+    if not record_file(root).is_file():
         return Standing(root.name)
-    with reading(root) as project:
+    # A record that holds no build yet is refused as bad usage.
+    with suppress(UsageError), reading(root) as project:
         history, state = project.record.history, project.record.present_state
         pending, is_unfinished = history.pending_question(), history.head.next is not None
         return Standing(
@@ -42,11 +44,7 @@ def standing_of(root: Path) -> Standing:
             is_unfinished=is_unfinished,
             job_to_come=state.job.id if is_unfinished else history.jobs()[-1].id + 1,
         )
-
-
-def _holds_a_build(root: Path) -> bool:
-    with Record(record_file(root), create=True) as record:
-        return not record.history.is_empty
+    return Standing(root.name)
 
 
 def holds_code(root: Path) -> bool:

@@ -73,19 +73,19 @@ def test_a_prompt_in_an_empty_folder_is_built_and_a_new_process_tells_it_again(s
     assert "1 task done." in later.text()
     assert "Add numbers (done)" in later.prompt("/status")
     assert "Nothing is unfinished" in later.prompt("Continue.")
-    later.presses.append("no")
-    assert "Nothing was changed" in later.prompt("/undo")
-    assert "delete calc.py" in later.prompt("/undo")
-    assert "calc.py" not in pilot.files()
 
     later.updates.clear()
-    fresh = later.open(pilot.root).session
-    later.wait_for("available_commands_update")
-    later.load(pilot.root, fresh)
+    later.open(pilot.root).wait_for("available_commands_update")
+    later.load(pilot.root, later.session)
     assert later.text("user_message_chunk") == ""
     [whole] = later.call("list_sessions", cwd=str(pilot.root)).sessions
     later.load(pilot.root, whole.session_id)
     assert calc.DESCRIPTION in later.text("user_message_chunk")
+
+    later.presses.append("no")
+    assert "Nothing was changed" in later.prompt("/rewind 2")
+    assert "delete calc.py" in later.prompt("/undo")
+    assert "calc.py" not in pilot.files()
 
 
 def test_questions_of_every_kind_are_answered(start, pilot, model):
@@ -114,6 +114,8 @@ def test_questions_of_every_kind_are_answered(start, pilot, model):
     editor.presses.extend(["approve", "edit"])
     draft = editor.prompt("R2").split("```")[-2]
     assert "- It beeps." in model.prompts("Spec Writer")[2]
+    editor.presses.append("edit")
+    assert editor.prompt("/skip").split("```")[-2] == draft
     assert "Do not type it here" in editor.prompt(f"```{draft.replace('Add numbers', 'Sum numbers', 1)}```")
     assert "neither used nor stored" in editor.prompt(KEY)
     assert not (pilot.root / ".env").exists()
@@ -237,6 +239,14 @@ def test_chat_and_ask_stream_once_and_take_attachments(start, pilot, model):
     editor.presses.append("stop")
     assert "change: Add a tip" in editor.prompt("Add a tip")
     assert pilot.state().job.kind == "change"
+
+    model.say(say.requests("change: Round it"))
+    editor.presses.append("cancel")
+    assert "set aside" in editor.prompt("/change Round it")
+    editor.prompt("/fix true")
+    assert editor.calls()["Check: true"]["status"] == "completed"
+    with pytest.raises(RequestError, match="does not know how this project is started"):
+        editor.prompt("/test")
 
 
 def test_closing_the_pipe_leaves_no_process_and_no_lock(start, pilot, model):
