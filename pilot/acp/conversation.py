@@ -184,8 +184,10 @@ class Conversation:
                 self._say(f"`/{name}` needs {COMMANDS[name][1]} after it.")
             case "change" | "ask":
                 self._start("ask" if name == "ask" else "build", words)
+            case "fix" if words:
+                self._say("`/fix` takes no words: it mends failing tests. To describe a bug, use `/change`.")
             case "fix":
-                self._pilot.fix([], [words] if words else [], commits=False)
+                self._pilot.fix([], [], commits=False)
             case "test":
                 self._pilot.test(words)
             case _ if standing.job is None:

@@ -14,7 +14,7 @@ COMMANDS = {
     "status": ("Show where the build stands, and what it has cost", ""),
     "change": ("Start a new request, even if a question is waiting", "what you want"),
     "ask": ("Ask about the code, and change nothing", "a question"),
-    "fix": ("Debug until the checks pass", "a command that must pass; by default, the tests"),
+    "fix": ("Debug until the tests pass", ""),
     "test": ("Have the Tester use the app, and mend what it finds", "what the app should do (optional)"),
     "undo": ("Reverse the last task, chat turn or rewind", ""),
     "rewind": ("Go back; the present stays as a branch", "a step or a marker (optional)"),

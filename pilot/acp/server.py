@@ -10,7 +10,6 @@ from typing import Any, cast
 from acp import Agent, run_agent, stdio_streams
 
 from pilot.acp.agent import PilotAgent
-from pilot.base.errors import UsageError
 
 
 def serve(flags: Mapping[str, Any], *, debug: bool) -> None:
@@ -39,7 +38,5 @@ async def _private_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter
         os.close(nothing)
         os.dup2(2, 1)
         return await stdio_streams()
-    except ValueError as error:
-        raise UsageError("`pilot acp` talks to an editor through pipes, and was given a file.") from error
     finally:
         sys.stdin, sys.stdout = usual

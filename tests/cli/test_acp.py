@@ -243,8 +243,9 @@ def test_chat_and_ask_stream_once_and_take_attachments(start, pilot, model):
     model.say(say.requests("change: Round it"))
     editor.presses.append("cancel")
     assert "set aside" in editor.prompt("/change Round it")
-    editor.prompt("/fix true")
-    assert editor.calls()["Check: true"]["status"] == "completed"
+    assert "takes no words" in editor.prompt("/fix the tax")
+    editor.prompt("/fix")
+    assert pilot.state().job.kind == "fix"
     with pytest.raises(RequestError, match="does not know how this project is started"):
         editor.prompt("/test")
 
@@ -310,6 +311,12 @@ def test_without_the_extra_the_editor_is_told_what_to_install():
     reply = json.loads(ran.stdout)
     assert (ran.returncode, reply["id"]) == (2, 7)
     assert "pip install agent-client-protocol" in reply["error"]["message"]
+
+
+def test_it_refuses_to_run_without_pipes():
+    ran = subprocess.run([*COMMAND, "acp"], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
+    assert (ran.returncode, ran.stdout) == (2, "")
+    assert "through pipes" in ran.stderr
 
 
 def test_the_protocols_streams_are_out_of_reach_of_prints_and_children():
