@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
+from threading import Event as Signal
 from typing import Any
 
 from pilot.base.errors import PilotError, Refused, UsageError
@@ -59,6 +60,8 @@ class Pilot:
     """Whether the last job left something for `resume`."""
     is_driving: bool = False
     """Whether a job's steps are running here now, so that `say` and `stop` would reach them."""
+    stopping: Signal | None = None
+    """Once set, it stops this object's job, even one that has yet to begin. `stop` reaches whichever is running."""
 
     # Jobs. Each holds the project's lock while it runs.
 
@@ -256,7 +259,9 @@ class Pilot:
 
     def _session_in(self, project: Project, settings: Settings) -> Session:
         user, chooser = self.user, partial(choose_model, self.user, flags=self.flags)
-        return Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, folder=user.folder)
+        session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, folder=user.folder)
+        session.inbox.stop = self.stopping or session.inbox.stop
+        return session
 
     def _move(self, kind: str, target: str | None, plan_in: Callable[[Project], MovePlan]) -> Move | None:
         with self._session() as session:

@@ -23,7 +23,7 @@ class Inbox:
         self._root, self._record, self._letters = project.root, project.record, project.record.letters
         self.stop = threading.Event()
         """Set by a stop or a pause, either of which ends the call or command under way."""
-        self._must_exit = False
+        self._is_pause = False
         self.news = threading.Event()
         """Set when an answer or a stop arrives, either of which ends the wait at a question."""
         self._resumed: Step | None = None
@@ -80,21 +80,22 @@ class Inbox:
             # If the record cannot be read, the build itself will say so.
             with suppress(PilotError):
                 for seen, kind in self._letters.peek(after=seen):  # noqa: B007, B020
-                    self._must_exit |= kind == "stop"
                     if kind in ("stop", "pause"):
+                        self._is_pause = kind == "pause" and (self._is_pause or not self.stop.is_set())
                         self.stop.set()
                     if kind != "message":
                         self.news.set()
 
     def take_pause(self) -> bool:
         """Whether the work was stopped only to ask the user. If so, it can go on."""
-        if self._must_exit or not self.stop.is_set():
+        if not self._is_pause:
             return False
-        with self._record.transaction():
-            self._letters.close_stops("taken")
+        self._is_pause = False
         self.stop.clear()
         self.news.clear()
-        return not self._must_exit
+        with self._record.transaction():
+            self._letters.close_stops("taken")
+        return True
 
     def raise_if_stopped(self) -> None:
         if self.stop.is_set():

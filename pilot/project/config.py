@@ -38,7 +38,8 @@ def load_settings(root: Path | None, flags: Mapping[str, object], *, resuming: b
     # An address that was given with one model must not follow the user to another.
     if _provider(stated.get("model")) not in (None, _provider(remembered.get("model"))):
         remembered = {}
-    return Settings(**{**user, **remembered, **stated})
+    servers = {**user.get("mcp", {}), **stated.get("mcp", {})}
+    return Settings(**{**user, **remembered, **stated, "mcp": servers})
 
 
 def project_servers(root: Path) -> dict[str, Definition]:

@@ -85,6 +85,8 @@ class Called(Data):
     model: str
     spent: Spending
     total: Spending
+    window: int = 0
+    """How many tokens the model takes in one call."""
 
 
 class ToolUsed(Data):
