@@ -37,11 +37,10 @@ def split(state: State, context: Context) -> Next:
     state = state.but(wish="\n\n".join([state.wish, *context.messages()]))
     with_words = state.with_words(state.wish)
     requests, reply = _sorted(with_words, context)
+    context.emit(RequestsSplit(requests=tuple(requests)))
     is_plain = len(requests) == len(latest(with_words)) == 1 and not state.amendments
-    if not is_plain:
-        context.emit(RequestsSplit(requests=tuple(requests)))
     # What an agent has acted on already is past confirming.
-    if not is_plain and not state.work.heard:
+    if not state.work.heard and not (is_plain and context.may_spare(_CONFIRMATION, about=str(requests))):
         verdict = context.ask(_CONFIRMATION, about=str(requests), routine=True)
         if verdict.text:
             return Next("split", state.but(amendments=(*state.amendments, verdict.text)), "corrected")

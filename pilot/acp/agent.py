@@ -119,7 +119,9 @@ class PilotAgent:
         if result and (session := self._sessions.get(result.get("sessionId"))):
             session.start(Conversation.greet)
 
-    async def load_session(self, cwd: str, session_id: str, mcp_servers: Sequence[object] = (), **_: Any) -> schema.LoadSessionResponse:
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: Sequence[object] = (), **_: Any
+    ) -> schema.LoadSessionResponse:
         with self._in_words():
             if not (named := _SESSION_ID.fullmatch(session_id)):
                 raise UsageError(f"{one_line(session_id)!r} is not one of Pilot's sessions. Start a new one.")

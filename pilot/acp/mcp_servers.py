@@ -14,7 +14,10 @@ def as_setting(servers: Sequence[object] | None) -> dict[str, dict[str, object]]
             env = {each.name: each.value for each in server.env}
             table[_plain(server.name)] = {"command": server.command, "args": server.args, "env": env}
         elif isinstance(server, schema.HttpMcpServer):
-            table[_plain(server.name)] = {"url": server.url, "headers": {each.name: each.value for each in server.headers}}
+            table[_plain(server.name)] = {
+                "url": server.url,
+                "headers": {each.name: each.value for each in server.headers},
+            }
     return table
 
 

@@ -96,6 +96,10 @@ class Context:
         self.attachments.take(answer.attachments)
         return answer
 
+    def may_spare(self, question: Question, about: str = "") -> bool:
+        """Whether a needless question can be left out. A program would give its answer to the next one."""
+        return self._session.frontend.present and not self._journal.comes_next("question", [question, about])
+
     def ask_secret(self, name: str, why: str) -> bool:
         return questions.ask_secret(self._journal, name, why)
 

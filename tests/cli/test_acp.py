@@ -13,11 +13,10 @@ from acp import RequestError, schema
 from markdown_it import MarkdownIt
 
 from pilot.acp.markdown import fenced, plain
-from pilot.acp.mcp_servers import as_setting
 from pilot.base.paths import settings_folder
 from tests.support import calculator as calc
+from tests.support import mcp_server, shop
 from tests.support import replies as say
-from tests.support import shop
 from tests.support.driver import COMMAND
 from tests.support.editor import PATIENCE, Editor, approve_all, deny_all
 from tests.support.scripted import Reply
@@ -345,13 +344,17 @@ def test_text_stays_text_in_markdown(text):
         assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<strong>"))
 
 
-def test_the_editors_mcp_servers_take_the_shape_of_the_setting():
-    pair = {"name": "A", "value": "1"}
-    servers = [
-        {"name": "files", "command": "serve", "args": ["-v"], "env": [pair]},
-        {"type": "http", "name": "docs", "url": "http://127.0.0.1:1/mcp", "headers": [pair]},
-    ]
-    assert as_setting(schema.NewSessionRequest(cwd="/", mcp_servers=servers).mcp_servers) == {
-        "files": {"command": "serve", "args": ["-v"], "env": {"A": "1"}},
-        "docs": {"url": "http://127.0.0.1:1/mcp", "headers": {"A": "1"}},
-    }
+def test_the_editors_mcp_servers_join_the_users_own(start, pilot, model, tmp_path):
+    pilot.existing(shop.FILES)
+    program = {"command": sys.executable, "args": [mcp_server.__file__, str(tmp_path / "calls.log")]}
+    settings_folder().mkdir(parents=True, exist_ok=True)
+    (settings_folder() / "pilot.toml").write_text(
+        "[mcp.mine]\n" + "".join(f"{k} = {v!r}\n" for k, v in program.items())
+    )
+    editor = start().open(pilot.root, [schema.McpServerStdio(name="Note book!", env=[], **program)])
+    editor.set_mode("chat")
+    editor.presses.append("once")
+    model.say(say.developer(say.call("mcp_Note_book__note", text="milk")), Reply("Developer", "Noted."))
+    editor.prompt("Note milk")
+    assert "milk" in (tmp_path / "calls.log").read_text()
+    assert "mcp_mine_note" in [each["function"]["name"] for each in model.requests[0]["tools"]]

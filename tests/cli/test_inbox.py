@@ -59,7 +59,7 @@ def test_a_second_process_answers_speaks_to_and_stops_a_running_build(pilot, mod
         (k, "taken") for k in ("answer", "answer", "message", "stop")
     ]
 
-    model.say(say.develops(), say.hunks(1), say.review())
+    model.say(say.develops(), say.hunks(1), say.requests(f"change: {WISH}"), say.review())
     pilot("resume", "--yes")
     assert model.prompts("Developer")[-1].count(WISH) == 1
     assert WISH in model.prompts("Task Reviewer")[0]
@@ -136,7 +136,7 @@ def test_a_message_is_heard_once_though_its_step_is_killed_and_run_afresh(pilot,
     model.say(calc.one_task_planned(), say.developer(WRITE).during(elsewhere(pilot, "say", WISH)))
     kill_at(pilot, ("develop", "record", "message"), "new", calc.DESCRIPTION, "--dir", pilot.root, "--yes")
     pilot.git("commit", "--allow-empty", "-qm", "Theirs")
-    model.say(say.develops(), say.hunks(1), say.review())
+    model.say(say.develops(), say.hunks(1), say.requests(f"change: {WISH}"), say.review())
     pilot("resume", "--yes")
     assert pilot.query("SELECT name FROM steps WHERE status = 'abandoned'") == [("develop",)]
     assert [prompt.count(WISH) for prompt in model.prompts("Developer")] == [0, 1]

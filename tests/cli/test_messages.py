@@ -11,6 +11,7 @@ from tests.cli.test_inbox import running, until
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support import shop
+from tests.support.screen import Screen
 from tests.support.scripted import Reply
 
 WRITE = say.write("calc.py", calc.CALC)
@@ -28,9 +29,14 @@ def project(pilot):
     return pilot
 
 
-def test_one_plain_sentence_is_not_read_back(project, model):
-    model.say(say.requests("change: Swap the factors"), say.built(TIDY))
-    assert project("change", "Swap the factors", status=3).question["text"].startswith("Commit")
+def test_one_plain_sentence_is_read_back_only_to_a_program(project, model):
+    model.say(say.requests("change: Swap the factors"), say.requests("change: Swap the factors"), say.built(TIDY))
+    assert project("change", "Swap the factors", status=3).question["text"] == "Is that what you meant?"
+    project.answer("cancel", status=0)
+    screen = Screen("change", "Swap the factors", "-C", project.root)
+    screen.choose("Approve and commit")
+    assert screen.end() == 0
+    assert "what you meant" not in screen.text
 
 
 def test_a_question_is_answered_before_any_task_begins(project, model):

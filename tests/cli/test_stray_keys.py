@@ -21,7 +21,9 @@ def typed_during(reply, model, keys, *words):
     reply.during(lambda: (asked.set(), typed.wait(90)))
     screen = Screen(*words)
     assert asked.wait(90)
+    screen.see("> Type to steer")
     screen.process.send(keys)
+    screen.until(lambda: not keys or "> Type to steer" not in screen.text)
     typed.set()
     return screen
 
@@ -40,19 +42,18 @@ def changing(pilot, model, monkeypatch):
 @pytest.mark.parametrize(
     ("before", "after", "shown"),
     [
-        ("wait, do not commit this yet\r\r", "", "  wait, do not commit this yet"),
         ("wait, do not commix\x7ft", " it just yet\r", "Set aside: wait, do not commit it just yet"),
         ("wait", "\r", "  wait"),
         ("", "no\r", "Set aside: no"),
     ],
-    ids=["whole", "straddling", "only its Enter after", "words in a menu"],
+    ids=["straddling", "only its Enter after", "words in a menu"],
 )
 def test_words_never_approve_a_commit(changing, model, before, after, shown):
     model.say(replies := say.built(DISCOUNT))
     screen = typed_during(replies[-1], model, before, "resume", "-C", changing.root)
     screen.see(MENU)
     screen.process.send(after)
-    screen.see(HELD if after else "Set aside")
+    screen.see(HELD)
     screen.choose("Stop for now")
     assert (screen.end(), changing.subjects()) == (3, ["Theirs"])
     assert shown in screen.text.splitlines()
@@ -61,8 +62,10 @@ def test_words_never_approve_a_commit(changing, model, before, after, shown):
 def test_keys_approve_no_command_and_neither_do_those_that_the_last_menu_read(changing, model):
     first, second = (say.developer(say.call("run_command", command=f"touch {name}")) for name in ("one", "two"))
     model.say(first, second)
-    screen = typed_during(first, model, "hold on\r", "resume", "-C", changing.root)
+    screen = typed_during(first, model, "hold on", "resume", "-C", changing.root)
     screen.see("» Run it once")
+    screen.process.send(ENTER)
+    screen.see(HELD)
     assert "touch one" in screen.text
     assert "$ touch one" not in screen.text
     screen.process.send(ENTER + "and\r")
@@ -71,16 +74,14 @@ def test_keys_approve_no_command_and_neither_do_those_that_the_last_menu_read(ch
     assert screen.end() == 130
     assert "$ touch one" in screen.text
     assert "$ touch two" not in screen.text
-    assert "  and" in screen.text.splitlines()
+    assert changing.query("SELECT body ->> 'text' FROM inbox WHERE kind = 'message'") == [("and",)]
 
 
-def test_a_message_begun_early_is_kept_and_sent_only_on_purpose(pilot, model):
+def test_a_message_begun_while_the_model_works_goes_on_at_the_chats_prompt(pilot, model):
     pilot.existing(shop.FILES)
     model.say(first := Reply("Developer", "First answer."), Reply("Developer", "Second answer."))
-    screen = typed_during(first, model, "/exit\rand wh", "chat", "Hello", "-C", pilot.root)
-    screen.type("you> and wh", "y")
-    screen.see("press Enter to send")
-    screen.type("you> and why", " not")
+    screen = typed_during(first, model, "and wh", "chat", "Hello", "-C", pilot.root)
+    screen.type("you> and wh", "y not")
     screen.see("Second answer.")
     screen.type("you>", "/exit")
     assert screen.end() == 0

@@ -75,9 +75,9 @@ class Editor:
     def call(self, method, **values):
         return self._wait(getattr(self._agent, method)(**values))
 
-    def open(self, folder):
+    def open(self, folder, mcp_servers=()):
         folder.mkdir(exist_ok=True)
-        self.session = self.call("new_session", cwd=str(folder), mcp_servers=[]).session_id
+        self.session = self.call("new_session", cwd=str(folder), mcp_servers=list(mcp_servers)).session_id
         return self
 
     def load(self, folder, session):
