@@ -45,7 +45,8 @@ class Intake:
             else:
                 name, file = named
                 if file.is_relative_to(uploads_folder().resolve()):
-                    name = _unused(file.name, found)
+                    # Pasted images often come under one name.
+                    name = f"{file.stem}-{file.parent.name[:4]}{file.suffix}"
                     text = text.replace(mention(named[0]), mention(name))
                 attachments = self._file(name, file, is_one_too_many=len(found) >= _MOST_ATTACHMENTS)
             found |= {attachment.name: attachment for attachment in attachments}
@@ -124,8 +125,3 @@ def stored_text(project: Project, attachment: Attachment, text: str) -> Attachme
     with project.record.transaction():
         blob = project.record.content.put_blob(text.encode())
     return attachment.but(blob=blob, size=counted(len(text.splitlines()), "line"))
-
-
-def _unused(name: str, taken: dict[str, Attachment]) -> str:
-    """Pasted images often come under one name."""
-    return name if name not in taken else f"{len(taken) + 1}-{name}"

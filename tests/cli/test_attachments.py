@@ -85,10 +85,10 @@ def test_other_uses_of_the_sign_attach_nothing(asked):
 def test_a_photo_is_turned_upright_and_loses_its_metadata(asked, model):
     exif = Image.Exif()
     exif[0x0112], exif[0x013B] = 6, "Somebody's name"
-    assert attached(asked(f"What is {mention_of_upload('a photo.jpg', png(kind='JPEG', exif=exif))}?")) == {
-        "a_photo.jpg": "20 × 40"
-    }
-    assert model.prompts()[0].endswith("What is @a_photo.jpg?")
+    [(name, size)] = attached(asked(f"What is {mention_of_upload('a photo.jpg', png(kind='JPEG', exif=exif))}?")).items()
+    assert size == "20 × 40"
+    assert model.prompts()[0].endswith(f"What is @{name}?")
+    assert name.startswith("a_photo-")
     assert b"Somebody" not in images_in(model.requests[0])[0]
 
 
