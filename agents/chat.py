@@ -14,6 +14,8 @@ from pilot.schema.state import Account, State, Task, Work
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
+from pilot.tools.remember import remembered
+from pilot.tools.rules import tell_new_rules
 from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
@@ -43,7 +45,7 @@ def chat_turn(state: State, context: Context) -> Next | End:
             chat = chat.but(read_only=not chat.read_only)
         elif name.startswith("/") and name[1:].isalpha():
             context.note(_HELP)
-        else:
+        elif typed := remembered(typed, state, context):
             break
         typed = ""
     task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
@@ -60,12 +62,13 @@ def chat_reply(state: State, context: Context) -> Next:
     conversation = context.converse(asking)
     if chat.exchange:
         conversation.take_up(context.models.conversation(chat.exchange))
+        tell_new_rules(conversation, context, draft, seen=chat.rules)
         conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
     agent = ToolContext(context, state, draft)
     words, exchange = _reply(agent, conversation)
     context.say(words)
     changes = draft.changes
-    state = agent.state.but(chat=chat.but(exchange=exchange, news=""))
+    state = agent.state.but(chat=chat.but(exchange=exchange, news="", rules=context.rules_seen))
     if not changes:
         context.files.close_task()
         return Next("chat_turn", state.but(work=Work()), one_line(words))

@@ -29,7 +29,7 @@ def finish(
 ) -> str:
     """For the Developer: run the checks, and if they pass, end your work and explain it to the user."""
     if agent.refused_in_turn:
-        raise Refused("An earlier call in this reply failed. Deal with that, then finish.")
+        raise Refused("An earlier call in this reply failed, or brought new rules. Deal with that, then finish.")
     earlier = agent.state.work.account.files
     notes = {note.path: note for note in (*earlier, *files)}
     account = Account(summary=summary, files=tuple(notes.values()), how_to_try=how_to_try, reply=reply)

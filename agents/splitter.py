@@ -12,6 +12,7 @@ from pilot.schema.state import SpecChange, State, Unclear, UserRequest
 from pilot.tools.ask import MOST_QUESTIONS, Questions
 from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft
+from pilot.tools.remember import remembered
 from pilot.tools.tool import ToolContext
 
 from .prompt_parts import LOOKING, project_for, prompt, team_prompt
@@ -31,6 +32,8 @@ class Singles(Outcome):
 
 def split(state: State, context: Context) -> Next:
     """Between tasks, the same call may already specify the requests, or ask about them."""
+    if not state.amendments and not (state := state.but(wish=remembered(state.wish, state, context))).wish:
+        return onward(state, "only a rule")
     heard = state.with_words(state.wish)
     requests, reply = _sorted(heard, context)
     context.emit(RequestsSplit(requests=tuple(requests)))

@@ -27,6 +27,7 @@ def private_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setattr("pilot.files.skills.users_home", lambda: home)
     for name, value in WITHOUT_OPTIONAL_STEPS.items():
         monkeypatch.setenv(name, value)
     return home

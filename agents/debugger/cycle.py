@@ -8,7 +8,6 @@ from pilot.base.data import to_json
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
 from pilot.context.conversation import Fitted
-from pilot.files.paths import clean_path
 from pilot.schema.state import Fact, Fix
 from pilot.tools import run
 from pilot.tools.app import use_app
@@ -16,6 +15,7 @@ from pilot.tools.ask import WAYS_OUT
 from pilot.tools.briefing import briefing
 from pilot.tools.loop import carry_out
 from pilot.tools.read import lines_of
+from pilot.tools.remember import requests_heard
 from pilot.tools.tool import Tool
 
 from ..errors import OutOfIdeas
@@ -49,7 +49,7 @@ def investigate(case: DebugContext) -> None:
 def _cycle(case: DebugContext) -> bool:
     """Whether any call did some good."""
     context, debugging = case.context, case.debugging
-    case.state = case.state.working(hints=(*case.state.work.hints, *context.messages()))
+    case.state = case.state.working(hints=(*case.state.work.hints, *requests_heard(case.state, context)))
     hashes = case.draft.hashes()
     case.update(facts=[fact for fact in debugging.facts if fact.blob == hashes.get(fact.path, context.files.tree)])
     fixes = context.memory.fixes(debugging.episode)
@@ -110,7 +110,7 @@ def _use(tool: Tool, case: DebugContext, /, **arguments: object) -> str:
         case.pin(known)
         raise Refused("You have made this call before, and nothing has changed. Its result is among the facts.")
     text = tool.use(case, **arguments)
-    path = clean_path(str(arguments["path"])) if "path" in arguments else ""
+    path = case.context.surroundings.path(str(arguments["path"])) if "path" in arguments else ""
     blob = case.draft.hashes().get(path, case.context.files.tree)
     case.pin(Fact(call=label, text=text, path=path, blob=blob, pictures=tuple(case.pictures)))
     return text
@@ -124,11 +124,21 @@ def _code(case: DebugContext) -> Fitted[dict[str, object]]:
     """The top suspects' source, as whole files where those are small. Without suspects, the files that rank highest."""
     draft, suspects = case.draft, case.debugging.suspects[:_SUSPECTS_SHOWN]
     own = [change.path for change in case.context.files.pending() if change.path not in KEPT_BY_PILOT]
-    project = briefing(case.context, draft, failure_text(case.state), [each.path for each in suspects] or own)
+
+    def room_in(budget: int) -> int:
+        return min(budget // 3, _CODE_CHARACTERS)
+
+    project = briefing(
+        case.context,
+        draft,
+        failure_text(case.state),
+        [each.path for each in suspects] or own,
+        read=[fact.path for fact in case.debugging.facts],
+        code_room=lambda budget: room_in(budget) if suspects else room_in(budget) * 3 // 2,
+    )
 
     def within(budget: int) -> dict[str, object]:
-        room = min(budget // 3, _CODE_CHARACTERS)
-        shown = project.within(room if suspects else room * 3 // 2)
+        room, shown = room_in(budget), project.within(budget)
         whole = {file.path for file in shown.files if file.is_whole}
         seen = "\n".join(file.text for file in shown.files)
         functions = [

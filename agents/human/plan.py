@@ -11,6 +11,7 @@ from pilot.llm.prices import cost_of
 from pilot.schema.events import PlanProposed, SpecProposed
 from pilot.schema.questions import choose
 from pilot.schema.state import Plan, State
+from pilot.tools.remember import remembered, requests_heard
 
 from ..architect import begun
 from ..own_files import write_own_files
@@ -25,7 +26,7 @@ _SMOOTH_TASK, _ROUGH_TASK = Usage(input=15_000, output=3_000), Usage(input=150_0
 def approve_plan(state: State, context: Context) -> Next | GoBack:
     assert state.plan
     plan = state.plan
-    if messages := context.messages():
+    if messages := requests_heard(state, context):
         return _amended(state, "\n\n".join(messages))
     _show(state, plan, context)
     if missing := context.commands.missing(plan.programs):
@@ -67,7 +68,7 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
             return _amended(*struck_out(state, context))
         case "spec":
             return _amended(state, edits_to_spec(state, context))
-    return _amended(state, reply.text or what_to_change(context))
+    return _amended(state, remembered(reply.text or what_to_change(context), state, context))
 
 
 def _amended(state: State, wish: str) -> Next:

@@ -8,6 +8,7 @@ from pilot.engine.steps import Next
 from pilot.schema.events import ExamplesShown, SpecProposed
 from pilot.schema.questions import Answer, Question, any_of, choose, numbered
 from pilot.schema.state import Answered, Decision, State
+from pilot.tools.remember import remembered, requests_heard
 
 from ..own_files import spec_text
 
@@ -30,7 +31,7 @@ def answered(state: State, context: Context, chosen: str) -> Next:
 
 def approve_spec(state: State, context: Context) -> Next:
     assert state.spec_change
-    if messages := context.messages():
+    if messages := requests_heard(state, context):
         return Next("write_spec", state.but(amendments=(*state.amendments, *messages)), "amended")
     context.emit(SpecProposed(spec=state.spec_change.spec, checks=state.spec_change.checks))
     question = choose(
@@ -49,7 +50,7 @@ def approve_spec(state: State, context: Context) -> Next:
         state, wish = struck_out(state, context)
     else:
         wish = edits_to_spec(state, context) if reply.choice == "edit" else reply.text or what_to_change(context)
-    if not wish:
+    if not (wish := remembered(wish, state, context)):
         return Next("approve_spec", state)
     return Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended")
 

@@ -12,6 +12,7 @@ from pilot.schema.events import Diff, FileChanged, Judged, Swept, TaskReview, Te
 from pilot.schema.questions import Question, choose, numbered
 from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
+from pilot.tools.remember import requests_heard
 from pilot.tools.verification import failures, unproven
 
 from ..routine.agenda import afresh, has_requests, onward
@@ -28,7 +29,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     if work.checked != files.tree or failures(work.results):
         return Next("check", state)
     rules = state.job.rules
-    if messages := context.messages():
+    if messages := context.messages() if rules.takes_requests else requests_heard(state, context):
         if rules.takes_requests:
             return Next("split", state.but(wish="\n\n".join(messages)), "asked for changes")
         return Next(

@@ -17,6 +17,7 @@ from pilot.context.git import Git
 from pilot.context.journal import Journal
 from pilot.context.memory import Memory
 from pilot.context.models import Models
+from pilot.context.surroundings import Surroundings
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Image, Schema
 from pilot.llm.profile import Profile
@@ -43,6 +44,9 @@ class Context:
         self.is_attended = not session.assume_yes and (session.waits or session.frontend.present)
         """Whether somebody is going to answer a question."""
         self.files = Files(journal)
+        self.surroundings = Surroundings(journal)
+        self.rules_seen: dict[str, str] = {}
+        """The rule files that this step's model has been shown, each with the hash of its text."""
         self.models = Models(journal)
         self.commands = Commands(journal, self.files)
         self.checks = Checks(journal, self.files, self.commands)

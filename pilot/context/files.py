@@ -8,12 +8,13 @@ from itertools import islice, takewhile
 from typing import Protocol
 
 from pilot.base.data import digest, to_json
-from pilot.base.errors import Refused
+from pilot.base.errors import PilotError, Refused
 from pilot.context.journal import Journal
 from pilot.files.databases import is_database_file
 from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
 from pilot.files.file import Change, File, Reader
 from pilot.files.paths import locate
+from pilot.files.rules import with_rule
 from pilot.schema.events import HandEdited
 from pilot.schema.state import Proposed
 from pilot.store.content import Tree
@@ -109,6 +110,23 @@ class Files:
         if paths:
             self._journal.emit(HandEdited(paths=tuple(paths), before=before, after=self.tree))
         return paths
+
+    def add_rule(self, path: str, rule: str) -> None:
+        """It is the user's line, so it counts as their edit: it neither joins a task's commit, nor goes with a task."""
+
+        def add() -> None:
+            self._journal.require_same_checkout()
+            try:
+                before = read_file(locate(self._worktree.root, path))
+                if before and before.mode == "link":
+                    raise Refused("It is a link that Pilot cannot follow.")
+                if (after := with_rule(before, rule)) != before:
+                    self._worktree.write([Change(path, before, after)])
+            except (OSError, PilotError) as error:
+                raise Refused(str(error)) from error
+
+        self._journal.once("note", ["rule", path, rule], add, None)
+        self.notice()
 
     def adopt(self) -> list[Change]:
         """Make what the user has edited since the last look a part of the task."""

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from pilot.base.data import Data
+from pilot.base.data import Data, digest
 from pilot.context.journal import Journal
+from pilot.schema.events import Note
 from pilot.schema.state import Decision, Fix
 from pilot.schema.steps import GIT_CHANGE, Trait
 from pilot.store.tables import Lesson
@@ -63,6 +64,18 @@ class Memory:
         written = write()
         self._journal.once("note", name, lambda: history.set_fact(name, written), None)
         return written
+
+    def warn_once(self, text: str) -> None:
+        """Once in a job, however many of its steps meet the cause."""
+        history, name = self._journal.record.history, f"warned {self._journal.step.job_id} of {digest(text)}"
+
+        def is_new() -> bool:
+            was_known = history.fact(name)
+            history.set_fact(name, "yes")
+            return not was_known
+
+        if self._journal.once("note", name, is_new, bool):
+            self._journal.emit(Note(text=text, warning=True))
 
     def users_files(self, paths: Sequence[str]) -> list[str]:
         """Those of these files that came with the project, or that anyone but Pilot has written to since."""

@@ -41,14 +41,14 @@ class Ignore:
         self._shut = {"": False}
 
     def covers(self, path: str) -> bool:
-        """Whether this file, or a folder above it, is ignored."""
+        """Whether this file, or a folder above it, is ignored. A path that ends in a slash is a folder."""
         folder = ""
         *folders, last = path.split("/")
         for name in folders:
             if self.skips(folder, name, is_folder=True):
                 return True
             folder += name + "/"
-        return self.skips(folder, last, is_folder=False)
+        return bool(last) and self.skips(folder, last, is_folder=False)
 
     def skips(self, folder: str, name: str, *, is_folder: bool) -> bool:
         """Whether one entry of a folder is ignored. `folder` is empty or ends in a slash."""

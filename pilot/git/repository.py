@@ -57,6 +57,7 @@ class Position(BaseModel):
 class Repository:
     def __init__(self, root: Path, layout: GitLayout) -> None:
         self.root = root
+        self.top = layout.top
         self.warnings: tuple[str, ...] = ()
         """What the hooks of the last commit gave cause to report."""
         self.rewrites: list[Change] = []

@@ -318,6 +318,8 @@ class Chat(Data):
     news: str = ""
     """What became of the model's last edits."""
     read_only: bool = False
+    rules: dict[str, str] = {}
+    """`Context.rules_seen`, for the conversation so far."""
     said: tuple[str, ...] = ()
     turns: int = 0
     """How many of `said` belong to this chat."""

@@ -1,27 +1,31 @@
 """Chooses what a prompt shows of the project. It stays within a budget, whatever the project's size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pilot.base.paths import SPEC
-from pilot.base.text import clipped
+from pilot.base.templates import render
+from pilot.base.text import clipped, one_line
 from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
 from pilot.context.context import Context
 from pilot.context.conversation import Fitted
 from pilot.files.hunks import unified
+from pilot.files.rules import is_for_agents
 from pilot.files.text import readable
 from pilot.tools.draft import Draft
+from pilot.tools.rules import Rulebook, Rules, room_for_rules
 
 _OVERVIEW_CHARACTERS = 2000
 _HAND_DIFF_CHARACTERS = 2000
-_CONVENTION_CHARACTERS = 6000
+_LEAST_FOR_A_SKILL = 100
 # How many further files to show, and in how many characters.
 _BESIDE_NAMED_FILES = 2, 3000
 _WITHOUT_NAMED_FILES = 5, 15_000
 _MOST_FURTHER_FILES = 10
 _LEAST_EXCERPT = 600
-_SAID_ELSEWHERE = (SPEC, "AGENTS.md", ".gitignore")
+_SAID_ELSEWHERE = (SPEC, ".gitignore")
 
 
 @dataclass(frozen=True)
@@ -33,49 +37,104 @@ class Shown:
 
 @dataclass(frozen=True)
 class Briefing:
-    conventions: str
+    rules: list[Rules]
+    further_rules: Callable[[Iterable[str]], list[Rules]]
+    """For files that a later part of the prompt shows, such as those of a change on review."""
+    skills: list[tuple[str, str]]
+    place: str
+    """Of the project in its repository, if that holds more."""
     overview: str
     files: list[Shown]
     hand_edited: list[str]
     hand_diff: str
 
+    @property
+    def conventions(self) -> str:
+        """For a user's own copy of an earlier partials/project.jinja."""
+        return render("partials/rules", rules=self.rules)
 
-def briefing(context: Context, draft: Draft, query: str, named: Sequence[str] = ()) -> Fitted[Briefing]:
-    """A project that fits is shown whole. Of a larger one: the named files, those that the user has edited, the few
-    that rank highest, and an outline of the rest.
-    """
+
+def briefing(
+    context: Context,
+    draft: Draft,
+    query: str,
+    named: Sequence[str] = (),
+    *,
+    read: Sequence[str] = (),
+    code_room: Callable[[int], int] = lambda budget: budget,
+) -> Fitted[Briefing]:
+    """The rules and skills come first. Files that were `read` earlier bring their folders' rules, and are not shown."""
+    book, layout = Rulebook(context, draft), context.surroundings.layout
+    for fault in layout.faults:
+        context.memory.warn_once(fault)
 
     def within(budget: int) -> Briefing:
-        code_map, hashes = context.code_map, draft.hashes()
+        context.rules_seen.clear()
+        room = room_for_rules(budget)
+        rules = book.show([*named, *read], room)
+        skills = _skills(context, budget // 6)
         edited = list(dict.fromkeys(context.files.hand_edited))[-10:]
-        wanted = [path for path in dict.fromkeys([*named, *edited]) if path in hashes]
-        conventions = clipped(draft.text("AGENTS.md") or "", min(_CONVENTION_CHARACTERS, budget // 4))
-        overview_room = min(_OVERVIEW_CHARACTERS, budget // 5)
-        hand_diff = clipped(_hand_diff(context, edited), min(_HAND_DIFF_CHARACTERS, budget // 8))
-        budget -= len(conventions) + overview_room + len(hand_diff)
-        if (everything := _all_if_they_fit(draft, budget * 3 // 4)) is not None:
-            unshown = hashes.keys() - {file.path for file in everything} - set(_SAID_ELSEWHERE)
-            return Briefing(
-                conventions, clipped("\n".join(sorted(unshown)), overview_room), everything, edited, hand_diff
-            )
-        ranked = code_map.rank(hashes, draft.text, query, named=wanted)
-        files = _shown(draft, [path for path in ranked if path in wanted], query, budget)
-        others = [path for path in ranked if path not in wanted and path not in _SAID_ELSEWHERE]
-        count, room = _BESIDE_NAMED_FILES if files else _WITHOUT_NAMED_FILES
-        room = min(room, budget - _size(files))
-        further = _shown(draft, others[:count], query, room)
-        files += further + _whole_if_they_fit(draft, others[count:_MOST_FURTHER_FILES], room - _size(further))
-        whole = {file.path for file in files if file.is_whole}
-        rest = {path: blob for path, blob in hashes.items() if path not in whole and path not in _SAID_ELSEWHERE}
-        overview = code_map.overview(rest, draft.text, [path for path in ranked if path in rest], overview_room)
-        return Briefing(conventions, overview, files, edited, hand_diff)
+        taken = sum(each.size for each in rules)
+        left = code_room(budget - taken - sum(len(name) + len(text) for name, text in skills))
+        hand_diff = clipped(_hand_diff(context, edited), min(_HAND_DIFF_CHARACTERS, left // 8))
+        asked_for = set(named) - set(context.rules_seen)
+        hashes = {
+            path: blob
+            for path, blob in draft.hashes().items()
+            if path in asked_for or not (is_for_agents(path) or path in context.rules_seen)
+        }
+        files, overview = _code(context, draft, hashes, query, [*named, *edited], left - len(hand_diff))
+        # A file that is merely shown may never be touched, so its folder's rules can wait unless they are short.
+        shown = [file.path for file in files]
+        if sum(each.size for each in book.unseen(shown)) <= min(room - taken, budget // 8):
+            rules += book.show(shown, room)
+        return Briefing(rules, partial(book.show, room=room), skills, layout.place, overview, files, edited, hand_diff)
 
     return Fitted(within)
 
 
-def _all_if_they_fit(draft: Draft, room: int) -> list[Shown] | None:
+def _skills(context: Context, room: int) -> list[tuple[str, str]]:
+    """Names and descriptions. A small model has no tool with which to load one."""
+    skills = [skill for skill in context.surroundings.layout.skills if skill.is_offered]
+    if not skills or context.profile.name == "small":
+        return []
+    if sum(len(skill.name) + len(skill.description) for skill in skills) <= room:
+        return [(skill.name, skill.description) for skill in skills]
+    kept = sorted(skills, key=lambda skill: skill.is_users)[: room // _LEAST_FOR_A_SKILL]
+    fate = "Their descriptions are shortened" if len(kept) == len(skills) else "Some of them are left out"
+    context.memory.warn_once(
+        f"There are too many skills ({len(skills)}) for the room that they have in a prompt. {fate}."
+    )
+    return [(skill.name, one_line(skill.description, room // len(kept) - len(skill.name))) for skill in kept]
+
+
+def _code(
+    context: Context, draft: Draft, hashes: dict[str, str], query: str, named: Sequence[str], budget: int
+) -> tuple[list[Shown], str]:
+    """A project that fits is shown whole. Of a larger one: the named files, the few that rank highest, and an outline
+    of the rest.
+    """
+    code_map, wanted = context.code_map, [path for path in dict.fromkeys(named) if path in hashes]
+    overview_room = min(_OVERVIEW_CHARACTERS, budget // 5)
+    budget -= overview_room
+    if (everything := _all_if_they_fit(draft, hashes, budget * 3 // 4)) is not None:
+        unshown = hashes.keys() - {file.path for file in everything} - set(_SAID_ELSEWHERE)
+        return everything, clipped("\n".join(sorted(unshown)), overview_room)
+    ranked = code_map.rank(hashes, draft.text, query, named=wanted)
+    files = _shown(draft, [path for path in ranked if path in wanted], query, budget)
+    others = [path for path in ranked if path not in wanted and path not in _SAID_ELSEWHERE]
+    count, room = _BESIDE_NAMED_FILES if files else _WITHOUT_NAMED_FILES
+    room = min(room, budget - _size(files))
+    further = _shown(draft, others[:count], query, room)
+    files += further + _whole_if_they_fit(draft, others[count:_MOST_FURTHER_FILES], room - _size(further))
+    whole = {file.path for file in files if file.is_whole}
+    rest = {path: blob for path, blob in hashes.items() if path not in whole and path not in _SAID_ELSEWHERE}
+    return files, code_map.overview(rest, draft.text, [path for path in ranked if path in rest], overview_room)
+
+
+def _all_if_they_fit(draft: Draft, paths: Iterable[str], room: int) -> list[Shown] | None:
     shown = []
-    for path in sorted(draft.hashes().keys() - set(_SAID_ELSEWHERE)):
+    for path in sorted(set(paths) - set(_SAID_ELSEWHERE)):
         if (text := draft.text(path)) and not is_generated(path, text):
             shown.append(Shown(path, text, is_whole=True))
             if (room := room - len(text) - len(path)) < 0:

@@ -8,13 +8,16 @@ from pathlib import PurePosixPath
 from pilot.base.data import digest
 from pilot.base.errors import Refused
 from pilot.context.context import Context
+from pilot.context.surroundings import is_beyond
 from pilot.files.edits.edits import Delete, Edit, Missed, Replace, Write, apply_edits
 from pilot.files.edits.formats import refuse_unparsable
 from pilot.files.edits.losses import losses
 from pilot.files.file import Change, File
 from pilot.files.merge import Conflict, merge
 from pilot.files.paths import clean_path
+from pilot.files.rules import is_for_agents
 from pilot.files.secrets.redactor import is_secret_file
+from pilot.files.skills import SCHEME
 from pilot.files.text import readable
 
 _USERS_SETTINGS = ("pilot.toml", ".pilotignore")
@@ -31,6 +34,8 @@ class Draft:
         self._edits_told = len(self._files.hand_edited)
         self.unread: set[str] = set()
         """Files that the user has edited since the model saw them."""
+        self.reached: list[str] = []
+        """Files that the model has read or written, and whose folders' rules it may not have seen."""
 
     def read(self, path: str) -> File | None:
         return self._changes[path].after if path in self._changes else self._files.read(path)
@@ -54,6 +59,8 @@ class Draft:
 
     def accessible(self, path: str) -> File | None:
         """`read`, refusing with the reason what agents may not see."""
+        if path.startswith(SCHEME):
+            raise Refused(f"{path} belongs to a skill, which can only be read.")
         if is_secret_file(path):
             raise Refused(f"{path} holds secrets, so it is neither read nor written. Use ask_for_secret for a value.")
         if file := self.read(path):
@@ -65,6 +72,16 @@ class Draft:
         if obstacle := self._files.obstacle(path):
             raise Refused(obstacle)
         return None
+
+    def to_read(self, written_path: str) -> tuple[str, File | None]:
+        """`accessible`, for any path that an agent may read: also in the rest of the repository, and in skills."""
+        around = self._context.surroundings
+        path = around.path(written_path)
+        if is_beyond(path) or (is_for_agents(path) and not self.read(path) and self._files.ignores(path, self.read)):
+            return path, around.read(path)[1]
+        if file := self.accessible(path):
+            self.reached.append(path)
+        return path, file
 
     def edit(self, edits: Sequence[Edit], *, by_agent: bool = True) -> list[Change]:
         """All or nothing."""
@@ -166,6 +183,7 @@ class Draft:
 
     def _add(self, changes: Sequence[Change]) -> None:
         for change in changes:
+            self.reached.append(change.path)
             earlier = self._changes.pop(change.path, change)
             if earlier.before != change.after:
                 self._changes[change.path] = Change(change.path, earlier.before, change.after)

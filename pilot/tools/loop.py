@@ -11,6 +11,8 @@ from pilot.files.edits.parser import parse_edits
 from pilot.llm.messages import Image, Message, Schema, ToolCall
 from pilot.schema.events import ToolUsed
 from pilot.tools.edit import make_edits, write_file
+from pilot.tools.remember import heard_at_work
+from pilot.tools.rules import rules_reached
 from pilot.tools.tool import Tool, ToolContext
 
 MOST_TURNS = 40
@@ -50,7 +52,7 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
         if edited := agent.draft.hand_edits():
             result += f"\n\nMeanwhile, these changed outside your edits (keep those changes): {', '.join(edited[:20])}"
         images = agent.context.images(agent.pictures)
-        yield Used(call, subject, clipped(result, _MOST_RESULT_CHARACTERS), bool(error), images)
+        yield Used(call, subject, clipped(result, _MOST_RESULT_CHARACTERS) + rules_reached(agent), bool(error), images)
 
 
 def offered(conversation: Conversation, own: Sequence[Schema], context: Context) -> tuple[Schema, ...]:
@@ -78,7 +80,7 @@ def work(
     said: list[object] = []
     last_words = None
     while True:
-        if listens and (messages := agent.context.messages()):
+        if listens and (messages := heard_at_work(conversation, agent)):
             conversation.tell("conversation/meanwhile", messages=messages)
             agent.state = agent.state.working(asked=(*agent.state.work.asked, *messages))
             agent.done, agent.is_last_turn, last_words, said = False, False, None, []

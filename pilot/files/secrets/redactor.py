@@ -78,6 +78,9 @@ class Secrets:
                         found[form, variable] = _Known(form, label, f"the value of {name} from {path}", variable)
         return cls(found.values())
 
+    def with_those_of(self, other: "Secrets") -> "Secrets":
+        return Secrets(dict.fromkeys([*self._known, *other._known]))
+
     def redact(self, text: str, stand_in: Callable[[str, str], str] = _placeholder) -> str:
         """`stand_in` is given each secret's label and value, and returns the placeholders that replace it."""
         return self._redacted(text, stand_in)[0]
