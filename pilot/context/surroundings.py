@@ -6,7 +6,7 @@ It all comes through the journal, redacted, so a resumed step sees what it saw t
 import os
 import posixpath
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
@@ -104,38 +104,27 @@ class Surroundings:
 
     def listing(self, folder: str, report: Callable[[list[str]], str]) -> str:
         """What `report` makes of the paths under a folder. Only that is put on record."""
-        files = self._files(folder)
-        return self._observed(["list", folder], lambda: report([path for path, _ in files]))
+        area, inside = self._locate(folder, is_folder=True)
+        files = self._files(folder, area, inside)
+        return self._observed(["list", folder], lambda: report([shown for shown, _ in files]))
 
     def search(self, folder: str, needle: str, report: Callable[[Texts], str]) -> str:
         """What `report` makes of the files that hold `needle`, in any letter case."""
-        files = self._files(folder)
+        area, inside = self._locate(folder, is_folder=True)
 
         def texts() -> Texts:
-            for path, read in files:
-                with suppress(Refused):
-                    if needle.casefold() in (text := readable(read()) or "").casefold():
-                        yield path, self._repository_secrets.redact(text)
+            for shown, path in self._files(folder, area, inside):
+                if needle.casefold() in (text := readable(area.listed(path)) or "").casefold():
+                    yield shown, self._repository_secrets.redact(text)
 
         return self._observed(["search", folder, needle], lambda: report(texts()))
 
-    def _files(self, folder: str) -> Iterator[tuple[str, Callable[[], File]]]:
-        """The project's own files are left out, since an agent has its draft of those."""
-        is_skill = folder.startswith(SCHEME)
-        area, inside = self._locate(folder, is_folder=True)
-        own = f"{self.layout.place}/"
-
-        def reader(path: str) -> Callable[[], File]:
-            return lambda: area.read(path)[1]
-
-        def files() -> Iterator[tuple[str, Callable[[], File]]]:
-            with _naming(folder):
-                for below in area.paths(inside):
-                    path = posixpath.normpath(f"{inside}/{below}")
-                    if is_skill or not path.startswith(own):
-                        yield posixpath.normpath(f"{folder}/{below}"), reader(path)
-
-        return files()
+    def _files(self, folder: str, area: Area, inside: str) -> Iterator[tuple[str, str]]:
+        """As agents name them, and in the area. The project's own are left out: an agent has its draft of those."""
+        with _naming(folder):
+            for path, below in area.files(inside):
+                if folder.startswith(SCHEME) or not path.startswith(f"{self.layout.place}/"):
+                    yield posixpath.normpath(f"{folder}/{below}"), path
 
     def _locate(self, path: str, *, is_folder: bool = False) -> tuple[Area, str]:
         if not path.startswith(SCHEME):
@@ -184,7 +173,7 @@ class Surroundings:
             whole = Repository.open(top) or repository
             return Ignore(read, inherited_rules(whole.outer_ignore_files()), whole.tracked().__contains__)
 
-        return Area(top, ignoring)
+        return Area(top, ignoring, f"{root.relative_to(top)}/")
 
     def _secrets_for(self, path: str, real: str) -> Secrets:
         """Rules are read in every step, which is too often to look through a whole repository."""

@@ -4,22 +4,26 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pilot.base.errors import Refused
 from pilot.files.disk import read_file
 from pilot.files.file import File, Reader
 from pilot.files.ignore import Ignore
-from pilot.files.rules import is_for_agents
+from pilot.files.rules import owner_of
 from pilot.files.secrets.files import is_secret_file
 from pilot.files.text import MAX_DOCUMENT_BYTES
+
+_IGNORED = "is ignored (by .gitignore or .pilotignore)"
 
 
 class Area:
     """Paths start at `top`. A refusal gives only its reason, such as "is ignored", for the caller to name the file."""
 
-    def __init__(self, top: Path, ignoring: Callable[[Reader], Ignore] = Ignore) -> None:
+    def __init__(self, top: Path, ignoring: Callable[[Reader], Ignore] = Ignore, project: str = "") -> None:
+        """`project` is the project's folder, with a slash at its end."""
         self.top = top
+        self._project = project
         self._ignoring = ignoring
         self._hidden = Ignore(lambda path: self._ignore_file(path) if path.endswith(".pilotignore") else None)
 
@@ -47,16 +51,32 @@ class Area:
         except OSError as error:
             raise Refused(f"cannot be read ({error.strerror})") from error
 
-    def paths(self, folder: str) -> Iterator[str]:
-        """What may be read under a folder, as paths from there. Links below it are not followed."""
+    def files(self, folder: str) -> Iterator[tuple[str, str]]:
+        """What may be read under a folder: each path from the top, and from there. No link below it is followed."""
         real = self._real(folder)
+        if os.path.isfile(self.top / real):  # noqa: PTH113 (never raises)
+            yield self.read(folder)[0], ""
+            return
         if not os.path.lexists(self.top / real) or not self._is_spelled_exactly(real):
             raise Refused("does not exist")
+        start = "" if real == "." else f"{real}/"
+        ignore = self._rules_for(start)
+        if ignore.covers(start):
+            raise Refused(_IGNORED)
         for above, folders, names in os.walk(self.top / real):
-            here = Path(above).relative_to(self.top)
-            folders[:] = sorted(name for name in folders if not self._reason_against(f"{here / name}/"))
-            allowed = (name for name in sorted(names) if not self._reason_against(str(here / name)))
-            yield from (str((here / name).relative_to(real)) for name in allowed)
+            here = f"{Path(above).relative_to(self.top)}/".removeprefix("./")
+            folders[:] = sorted(name for name in folders if not ignore.skips(here, name, is_folder=True))
+            for name in sorted(names):
+                if not is_secret_file(here + name) and not ignore.skips(here, name, is_folder=False):
+                    yield here + name, here.removeprefix(start) + name
+
+    def listed(self, path: str) -> File | None:
+        """`read` for what `files` gave. It spares the checks that were made there, and so follows no link."""
+        with suppress(OSError):
+            place = f"{self.top}/{path}"
+            file = read_file(place) if os.lstat(place).st_size <= MAX_DOCUMENT_BYTES else None
+            return file if file and file.mode != "link" else None
+        return None
 
     def _real(self, path: str) -> str:
         place = Path(os.path.realpath(self.top / path))
@@ -65,17 +85,19 @@ class Area:
         return place.relative_to(self.top).as_posix()
 
     def _reason_against(self, path: str) -> str:
-        """A folder's path ends in a slash."""
-        if is_secret_file(path):
-            return "holds secrets"
-        # People keep their own rules and skills out of git, and still mean agents to read them.
-        if (self._hidden if is_for_agents(path) else self._ignored).covers(path):
-            return "is ignored (by .gitignore or .pilotignore)"
-        return ""
+        return "holds secrets" if is_secret_file(path) else _IGNORED if self._rules_for(path).covers(path) else ""
+
+    def _rules_for(self, path: str) -> Ignore:
+        """People keep their own rules and skills out of git, and still mean agents to read those of the project."""
+        owner = owner_of(path)
+        if owner is None:
+            return self._ignored
+        is_within = owner.startswith(self._project) and owner != self._project and not self._ignored.covers(owner)
+        return self._hidden if self._project.startswith(owner) or is_within else self._ignored
 
     def _is_spelled_exactly(self, path: str) -> bool:
         """Where letter case does not count, another spelling would get past the ignore rules."""
-        places = (self.top / each for each in (PurePosixPath(path), *PurePosixPath(path).parents) if each.name)
+        places = (self.top / each for each in (Path(path), *Path(path).parents) if each.name)
         with suppress(OSError):
             return all(place.name in os.listdir(place.parent) for place in places)  # noqa: PTH208
         return False

@@ -10,6 +10,7 @@ RULE_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 """Of one folder's, only the first counts."""
 SKILL_FOLDERS = (".agents/skills", ".claude/skills")
 
+_FOR_AGENTS = re.compile(r"((?:[^/]+/)*?)(?:\.(?:agents|claude)/skills/|(?:AGENTS|(?:\.claude/)?CLAUDE)\.md$)")
 _IMPORT = re.compile(r"(?<![^\s(])@((?:\\ |\S)+)")
 _BARE_PATH = re.compile(r"[\w./-]+\.md")
 _LIST_ITEM = re.compile(r"([-*+]) ")
@@ -19,12 +20,14 @@ def is_rule_file(path: str) -> bool:
     return path.rpartition("/")[2] in RULE_NAMES
 
 
-def is_of_a_skill(path: str) -> bool:
-    return any(f"/{folder}/" in f"/{path}" for folder in SKILL_FOLDERS)
+def owner_of(path: str) -> str | None:
+    """The folder whose rules or skills hold this path, with a slash at its end. None for any other path."""
+    found = _FOR_AGENTS.match(path)
+    return found and found[1]
 
 
 def is_for_agents(path: str) -> bool:
-    return is_rule_file(path) or is_of_a_skill(path)
+    return owner_of(path) is not None
 
 
 def prose(file: File, name: str) -> tuple[str, bool]:

@@ -65,6 +65,8 @@ def briefing(
 ) -> Fitted[Briefing]:
     """The rules and skills come first. Files that were `read` earlier bring their folders' rules, and are not shown."""
     book, layout = Rulebook(context, draft), context.surroundings.layout
+    has_tools = context.profile.name != "small"
+    place = layout.place if has_tools else ""
     for fault in layout.faults:
         context.memory.warn_once(fault)
 
@@ -72,7 +74,7 @@ def briefing(
         context.rules_seen.clear()
         room = room_for_rules(budget)
         rules = book.show([*named, *read], room)
-        skills = _skills(context, budget // 6)
+        skills = _skills(context, budget // 6) if has_tools else []
         edited = list(dict.fromkeys(context.files.hand_edited))[-10:]
         taken = sum(each.size for each in rules)
         left = code_room(budget - taken - sum(len(name) + len(text) for name, text in skills))
@@ -88,16 +90,14 @@ def briefing(
         shown = [file.path for file in files]
         if sum(each.size for each in book.unseen(shown)) <= min(room - taken, budget // 8):
             rules += book.show(shown, room)
-        return Briefing(rules, partial(book.show, room=room), skills, layout.place, overview, files, edited, hand_diff)
+        return Briefing(rules, partial(book.show, room=room), skills, place, overview, files, edited, hand_diff)
 
     return Fitted(within)
 
 
 def _skills(context: Context, room: int) -> list[tuple[str, str]]:
-    """Names and descriptions. A small model has no tool with which to load one."""
+    """Names and descriptions."""
     skills = [skill for skill in context.surroundings.layout.skills if skill.is_offered]
-    if not skills or context.profile.name == "small":
-        return []
     if sum(len(skill.name) + len(skill.description) for skill in skills) <= room:
         return [(skill.name, skill.description) for skill in skills]
     kept = sorted(skills, key=lambda skill: skill.is_users)[: room // _LEAST_FOR_A_SKILL]

@@ -56,6 +56,7 @@ def test_a_change_in_a_subfolder_has_the_roots_rules_and_reads_the_sibling_packa
 
 def test_nothing_ignored_secret_or_beyond_the_repository_is_read_by_any_path(monorepo, model, tmp_path):
     (tmp_path / "diary.txt").write_text("Dear diary\n")
+    monorepo.put({"../web/build/AGENTS.md": "Built.\n", "build/AGENTS.md": "Built.\n"})
     web = monorepo.root.parent / "web"
     for name, target in {"far": tmp_path / "diary.txt", "env": ".env", "built": "build", "home": tmp_path}.items():
         (web / name).symlink_to(target)
@@ -64,7 +65,9 @@ def test_nothing_ignored_secret_or_beyond_the_repository_is_read_by_any_path(mon
         "../web/env": "holds secrets",
         "../web/build/out.js": "is ignored",
         "../web/built/out.js": "is ignored",
+        "../web/build/AGENTS.md": "is ignored",
         "../web/minutes.txt": "is ignored",
+        "build/AGENTS.md": "is ignored",
         "../web/far": "leads outside",
         "../web/home/diary.txt": "leads outside",
         "../../../diary.txt": "leads outside",
@@ -78,13 +81,15 @@ def test_nothing_ignored_secret_or_beyond_the_repository_is_read_by_any_path(mon
     *refusals, diary, built, password = results(model)
     for (path, reason), refusal in zip(reasons.items(), refusals, strict=True):
         assert reason in refusal, path
-    assert diary == built == password == "Nothing was found."
+    assert diary == password == "Nothing was found."
+    assert "is ignored" in built
 
 
 def test_a_path_back_into_the_project_reads_the_draft(monorepo, model):
     model.say(say.developer(DISCOUNT, say.call("read_file", path="../../packages/api/discount.py")), answer("Done."))
+    model.say(say.hunks(1))
     monorepo("chat", "Add a discount", status=3)
-    assert results(model)[1].startswith("discount.py, lines 1-2")
+    assert results(model, "Developer")[1].startswith("discount.py, lines 1-2")
 
 
 def test_an_answer_may_cite_a_sibling_package_but_only_a_line_that_exists(monorepo, model):

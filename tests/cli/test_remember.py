@@ -1,10 +1,12 @@
+import subprocess
+
 import pytest
 
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support import shop
 from tests.support.asking import answer
-from tests.support.driver import Pilot
+from tests.support.driver import COMMAND, Pilot
 
 DISCOUNT = say.write("discount.py", "def discount(amount):\n    return amount - 1\n")
 FEATURE = "Remember the user's last filter"
@@ -15,7 +17,7 @@ def a_change(text="Add a discount"):
 
 
 def test_in_chat_the_line_is_shown_added_without_a_model_and_followed_from_then_on(pilot, model):
-    pilot.existing(shop.FILES)
+    pilot.existing({"prices.py": shop.PRICES})
     model.say(answer("Hello."))
     pilot("chat", "Hello", status=3)
     question = pilot.answer("remember to use tabs").question
@@ -28,7 +30,7 @@ def test_in_chat_the_line_is_shown_added_without_a_model_and_followed_from_then_
     pilot.answer("Add a discount", "commit")
     assert "## AGENTS.md\n- Use tabs" in model.prompts("Developer")[1]
     assert pilot.git("status", "--porcelain") == "?? AGENTS.md\n"
-    assert "AGENTS.md" in pilot.text("log", "--all").out
+    assert "Written by hand" in pilot.text("why", "AGENTS.md:1").out
     pilot("undo", "--yes")
     assert "discount.py" not in pilot.files()
     assert pilot.read("AGENTS.md") == "- Use tabs\n"
@@ -123,7 +125,8 @@ def test_say_gives_a_rule_to_the_developer_at_work(pilot, model):
     pilot.existing(shop.FILES)
     pilot("init")
     looks = say.developer(say.call("list_files", folder=""))
-    model.say(say.requests("change: Add a discount"), looks.during(lambda: pilot("say", "Remember: no globals")))
+    says = [*COMMAND, "say", "Remember: no globals", "-C", pilot.root]
+    model.say(say.requests("change: Add a discount"), looks.during(lambda: subprocess.run(says, check=True)))
     model.say(say.built(DISCOUNT))
     pilot("change", "Add a discount", "--yes")
     for role in ("Developer", "Task Reviewer"):
