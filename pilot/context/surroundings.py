@@ -154,9 +154,12 @@ class Surroundings:
         skills, faults = find_skills(self._area, [f"{each}/" if each.name else "" for each in (place, *place.parents)])
         candidates = [f"{'../' * level}{name}" for level in range(len(place.parts) + 1) for name in RULE_NAMES]
         candidates += filter(is_rule_file, self._project.worktree.last_scan.left_out)
+        present = (path for path in set(candidates) if os.path.lexists(root / path))
         return Layout(
             place=str(place) if place.name else "",
-            rule_files=tuple(sorted({path for path in candidates if os.path.lexists(root / path)})),
+            rule_files=tuple(
+                sorted(path for path in present if not self._area.hides(posixpath.normpath(place / path)))
+            ),
             skills=tuple(skill.but(description=session.redact(skill.description)) for skill in skills),
             faults=tuple(faults),
         )

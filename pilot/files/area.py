@@ -36,6 +36,10 @@ class Area:
             return read_file(self.top / path)
         return None
 
+    def hides(self, path: str) -> bool:
+        """By `.pilotignore`, and so on purpose."""
+        return self._hidden.covers(path)
+
     def read(self, path: str) -> tuple[str, File]:
         """The file, and its real path."""
         try:

@@ -47,8 +47,9 @@ def find_skills(repository: Area, folders: list[str]) -> tuple[list[Skill], list
     for file in (f"{prefix}{path}" for base, prefix in bases for path in _main_files(base)):
         try:
             area, path = place_of(file, repository)
-            skill = _parsed(prose(area.read(path)[1], name="")[0], file)
-            skills.setdefault(skill.name, skill)
+            if not area.hides(path):
+                skill = _parsed(prose(area.read(path)[1], name="")[0], file)
+                skills.setdefault(skill.name, skill)
         except Refused as refusal:
             faults.append(well_formed(f"The skill {file} is left out. It {str(refusal).strip('. ')}."))
     return sorted(skills.values(), key=lambda skill: skill.name), faults

@@ -25,9 +25,9 @@ _SOUNDS_LIKE_A_RULE = re.compile(r"(?:always|never|not|don['’]t|do not|we|I|us
 def remembered(message: str, state: State, context: Context) -> str:
     """What is left of the message to act on: nothing, if it was only a rule, and all of it, if it was none."""
     # Messages that waited together come as paragraphs. Further down in a job's own text, the word is only prose.
-    paragraphs = re.split(r"\n\s*\n", message, maxsplit=1 if message == state.job.text else 0)
+    paragraphs = re.split(r"\n\s*\n", message)
     most = 1 if message == state.job.text else len(paragraphs)
-    left = [each for number, each in enumerate(paragraphs) if number >= most or not _settled(each, state, context)]
+    left = [each for each in paragraphs[:most] if not _settled(each, state, context)] + paragraphs[most:]
     return message if left == paragraphs else "\n\n".join(left)
 
 

@@ -118,8 +118,9 @@ def test_a_repository_of_the_whole_home_folder_stays_shut(monorepo, model, monke
 
 
 def test_a_project_without_rules_skills_or_siblings_pays_nothing_for_them(pilot, model):
-    pilot.existing(shop.FILES)
-    ask(pilot)
+    hidden = {"AGENTS.md": "Use tabs.\n", ".claude/skills/a/SKILL.md": "---\ndescription: A.\n---\n"}
+    pilot.existing(shop.FILES | hidden | {".pilotignore": "AGENTS.md\n.claude/\n"})
+    assert ask(pilot).notes == ""
     sent = str(model.requests[0]).lower()
     assert not [word for word in ("rules", "skill", "repository") if word in sent]
 

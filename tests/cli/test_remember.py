@@ -98,6 +98,15 @@ def test_yes_never_takes_what_may_be_a_feature_for_a_rule(pilot, model, words):
     assert "AGENTS.md" not in pilot.files()
 
 
+def test_what_follows_a_rule_is_still_a_request(pilot, model):
+    pilot.existing(shop.FILES)
+    pilot("init")
+    model.say(a_change())
+    pilot("change", "Remember: no globals\n\nAdd a discount.\n\nRemember: it is 1 off.", "--yes")
+    assert pilot.read("AGENTS.md") == "- no globals\n"
+    assert "it is 1 off" in model.prompts("between a user")[0]
+
+
 def test_the_question_offers_the_feature_and_is_not_asked_again_after_a_correction(pilot, model):
     pilot.existing(shop.FILES)
     pilot("init")
