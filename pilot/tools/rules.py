@@ -174,18 +174,21 @@ def _cut(rules: Rules, room: int) -> Rules:
     return replace(rules, text="\n".join(lines[:head]), left_out=(head + 1, tail), tail="\n".join(lines[tail:]))
 
 
-def _unseen(context: Context, draft: Draft, paths: Iterable[str] = ()) -> list[Rules]:
+def _unseen(context: Context, draft: Draft, paths: Iterable[str]) -> list[Rules]:
     return Rulebook(context, draft).show(paths, room_for_rules(_CHARACTERS_PER_TOKEN * context.models.context_tokens))
 
 
 def rules_reached(agent: ToolContext) -> str:
     """For the end of a tool's result: the rules of the folders that the call was the first to read or write in."""
     paths, agent.draft.reached = agent.draft.reached, []
-    rules = _unseen(agent.context, agent.draft, paths) if paths else []
+    if not paths:
+        return ""
+    drafted = {change.path for change in agent.draft.changes}
+    rules = [each for each in _unseen(agent.context, agent.draft, paths) if each.path not in drafted]
     if not rules:
         return ""
     # What was written before the rules were known must not be finished in the same reply.
-    written = [change.path for change in agent.draft.changes if change.path in paths]
+    written = drafted.intersection(paths)
     agent.refused_in_turn |= any(path.startswith(each.folder) for path in written for each in rules if each.folder)
     return "\n\n" + render("partials/rules", rules=rules)
 
@@ -196,5 +199,5 @@ def tell_new_rules(
     """`seen` is what a conversation that is taken up again had been shown."""
     if seen is not None:
         context.rules_seen = dict(seen)
-    if rules := _unseen(context, draft):
+    if rules := _unseen(context, draft, list(context.rules_seen)):
         conversation.tell("partials/rules", rules=rules)

@@ -230,3 +230,11 @@ def test_a_chat_hears_of_rules_that_change_and_only_then(pilot, model):
     model.say(answer("Hello."))
     pilot.answer("And again")
     assert model.prompts()[-1].count("## AGENTS.md\nUse spaces.") == 1
+
+
+def test_an_agent_is_not_sent_the_rules_that_it_has_just_written(pilot, model):
+    pilot.existing({"CLAUDE.md": "See @README.md\n", "README.md": "Use tabs.\n"})
+    writes = [say.edit("README.md", "tabs", "spaces"), say.write("app/AGENTS.md", "No globals.\n")]
+    model.say(say.developer(*writes), answer("Done."), say.hunks(2))
+    pilot("chat", "Change the rules", status=3)
+    assert results(model, "Developer") == ["Changed README.md.", "Created app/AGENTS.md."]
