@@ -17,6 +17,7 @@ from pilot.schema.state import Decision, Plan, State, Task
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft
+from pilot.tools.remember import requests_heard
 from pilot.tools.tool import ToolContext
 
 from .prompt_parts import LOOKING, project_for, team_prompt
@@ -48,7 +49,7 @@ class Blueprint(Outcome):
 
 
 def plan(state: State, context: Context) -> Next:
-    if messages := context.messages():
+    if messages := requests_heard(state, context):
         return Next("write_spec", state.but(amendments=(*state.amendments, *messages)), "amended")
     made = _designed(state, context)
     for decision in made.decisions:

@@ -16,6 +16,8 @@ from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
 from pilot.tools.mcp import mcp_tools
+from pilot.tools.remember import remembered
+from pilot.tools.rules import tell_new_rules
 from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
@@ -38,9 +40,11 @@ def chat_turn(state: State, context: Context) -> Next | End:
         name, rest = parts_of(typed)
         if name in ("", "/exit") or (name == "/build" and rest):
             return End(state.but(wish=rest if name == "/build" else ""))
-        if not is_command(typed):
+        if is_command(typed):
+            state = carried_out(typed, state, context)
+        elif typed := remembered(typed, state, context):
             break
-        state = carried_out(typed, state, context).but(wish="")
+        state = state.but(wish="")
     task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
     chat = state.chat.but(said=(*state.chat.said, typed)[-_RECALLED:], turns=state.chat.turns + 1)
     return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
@@ -55,12 +59,15 @@ def chat_reply(state: State, context: Context) -> Next:
     conversation = context.converse(asking.with_attachments())
     if chat.exchange:
         conversation.take_up(context.models.conversation(chat.exchange), chat.shown)
+        tell_new_rules(conversation, context, draft, seen=chat.rules)
         conversation.tell("chat/message", state=state, edited=list(dict.fromkeys(context.files.hand_edited))[-20:])
     agent = ToolContext(context, state, draft)
     words, exchange = _reply(agent, conversation)
     context.say(words)
     changes = draft.changes
-    state = agent.state.but(chat=chat.but(exchange=exchange, shown=conversation.shown, news=""))
+    state = agent.state.but(
+        chat=chat.but(exchange=exchange, shown=conversation.shown, rules=context.rules_seen, news="")
+    )
     if not changes:
         context.files.close_task()
         return Next("chat_turn", state.but(work=Work()), one_line(words))

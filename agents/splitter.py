@@ -12,6 +12,7 @@ from pilot.schema.state import SpecChange, State, Unclear, UserRequest
 from pilot.tools.ask import MOST_QUESTIONS, Questions
 from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft
+from pilot.tools.remember import remembered, requests_heard
 from pilot.tools.tool import ToolContext
 
 from .guide import say_answer
@@ -34,7 +35,10 @@ class Singles(Outcome):
 
 def split(state: State, context: Context) -> Next:
     """Between tasks, the same call may already specify the requests, or ask about them."""
-    state = state.but(wish="\n\n".join([state.wish, *context.messages()]))
+    is_new = not (state.amendments or state.work.heard)
+    wishes = [remembered(state.wish, state, context) if is_new else state.wish, *requests_heard(state, context)]
+    if not (state := state.but(wish="\n\n".join(filter(None, wishes)))).wish:
+        return onward(state, "only a rule")
     with_words = state.with_words(state.wish)
     requests, reply = _sorted(with_words, context)
     context.emit(RequestsSplit(requests=tuple(requests)))

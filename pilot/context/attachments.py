@@ -8,6 +8,7 @@ from pilot.base.text import clipped
 from pilot.context.intake import stored_text
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
+from pilot.files.file import File
 from pilot.llm.messages import Image, Message
 from pilot.schema.attachments import Attachment
 from pilot.schema.events import Attached, Note
@@ -32,16 +33,10 @@ class Attachments:
         files = self._journal.record.content.tree(self._journal.trees.disk)
         return [each.path for each in self.all if each.kind == "text" and each.path in files]
 
-    @property
-    def to_show(self) -> list[Attachment]:
-        paths = self.paths
-        return [each for each in self.all if each.path not in paths]
-
-    def named(self, mention: str) -> Attachment | None:
-        return next((each for each in self.all if each.blob and mention == f"@{each.name}"), None)
-
-    def text_of(self, attachment: Attachment) -> str:
-        return self._journal.record.content.blob(attachment.blob).decode(errors="replace")
+    def file(self, mention: str) -> File | None:
+        """What `@name` stands for: an image as it was, or the redacted text."""
+        found = next((each for each in self.all if each.blob and mention.strip() == f"@{each.name}"), None)
+        return found and File(self._journal.record.content.blob(found.original or found.blob))
 
     def take(self, arriving: Sequence[Attachment]) -> None:
         """Pages are fetched if the user agrees. A name that comes again replaces what it stood for."""
@@ -89,7 +84,10 @@ class Attachments:
 
     def messages(self, attachments: Sequence[Attachment], room: int) -> list[Message]:
         """Texts share `room` characters, and the short ones leave theirs to the long."""
-        texts = {each: self.text_of(each) for each in attachments if each.blob and each.kind != "image"}
+        blob = self._journal.record.content.blob
+        texts = {
+            each: blob(each.blob).decode(errors="replace") for each in attachments if each.blob and each.kind != "image"
+        }
         shown = {}
         for index, each in enumerate(sorted(texts, key=lambda each: len(texts[each]))):
             shown[each] = clipped(texts[each], max(room // (len(texts) - index), _LEAST_CHARACTERS))
@@ -107,7 +105,7 @@ class Attachments:
 
     def name_the_unseen(self) -> None:
         """Call it after a reply: that a model takes no images may be learned only from a request that has one."""
-        if not (attached := [each for each in self.to_show if each.blob]):
+        if not (attached := [each for each in self.all if each.blob and each.path not in self.paths]):
             return
         model = self._session.model(self._journal.step.agent)
         if model.profile.name == "small":

@@ -20,6 +20,7 @@ from pilot.context.mcp import Mcp
 from pilot.context.memory import Memory
 from pilot.context.models import Models
 from pilot.context.own_commands import run_own
+from pilot.context.surroundings import Surroundings
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Image, Schema
 from pilot.llm.profile import Profile
@@ -47,6 +48,9 @@ class Context:
         """Whether somebody is going to answer a question."""
         self.attachments = Attachments(journal, is_attended=self.is_attended)
         self.files = Files(journal)
+        self.surroundings = Surroundings(journal)
+        self.rules_seen: dict[str, str] = {}
+        """The rule files that this step's model has been shown, each with the hash of its text."""
         self.models = Models(journal)
         self.commands = Commands(journal, self.files)
         self.run_own = partial(run_own, journal)

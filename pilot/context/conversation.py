@@ -96,8 +96,8 @@ class Conversation:
         self._arrived: Reply | PromptTooLong | None = None
 
     def _opened(self) -> tuple[Message, ...]:
-        """Attachments change less often than anything else, so they come first."""
-        self.shown = []
+        """Attachments change less often than anything else, so they come first. The project's own are among its files."""
+        self.shown = [each for each in self._attachments.all if each.path in self._attachments.paths]
         attached = self._attached()
         system, *rest = self._prompt.messages(self._budget)
         return system, *attached, *rest
@@ -106,7 +106,7 @@ class Conversation:
         """Those that this conversation has yet to be shown."""
         if not self._prompt.has_attachments or self._models.profile.name == "small":
             return []
-        new = [each for each in self._attachments.to_show if each not in self.shown]
+        new = [each for each in self._attachments.all if each not in self.shown]
         self.shown += new
         return self._attachments.messages(new, self._budget // 3)
 

@@ -327,6 +327,8 @@ class Chat(Data):
     shown: tuple[Attachment, ...] = ()
     """Those that the conversation so far holds."""
     read_only: bool = False
+    rules: dict[str, str] = {}
+    """`Context.rules_seen`, for the conversation so far."""
     said: tuple[str, ...] = ()
     turns: int = 0
     """How many of `said` belong to this chat."""

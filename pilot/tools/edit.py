@@ -27,6 +27,8 @@ def delete_file(agent: ToolContext, path: str) -> str:
 @tool
 def rename_file(agent: ToolContext, path: str, to: str) -> str:
     """Move a file."""
+    if attached := agent.context.attachments.file(path):
+        return f"Copied {path} to {agent.draft.copy_in(attached, to)}."
     return make_edits(agent, [Rename(path, to)])
 
 

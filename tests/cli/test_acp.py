@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import psutil
 import pytest
@@ -146,7 +145,7 @@ def test_a_client_that_presses_buttons_by_itself_waives_no_guard(start, pilot, m
     model.say(say.requests("change: Tidy up"), say.developer(wipe, wipe, say.call("run_command", command="echo hi")))
     model.say(say.develops(TIDY), say.hunks(1), objection, [say.develops(), objection] * 2)
     editor = start().open(pilot.root)
-    editor.presses.extend([approve_all, approve_all, deny_all])
+    editor.presses.extend([approve_all, deny_all])
     said = editor.prompt("Tidy up")
     results = [each["content"] for each in model.requests[2]["messages"][-3:]]
     assert ["was not run" in text for text in results] == [True, True, False]
@@ -189,7 +188,8 @@ def test_cancelling_loses_nothing_and_the_next_prompt_goes_on(start, pilot, mode
     ended.set()
     assert "in_progress" not in {each["status"] for each in editor.calls().values()}
 
-    model.say(say.built(say.write("calc.py", calc.CALC)))
+    *written, review = say.built(say.write("calc.py", calc.CALC))
+    model.say(written, say.requests("change: Keep it short"), review)
     editor.prompt("Keep it short")
     assert "Keep it short" in model.prompts("Developer")[-1]
     assert pilot.subjects() == ["Add numbers"]
@@ -218,10 +218,9 @@ def test_chat_and_ask_stream_once_and_take_attachments(start, pilot, model):
     assert said.count("It adds prices up.") == 1
     assert editor.text("agent_thought_chunk") == "Let me look."
     assert all(f"{name} is not attached" in said for name in ("An image", "A recording", "(zed:///agent/thread/1)"))
-    text = pilot.state().job.text
-    assert text.startswith('Explain @"my notes.md" @prices.py @/')
-    selection, picture = (Path(word[1:]) for word in text.split() if word.startswith("@/"))
-    assert (selection.read_text(), picture.read_bytes(), picture.suffix) == ("def with_tax", b"picture", ".png")
+    assert pilot.state().job.text.startswith('Explain @"my notes.md" @prices.py @prices-')
+    assert "```\ndef with_tax\n```" in model.prompts()[0]
+    assert ".png is not attached. It is damaged" in said
 
     editor.set_mode("chat")
     model.say(Reply("Developer", "Hello."), say.developer(TIDY), Reply("Developer", "Swapped."), say.hunks(1))

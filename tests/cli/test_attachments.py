@@ -85,7 +85,9 @@ def test_other_uses_of_the_sign_attach_nothing(asked):
 def test_a_photo_is_turned_upright_and_loses_its_metadata(asked, model):
     exif = Image.Exif()
     exif[0x0112], exif[0x013B] = 6, "Somebody's name"
-    [(name, size)] = attached(asked(f"What is {mention_of_upload('a photo.jpg', png(kind='JPEG', exif=exif))}?")).items()
+    [(name, size)] = attached(
+        asked(f"What is {mention_of_upload('a photo.jpg', png(kind='JPEG', exif=exif))}?")
+    ).items()
     assert size == "20 × 40"
     assert model.prompts()[0].endswith(f"What is @{name}?")
     assert name.startswith("a_photo-")
@@ -150,3 +152,25 @@ def test_an_address_in_passing_is_fetched_only_if_a_person_says_so(asked, site, 
     ran = asked("Why is https://rates.example.co/api or https://example.com/a used?", "--yes")
     assert ran.notes == "Not fetched: https://rates.example.co/api. An @ before an address asks for its page."
     assert not site.lookups
+
+
+def test_an_agent_reads_the_middle_of_a_long_text_and_copies_an_image_into_the_app(pilot, model, tmp_path):
+    pilot.existing(shop.FILES)
+    (tmp_path / "big.log").write_text("".join(f"entry {n}\n" for n in range(1, 50_001)))
+    (tmp_path / "logo.jpg").write_bytes(logo := png(kind="JPEG"))
+    middle = say.call("read_file", path="@big.log", first_line=25_000, last_line=25_001)
+    model.say(say.developer(middle, say.call("rename_file", path="@logo.jpg", to="static/logo.jpg")))
+    model.say(Reply("Developer", "Done."))
+    ran = pilot("chat", "Use @logo.jpg, and see @big.log", "--yes")
+    assert "big.log is long" in ran.notes
+    assert ["entry 25000\n" in prompt for prompt in model.prompts("Developer")] == [False, True]
+    assert pilot.files()["static/logo.jpg"] == logo
+
+
+def test_a_file_of_the_project_is_shown_once_and_even_if_it_would_not_be_chosen(pilot, model, monkeypatch):
+    monkeypatch.setenv("PILOT_WINDOW", "16384")
+    pilot.existing({f"m{n}.py": f"VALUE = 'of {n}.'\n" + "# filler\n" * 200 for n in range(40)})
+    model.say([Reply("Developer", "Seen.")] * 2)
+    pilot("chat", "See @m37.py", status=3)
+    pilot.answer("And @m28.py")
+    assert [(text.count("of 37."), text.count("of 28.")) for text in model.prompts()] == [(1, 0), (1, 1)]
