@@ -50,8 +50,10 @@ STEPS = {
         "review_task approve_task develop test_app diagnose stuck judge_check chat_review split",
     ),
     "judge_check": StepKind("Task Reviewer", "ruling on a check", disputes.judge_check, "check"),
-    "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_task"),
-    "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
+    "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_task split"),
+    "review_task": StepKind(
+        "Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop split"
+    ),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
     "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
     "finish": StepKind("Pilot", "summing up", endings.finish, "split start_task try_readme", ()),

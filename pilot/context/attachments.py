@@ -36,7 +36,7 @@ class Attachments:
     def file(self, mention: str) -> File | None:
         """What `@name` stands for: an image as it was, or the redacted text."""
         found = next((each for each in self.all if each.blob and mention.strip() == f"@{each.name}"), None)
-        return found and File(self._journal.record.content.blob(found.original or found.blob))
+        return File(self._journal.record.content.blob(found.original or found.blob)) if found else None
 
     def take(self, arriving: Sequence[Attachment]) -> None:
         """Pages are fetched if the user agrees. A name that comes again replaces what it stood for."""

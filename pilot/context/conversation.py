@@ -96,7 +96,7 @@ class Conversation:
         self._arrived: Reply | PromptTooLong | None = None
 
     def _opened(self) -> tuple[Message, ...]:
-        """Attachments change less often than anything else, so they come first. The project's own are among its files."""
+        """Attachments change least often, so they come first. Those from the project are among its files."""
         self.shown = [each for each in self._attachments.all if each.path in self._attachments.paths]
         attached = self._attached()
         system, *rest = self._prompt.messages(self._budget)

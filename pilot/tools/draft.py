@@ -74,7 +74,7 @@ class Draft:
         return None
 
     def to_read(self, written_path: str) -> tuple[str, File | None]:
-        """`accessible`, for any path that an agent may read: also in the rest of the repository, skills and attachments."""
+        """`accessible`, for all that an agent may read: also the rest of the repository, skills and attachments."""
         if attached := self._context.attachments.file(written_path):
             return written_path, attached
         around = self._context.surroundings

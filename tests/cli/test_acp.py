@@ -235,12 +235,12 @@ def test_chat_and_ask_stream_once_and_take_attachments(start, pilot, model):
     editor.set_mode("build")
     model.say(say.requests("change: Add a tip"))
     editor.presses.append("stop")
-    assert "change: Add a tip" in editor.prompt("Add a tip")
+    assert "change: Add a tip" in editor.prompt("Add a tip. Make it ten per cent.")
     assert pilot.state().job.kind == "change"
 
     model.say(say.requests("change: Round it"))
     editor.presses.append("cancel")
-    assert "set aside" in editor.prompt("/change Round it")
+    assert "set aside" in editor.prompt("/change Round it. Use two places.")
     assert "takes no words" in editor.prompt("/fix the tax")
     editor.prompt("/fix")
     assert pilot.state().job.kind == "fix"

@@ -160,7 +160,7 @@ def test_an_agent_reads_the_middle_of_a_long_text_and_copies_an_image_into_the_a
     (tmp_path / "logo.jpg").write_bytes(logo := png(kind="JPEG"))
     middle = say.call("read_file", path="@big.log", first_line=25_000, last_line=25_001)
     model.say(say.developer(middle, say.call("rename_file", path="@logo.jpg", to="static/logo.jpg")))
-    model.say(Reply("Developer", "Done."))
+    model.say(Reply("Developer", "Done."), say.hunks(1))
     ran = pilot("chat", "Use @logo.jpg, and see @big.log", "--yes")
     assert "big.log is long" in ran.notes
     assert ["entry 25000\n" in prompt for prompt in model.prompts("Developer")] == [False, True]
@@ -169,7 +169,7 @@ def test_an_agent_reads_the_middle_of_a_long_text_and_copies_an_image_into_the_a
 
 def test_a_file_of_the_project_is_shown_once_and_even_if_it_would_not_be_chosen(pilot, model, monkeypatch):
     monkeypatch.setenv("PILOT_WINDOW", "16384")
-    pilot.existing({f"m{n}.py": f"VALUE = 'of {n}.'\n" + "# filler\n" * 200 for n in range(40)})
+    pilot.existing({f"m{n}.py": "# filler\n" * 200 + f"# The end of {n}.\n" for n in range(40)})
     model.say([Reply("Developer", "Seen.")] * 2)
     pilot("chat", "See @m37.py", status=3)
     pilot.answer("And @m28.py")

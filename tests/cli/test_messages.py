@@ -76,6 +76,13 @@ def test_the_spec_follows_a_correction_and_no_idle_task_is_planned(pilot, model)
     assert state.passed == ("C2",)
 
 
+def test_a_message_during_the_hunk_review_is_acted_on_before_the_task_review(pilot, model):
+    model.say(calc.one_task_planned(), say.develops(WRITE), say.hunks(1).during(saying(pilot, "Subtract too.")))
+    model.say(say.requests("change: Subtract too."), say.built(calc.SUBTRACT))
+    pilot.new("--yes")
+    assert '"sub"' in model.prompts("Task Reviewer")[0]
+
+
 def test_ask_works_while_another_process_builds_and_leaves_the_build_alone(pilot, model):
     thinking, released = threading.Event(), threading.Event()
     slow = say.develops(WRITE).during(lambda: (thinking.set(), released.wait(120)))
