@@ -49,6 +49,7 @@ class Blueprint(Outcome):
 
 def plan(state: State, context: Context) -> Next:
     made = _designed(state, context)
+    made = made.but(stack=made.stack.overruled(state.job.commands))
     for decision in made.decisions:
         context.mark(decision.topic.casefold(), "choice", decision)
     return Next("approve_plan", state.but(plan=made), counted(len(made.tasks), "task"))
@@ -102,7 +103,7 @@ def _designed(state: State, context: Context) -> Plan:
         return (only.but(requirements=only.requirements or unbuilt, examples=only.examples or unassigned),)
 
     def vet(blueprint: Blueprint) -> None:
-        _vet_stack(blueprint.stack or state.stack, specified)
+        _vet_stack((blueprint.stack or state.stack).overruled(state.job.commands), specified)
         if needs_look and not _has_look(blueprint.decisions):
             raise Refused(f'The app has pages, so add a decision with the topic "{_LOOK}": its visual direction.')
         _vet_tasks(tasks_of(blueprint), specified, unbuilt, unassigned)

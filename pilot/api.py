@@ -71,6 +71,7 @@ class Pilot:
     def init(self) -> None:
         with self._session(create=True) as session:
             if not session.project.record.history.is_empty:
+                jobs.adopt_again(session, self._flow)
                 return
             question = choose(
                 "There is no git repository here. Without one, Pilot keeps its history but makes no commits.",
@@ -208,7 +209,7 @@ class Pilot:
         # A running build holds the lock, and takes its own snapshots.
         with suppress(Busy), self._session(create=True) as session:
             if session.project.record.history.is_empty:
-                self._begin(session, Job(kind="init"))
+                self._begin(session, Job(kind="init"), is_asked_for=False)
             moves.finish_interrupted(session)
             record_present(session.project)
         with reading(self.root) as project:
@@ -239,7 +240,7 @@ class Pilot:
         user, settings = self.user, self._settings(resuming=resuming)
         with writing(self.root, create=create) as project:
             chooser = partial(choose_model, user, flags=self.flags)
-            session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser)
+            session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, self.flags)
             with session.inbox.watched():
                 yield session
 

@@ -1,7 +1,10 @@
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from tests.support.scripted import WITHOUT_OPTIONAL_STEPS
@@ -23,6 +26,8 @@ def private_settings(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PILOT_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
@@ -30,3 +35,17 @@ def private_settings(tmp_path_factory, monkeypatch):
     for name, value in WITHOUT_OPTIONAL_STEPS.items():
         monkeypatch.setenv(name, value)
     return home
+
+
+@pytest.fixture(scope="session")
+def installed_tools():
+    checkout = Path(__file__).parents[1]
+    with FileLock(checkout / ".tools" / "lock"):
+        subprocess.run([checkout / "scripts/setup-tools"], check=True)
+    return checkout / ".tools/bin"
+
+
+@pytest.fixture
+def package_managers(installed_tools, monkeypatch):
+    """The real uv, Poetry and pnpm. Each is on PATH as a link, as their installers leave them."""
+    monkeypatch.setenv("PATH", str(installed_tools), prepend=os.pathsep)

@@ -16,6 +16,7 @@ from pilot.tools.sweep import flaws_to_mend, swept
 from pilot.tools.verification import (
     TESTS,
     checks_due,
+    confirmed,
     failures,
     is_named_failure,
     reported,
@@ -34,7 +35,9 @@ def check(state: State, context: Context) -> Next:
         return Next("chat_review", state)
     if state.work.disputes:
         return Next("judge_check", state)
-    results = verify(state, context, again=state.work.repairing)
+    results = verify(state, context)
+    if state.work.repairing:
+        results = confirmed(state, context, results)
     if failed := after_checks(state, context, results):
         return failed
     title = tally(results)

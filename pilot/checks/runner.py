@@ -11,12 +11,12 @@ from typing import Self
 
 from pilot.base.errors import Refused
 from pilot.checks.browser.chromium import Browsers
-from pilot.checks.environment import CheckEnv, FaultyExample, Finding
+from pilot.checks.environment import CheckEnv, FaultyExample, Finding, Unrunnable
 from pilot.checks.errands import Errand, carry_out, plays_of
 from pilot.checks.in_sandbox import run_in_sandbox
 from pilot.checks.player import Play
 from pilot.checks.results.evidence import ending
-from pilot.checks.results.remedies import install_remedy
+from pilot.checks.results.remedies import install_remedy, is_shut_out
 from pilot.checks.script import expand, has_upgrade, with_sign_in
 from pilot.checks.script.steps import can_fail
 from pilot.checks.server import is_cut_off
@@ -31,6 +31,7 @@ from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.pages import Seen
+from pilot.shell.workspaces import workspace_roots
 
 
 class Checker:
@@ -186,5 +187,7 @@ def _install(env: CheckEnv, copy: Copy) -> Finding:
     if outcome.ok:
         copy.keep_install()
         return Finding(True, "installed")
+    if (env.shell.activated or workspace_roots(env.shell.project)) and is_shut_out(outcome.output):
+        raise Unrunnable(f"The dependencies lie outside the project, so run `{env.stack.install}` yourself.")
     sections = {"Ran": f"$ {env.stack.install}", "Got": f"It {ending(outcome)}.", "Output": outcome.output}
     return Finding(False, f"the install {ending(outcome)}", sections, remedy=install_remedy(outcome.output))

@@ -1,15 +1,13 @@
 """Reads from an existing project's files how it is installed, run and tested. Nothing is run."""
 
-import json
+import os
 import re
 import shlex
-import tomllib
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
+from pilot.checks.project_files import ProjectFiles
 from pilot.files.file import Reader
 from pilot.schema.checks import Stack
 
@@ -73,48 +71,35 @@ def script_command(path: str) -> str | None:
 
 
 def detect_stack(read: Reader, paths: Collection[str]) -> Stack:
-    """Of several languages, the one that has tests, and then the most files. Fields are empty where unknown."""
-    project = _Project(read, frozenset(paths))
+    return possible_stacks(ProjectFiles(read, frozenset(paths)))[0]
+
+
+def possible_stacks(project: ProjectFiles) -> list[Stack]:
+    """First the language that has tests, and then the most files. Fields are empty where unknown."""
     run = next((command for path, command in _MAIN_PROGRAMS.items() if path in project.paths), "")
     others = [stack.but(run=run) for manifest, stack in _BY_MANIFEST.items() if manifest in project.paths]
     suffixes = Counter(PurePosixPath(path).suffix for path in project.paths)
-    stack = max(
-        filter(None, [_python(project), _node(project), *others]),
+    stack, *rest = sorted(
+        [*_python(project), *_node(project), *others],
         key=lambda stack: (bool(stack.test), sum(suffixes[suffix] for suffix in _SUFFIXES[stack.language])),
-        default=Stack(),
-    )
+        reverse=True,
+    ) or [Stack()]
     target = re.search(r"^(test|check) *:(?!=)", project.text("Makefile"), re.MULTILINE)
     if target and not stack.test:
         stack = stack.but(test=f"make {target[1]}")
     if "index.html" in project.paths and not stack.run and not stack.install:
         serve = "python3 -m http.server $PORT --bind 127.0.0.1"
         stack = stack.but(language=stack.language or "HTML", run=serve, serves=True)
-    return stack
+    return [stack, *rest]
 
 
-@dataclass(frozen=True)
-class _Project:
-    read: Reader
-    paths: frozenset[str]
-
-    def text(self, path: str) -> str:
-        file = self.read(path) if path in self.paths else None
-        return file.data.decode("utf-8-sig", "replace") if file else ""
-
-    def table(self, path: str, *keys: str) -> dict[str, Any]:
-        try:
-            value = tomllib.loads(self.text(path)) if path.endswith(".toml") else json.loads(self.text(path))
-            for key in keys:
-                value = value[key]
-        except (ValueError, LookupError, TypeError):
-            return {}
-        return value if isinstance(value, dict) else {}
-
-
-def _python(project: _Project) -> Stack | None:
+def _python(project: ProjectFiles) -> list[Stack]:
     if not any(path.endswith(".py") for path in project.paths):
-        return None
-    python, install = _python_environment(project)
+        return []
+    return [_python_with(project, python, install) for python, install in _python_environments(project)]
+
+
+def _python_with(project: ProjectFiles, python: str, install: str) -> Stack:
     if "manage.py" in project.paths:
         run = f"{python} manage.py runserver 127.0.0.1:$PORT --noreload"
         return Stack(language="Python", install=install, run=run, test=f"{python} manage.py test", serves=True)
@@ -126,27 +111,31 @@ def _python(project: _Project) -> Stack | None:
     return Stack(language="Python", install=install, run=run, test=_python_tests(project, python))
 
 
-def _python_environment(project: _Project) -> tuple[str, str]:
-    """The interpreter, and the command that installs into its environment."""
-    if "uv.lock" in project.paths:
-        return "uv run python", "uv sync"
+def _python_environments(project: ProjectFiles) -> list[tuple[str, str]]:
+    """Each interpreter that the project may mean, and the command that installs into its environment."""
+    if project.workspace("python"):
+        # A plain sync would take the other members out of the environment that they share.
+        return [("uv run python", "uv sync --inexact")]
+    if project.members("python"):
+        return [("uv run --all-packages python", "uv sync --all-packages")]
     # Environments are ignored by git, so they are not among the paths.
     existing = next((name for name in (".venv", "venv", "env") if project.read(f"{name}/pyvenv.cfg")), "")
-    if "poetry.lock" in project.paths or project.table("pyproject.toml", "tool", "poetry"):
-        return f"{existing}/bin/python" if existing else "poetry run python", "poetry install"
+    managed = [("uv run python", "uv sync")] if "uv.lock" in project.paths else []
+    if "poetry.lock" in project.paths or (project.table("pyproject.toml", "tool", "poetry") and not managed):
+        managed.append((f"{existing}/bin/python" if existing else "poetry run python", "poetry install"))
     if "Pipfile" in project.paths:
-        return "pipenv run python", "pipenv install --dev"
-    if not existing:
-        return "python3", ""
+        managed.append(("pipenv run python", "pipenv install --dev"))
+    if managed or not existing:
+        return managed or [("python3", "")]
     lists = sorted(path for path in project.paths if re.fullmatch(r"requirements(?:[-_](?:dev|tests?))?\.txt", path))
     wanted = [f"-r {path}" for path in lists]
     if not wanted and ("setup.py" in project.paths or project.table("pyproject.toml", "project")):
         wanted = ["-e ."]
     python = f"{existing}/bin/python"
-    return python, f"{python} -m pip install {' '.join(wanted)}" if wanted else ""
+    return [(python, f"{python} -m pip install {' '.join(wanted)}" if wanted else "")]
 
 
-def _python_tests(project: _Project, python: str) -> str:
+def _python_tests(project: ProjectFiles, python: str) -> str:
     tests = sorted(path for path in project.paths if re.search(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?)\.py$", path))
     settings = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
     configured = "pytest.ini" in project.paths or any("pytest" in project.text(path) for path in settings)
@@ -166,18 +155,30 @@ def _python_tests(project: _Project, python: str) -> str:
     return f"{prefix}{python} -m unittest discover{start}{pattern}"
 
 
-def _node(project: _Project) -> Stack | None:
+def _node(project: ProjectFiles) -> list[Stack]:
     has_tests = any(is_test_file(path) and path.endswith((".js", ".mjs", ".cjs")) for path in project.paths)
+    plain = ["node --test"] if has_tests else []
     if "package.json" not in project.paths:
-        return Stack(language="JavaScript", test="node --test") if has_tests else None
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-    declared = str(project.table("package.json").get("packageManager", "")).partition("@")[0]
-    locked = next((manager for lock, manager in locks.items() if lock in project.paths), "npm")
-    manager = declared if declared in locks.values() else locked
-    scripts = {name: str(script) for name, script in project.table("package.json", "scripts").items()}
-    test = "node --test" if has_tests else ""
-    if "no test specified" not in scripts.get("test", "no test specified"):
-        test = "bun run test" if manager == "bun" else f"{manager} test"
+        return [Stack(language="JavaScript", test=test) for test in plain]
+    return [
+        _node_with(project, manager).but(test=test)
+        for manager in project.node_managers()
+        for test in _test_scripts(project, manager, plain) or [""]
+    ]
+
+
+def _test_scripts(project: ProjectFiles, manager: str, plain: list[str]) -> list[str]:
+    script = "bun run test" if manager == "bun" else f"{manager} test"
+    if "test" in project.scripts():
+        return [script]
+    root = project.workspace("node")
+    if root and root.folder and project.folder and "test" in root.scripts():
+        return [f"cd {os.path.relpath(root.folder, project.folder)} && {script}", *plain]
+    return list(filter(None, [project.in_every_member(manager, "test")])) or plain
+
+
+def _node_with(project: ProjectFiles, manager: str) -> Stack:
+    scripts = project.scripts()
     needs_build = "build" in scripts and _SERVES_A_BUILD.match(scripts.get("start", ""))
     order = ("dev",) if needs_build and _DEV_SERVER.match(scripts.get("dev", "")) else ("start", "dev")
     start = next((name for name in order if name in scripts), "")
@@ -189,8 +190,7 @@ def _node(project: _Project) -> Stack | None:
     needs = project.table("package.json", "dependencies") | project.table("package.json", "devDependencies")
     return Stack(
         language="TypeScript" if "tsconfig.json" in project.paths else "JavaScript",
-        install=f"{manager} install" if needs else "",
+        install=f"{manager} install" if needs or project.members("node") else "",
         run=run,
-        test=test,
         serves=bool(vite or (run and needs.keys() & {"express", "fastify", "koa", "next"})),
     )

@@ -44,15 +44,25 @@ _MODELS = {
     "max_tokens": (_option(int | None, "--max-tokens", "Stop before it uses more tokens.", "N"), None),
     "max_calls": (_option(int | None, "--max-calls", "Stop before it makes more model calls.", "N"), None),
 }
+_PROJECT = {
+    "install_command": (_option(str | None, "--install", "How the project's dependencies are installed.", "CMD"), None),
+    "run_command": (_option(str | None, "--run", "How it is started.", "CMD"), None),
+    "test_command": (_option(str | None, "--test", "How it is tested.", "CMD"), None),
+    "lint_command": (_option(str | None, "--lint", "How it is linted. Only new findings count.", "CMD"), None),
+}
 
 Command = Callable[..., int | None]
 
 
 def command(
-    name: str = "", *, asks: bool = False, models: bool = False, shows_files: bool = False
+    name: str = "", *, asks: bool = False, models: bool = False, shows_files: bool = False, project: str = ""
 ) -> Callable[[Command], Command]:
-    """The function takes an `Invocation` and its own options, and may return an exit status."""
+    """The function takes an `Invocation` and its own options, and may return an exit status.
+
+    `project` names those of the project's commands that it takes a flag for.
+    """
     shared = {
+        **{f"{each}_command": _PROJECT[f"{each}_command"] for each in project.split()},
         **(_MODELS if models else {}),
         **(_ASKING if asks else {}),
         **(_WAITING if asks and models else {}),
@@ -63,7 +73,7 @@ def command(
     def register(function: Command) -> Command:
         def run(**values: Any) -> None:
             given = {key: values.pop(key) for key in shared}
-            flags = {key: given.pop(key) for key in _MODELS if key in given}
+            flags = {key: given.pop(key) for key in (*_MODELS, *_PROJECT) if key in given}
             raise typer.Exit(_guarded(function, Invocation(flags=flags, **given), values))
 
         own = list(inspect.signature(function).parameters.values())[1:]

@@ -1,6 +1,6 @@
 """Runs checks in working copies, installing dependencies first where they have changed."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import compress, groupby
@@ -10,13 +10,16 @@ from pilot.base.data import digest, to_json
 from pilot.base.errors import Refused
 from pilot.checks.browser.chromium import Browsers
 from pilot.checks.faults.suspects import locate_fault
+from pilot.checks.results.remedies import lacks_package
 from pilot.checks.runner import Checker
 from pilot.checks.sweep.tour import Tour
 from pilot.checks.trial import Trial
 from pilot.context import dependencies
 from pilot.context.commands import Commands
 from pilot.context.files import Files, Version
+from pilot.context.held_results import HeldResults
 from pilot.context.journal import Journal
+from pilot.context.linting import Linting
 from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck, Suspect
 from pilot.schema.events import Note
 from pilot.schema.pages import Seen
@@ -26,6 +29,10 @@ from pilot.store.tables import Effect
 D = TypeVar("D", Result, Seen)
 _INSTALL = Result(check="install", title="Install the dependencies", status="passed", summary="up to date")
 _USUAL_SUITE_SECONDS = 60
+
+
+def _has_passed(result: Result) -> bool:
+    return result.status == "passed"
 
 
 class Checks:
@@ -52,14 +59,23 @@ class Checks:
         on: Version | None = None,
         only: Sequence[str] = (),
         again: bool = False,
+        counts: Callable[[Result], bool] = _has_passed,
     ) -> tuple[Result, ...]:
-        """On a draft, or else on the user's files. `again` runs even what has already passed on them."""
+        """On a draft, or else on the user's files. A result that `counts` as a pass holds for them, unless `again`."""
+        holds = (lambda _: False) if again else counts
         version = on or self._files
         version.catch_up_with_user()
-        results = self._run_all(state, checks, version, only, again=again, reinstall=False)
+        results = self._run_all(state, checks, version, only, holds, reinstall=False)
         if state.stack.install and any(result.remedy and result.evidence for result in results[1:]):
-            return self._run_all(state, checks, version, only, again=again, reinstall=True)
+            results = self._run_all(state, checks, version, only, holds, reinstall=True)
+        if state.stack.install and results[0].status == "not_run":
+            return tuple(
+                each.but(remedy=results[0].remedy) if lacks_package(each.evidence) else each for each in results
+            )
         return results
+
+    def lint(self, state: State, *, on: Version | None = None) -> list[Result]:
+        return Linting(self._journal, self._commands).results(state, (on or self._files).tree)
 
     def look(self, state: State, errand: Trial | Tour, *, on: Version | None = None) -> Seen:
         """Use the app, on a draft or else on the user's files, and say what was seen."""
@@ -109,8 +125,8 @@ class Checks:
         checks: Sequence[Check],
         version: Version,
         only: Sequence[str],
+        holds: Callable[[Result], bool],
         *,
-        again: bool,
         reinstall: bool,
     ) -> tuple[Result, ...]:
         results = [self._install(state, version, force=reinstall)] if state.stack.install else []
@@ -120,7 +136,7 @@ class Checks:
             if refusal := self._refusal(command):
                 results += (Result(check=each.id, title=each.title, **refusal) for each in alike)
             else:
-                results += self._results(state, list(alike), version.tree, only, again=again)
+                results += self._results(state, list(alike), version.tree, only, holds)
         return tuple(results)
 
     def _refusal(self, command: str) -> dict[str, Any]:
@@ -151,29 +167,26 @@ class Checks:
         return Result.model_validate(effect.result)
 
     def _results(
-        self, state: State, checks: list[Check], tree: str, only: Sequence[str], *, again: bool
+        self, state: State, checks: list[Check], tree: str, only: Sequence[str], holds: Callable[[Result], bool]
     ) -> Iterator[Result]:
         """They may run side by side, and are journalled in order."""
-        journal, passes = self._journal, self._session.passes
-        subjects = [
-            [check.but(task=None), state.stack, only if isinstance(check.how, SuiteCheck) else ()] for check in checks
-        ]
-        keys = [digest(to_json([subject, state.spec.sign_in, state.spec.setups, tree])) for subject in subjects]
-        is_due = [again or key not in passes for key in keys]
+        journal, held = self._journal, HeldResults(self._session, state, tree)
+        parts = [only if isinstance(check.how, SuiteCheck) else () for check in checks]
+        subjects = [[check.but(task=None), state.stack, part] for check, part in zip(checks, parts, strict=True)]
+        known = [held.find(check, part, holds) for check, part in zip(checks, parts, strict=True)]
+        is_due = [result is None for result in known]
         live: Iterator[Result] | None = None
         with ExitStack() as stack:
             for index, check in enumerate(checks):
                 effect = journal.begin("check", subjects[index])
                 if not effect.finished and not is_due[index]:
-                    journal.finish(effect, passes[keys[index]])
+                    journal.finish(effect, known[index])
                 elif not effect.finished:
                     with self._under_way(effect, subjects[index], check.title):
                         remaining = list(compress(checks[index:], is_due[index:]))
                         live = live or stack.enter_context(closing(self._running(state, remaining, tree, only)))
                         result = self._redacted(next(live))
-                    passes.pop(keys[index], None)
-                    if result.status == "passed":
-                        passes[keys[index]] = result
+                    held.keep(check, parts[index], result)
                     journal.finish(effect, result)
                 yield Result.model_validate(effect.result)
 

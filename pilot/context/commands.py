@@ -127,7 +127,6 @@ class Commands:
             elif not effect.finished:
                 journal.require_own_consent()
                 journal.intend(effect, command)
-                session.passes.clear()
                 session.frontend.busy(f"running {command}")
                 with journal.performing(effect):
                     ran = self._in_copy(command, stack, tree, f"{journal.step.id}.{effect.position}")

@@ -31,7 +31,8 @@ def note_current(session: Session, stack: Stack, tree: Tree) -> None:
 
 def note_changing(session: Session) -> None:
     """Call this before anything is installed, so that no kill leaves the environment taken for what it was."""
-    session.passes.clear()
+    session.results.clear()
+    session.linted.clear()
     with session.project.record.transaction():
         _note(session, _INSTALLED, "")
         _note(session, _UNSETTLED, "yes")

@@ -1,12 +1,13 @@
 """One run of Pilot: a project, its settings, the human, and the services that steps use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from pilot.base.data import digest
 from pilot.base.errors import UsageError, Waiting
 from pilot.base.paths import cache_folder
+from pilot.checks.lint.runner import Linted
 from pilot.codemap.index import CodeMap
 from pilot.context.inbox import Inbox
 from pilot.context.redaction import Redactor, secrets_of
@@ -44,10 +45,14 @@ class Session:
     """Whether a question that the front end cannot answer waits for the inbox, and does not end the run."""
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
+    flags: Mapping[str, object] = field(default_factory=dict)
+    """The settings that the user typed for this run; None where one was not."""
     allowed: set[str] = field(default_factory=set)
     """Commands approved for this run only."""
-    passes: dict[str, Result] = field(default_factory=dict)
-    """Checks that have passed in this run, by what they ran on."""
+    results: dict[str, dict[tuple[str, ...], Result]] = field(default_factory=dict)
+    """Of this run's checks, by what they ran on and the tests that they were narrowed to."""
+    linted: dict[str, Linted] = field(default_factory=dict)
+    """By what they ran on."""
     sweeps: dict[str, Seen] = field(default_factory=dict)
     """Likewise."""
     _models: dict[str, Model] = field(default_factory=dict)
@@ -79,6 +84,10 @@ class Session:
         sandbox = Sandbox.choose(root, self.settings, load_grants(root))
         shell = Shell(root, sandbox)
         shell.cancelled = self.inbox.stop
+        record = self.project.record
+        if not record.history.is_empty and record.present_state.description:
+            # An app that Pilot builds must work with what it declares.
+            shell.activated = None
         return shell
 
     @cached_property

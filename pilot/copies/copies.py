@@ -12,7 +12,6 @@ from pathlib import Path
 from pilot.base.data import Entry
 from pilot.base.errors import PilotError
 from pilot.copies.copy import Copy
-from pilot.copies.dependencies import poetry_environment
 from pilot.copies.kinds import DataPaths, is_plain_name
 from pilot.copies.mirror import Link, Mirror, Text
 from pilot.copies.plan import Plan
@@ -98,9 +97,11 @@ class Copies:
     def _prepared(self, base: Path, lock: int, source: Source, installing: bool, omitted: DataPaths) -> Copy:
         project, sandbox = self.shell.project, self.shell.sandbox
         top = project if self._is_mounted else outermost(project)
-        environment = poetry_environment(project, self.shell.home) if "pyproject.toml" in source.tree else None
-        site = Site(project, top, base, self._is_mounted, environment)
-        plan = Plan(site, installing, self._can_layer, can_install_around=sandbox.kind == "none")
+        environment = self.shell.python_environment(installing=installing)
+        near = (project, *self.shell.around, top)
+        is_outside = environment is not None and not any(map(environment.is_relative_to, near))
+        site = Site(project, top, base, self._is_mounted, environment if is_outside else None)
+        plan = Plan(site, installing, self._can_layer, sandbox.kind == "none", self.shell.around)
         plan.fill(source, [*source.beside, *self._installed.copy()], omitted, sandbox.access.hidden)
 
         def content(path: str, entry: Entry) -> Text | Link:

@@ -4,8 +4,6 @@ Packages are links to the user's. Whatever names the project's folder is rewritt
 installs and the links of a workspace.
 """
 
-import base64
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -15,18 +13,23 @@ from pathlib import Path
 from pilot.copies.kinds import PACKAGE_CACHES, is_environment
 from pilot.copies.mirror import FOLDER, Link, Text, Want
 from pilot.copies.relocation import Relocation
+from pilot.shell.python_environments import is_conda
 
 _OPENED_IN_ENVIRONMENT = re.compile(r"bin|lib(?:64)?(?:/[^/]+(?:/site-packages)?)?")
+_OPENED_IN_CONDA = re.compile(r"bin|lib(?:/python[\d.]+t?(?:/site-packages)?)?")
 _OPENED_IN_PACKAGES = re.compile(r"\.bin|@[^/]+")
 _OPENED_IN_VENDOR = re.compile(r"bin|composer")
 _LARGEST_REWRITTEN = 2**18
-_POETRY_FOLDERS = (".cache/pypoetry/virtualenvs", "Library/Caches/pypoetry/virtualenvs")
 
 
 def stand_in(origin: Path, path: str, inward: Relocation) -> Iterator[tuple[str, Want]]:
     """What to place at `path` for the dependency folder `origin`."""
     if is_environment(str(origin)):
         opened = _OPENED_IN_ENVIRONMENT
+    elif is_conda(origin):
+        opened = _OPENED_IN_CONDA
+        # Only so does its Python take the stand-in's packages for its own.
+        yield f"{path}/pyvenv.cfg", Text(os.fsencode(f"home = {origin}/bin\ninclude-system-site-packages = false\n"))
     else:
         opened = _OPENED_IN_PACKAGES if origin.name == "node_modules" else _OPENED_IN_VENDOR
     yield path, FOLDER
@@ -56,14 +59,3 @@ def _relocated(item: os.DirEntry[str], inward: Relocation) -> Want:
         if b"\0" not in content:
             return Text(inward.text(content), status.st_mode & 0o777)
     return Link(item.path)
-
-
-def poetry_environment(project: Path, home: Path) -> Path | None:
-    """Poetry names it after a hash of the project's path, so from a copy it would make another, empty one."""
-    if is_environment(f"{project}/.venv"):
-        return None
-    key = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
-    found = (each for folder in _POETRY_FOLDERS for each in (home.resolve() / folder).glob(f"*-{key}-py*"))
-    # Commands can write here, so a link may lead anywhere.
-    real = (each for each in found if is_environment(str(each)) and each.resolve() == each)
-    return max(real, key=os.path.getmtime, default=None)

@@ -1,9 +1,9 @@
 """Works out what a copy must hold for one lease, and what must be mounted in it."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pilot.copies.databases import version_of
@@ -26,6 +26,8 @@ class Plan:
     can_layer: bool
     can_install_around: bool
     """Whether an install may change the dependencies of the workspace that holds the project."""
+    above: Sequence[Path]
+    """The folders of the repository or workspace that holds the project."""
     inside: dict[str, Want] = field(default_factory=dict)
     around: dict[str, Want] = field(default_factory=dict)
     """What stands for the folders around the project, by paths from the site's tree."""
@@ -144,11 +146,11 @@ class Plan:
                 else:
                     self.around[self._from_tree(sibling)] = Link(str(sibling))
         layout = find_layout(site.project)
-        if layout and layout.top == site.top:
+        if layout and layout.top in (site.top, site.project):
             places = [*siblings, *(site.project / path for path in self.loans)]
-            links = [place.relative_to(site.top).as_posix() for place in places]
+            links = [place.relative_to(layout.top).as_posix() for place in places if layout.top in place.parents]
             repository = stand_in_repository(layout, site.project, site.base, links)
-            if site.top == site.project:
+            if layout.top == site.project:
                 self.inside |= repository
             else:
                 self.around |= {f"{site.top.name}/{path}": want for path, want in repository.items()}
@@ -172,15 +174,14 @@ class Plan:
 
     def view(self, lock: int) -> View:
         site = self.site
+        view = View(site.root, site.folder, variables=self._variables(), lock=lock, installs=self.installing)
         if site.is_mounted:
-            return View(site.root, site.folder, tuple(self.mounts), variables=self._variables(), lock=lock)
+            return replace(view, mounts=tuple(self.mounts))
         writable = (site.folder, *map(site.place_of, self.installable))
-        return View(site.root, site.folder, (), (site.tree,), writable, self._variables(), lock)
+        return replace(view, readable=(site.tree,), writable=writable, moves=site.inward.moves)
 
     def _variables(self) -> dict[str, str]:
         site, variables = self.site, {}
-        if site.outside_environment and not site.is_mounted:
-            variables["VIRTUAL_ENV"] = str(site.place_of(site.outside_environment))
         if self.installing:
             # An environment that is named after the folder's path would be the copy's alone.
             if not site.outside_environment:
@@ -189,9 +190,11 @@ class Plan:
                 variables["PIPENV_VENV_IN_PROJECT"] = "1"
             return variables | {"UV_LINK_MODE": "copy"}
         # Before they run anything, these two would bring the user's dependencies in line with the copy.
-        if any(is_environment(str(folder)) for folder in self.dependencies):
+        shared = (folder / name for folder in self.above for name in ("node_modules", ".venv"))
+        present = [*self.dependencies, *filter(Path.is_dir, shared)]
+        if any(is_environment(str(folder)) for folder in present if folder != site.outside_environment):
             variables["UV_NO_SYNC"] = "1"
-        if any(folder.name == "node_modules" for folder in self.dependencies):
+        if any(folder.name == "node_modules" for folder in present):
             variables["pnpm_config_verify_deps_before_run"] = "false"
         return variables
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from pilot.copies.mirror import Link
 from pilot.copies.relocation import Relocation
 from pilot.shell.sandbox.git_layout import find_layout
+from pilot.shell.workspaces import folders_around, folders_below_home
 
 _WORKSPACE_SIGNS = ("package.json", "pnpm-workspace.yaml", "node_modules", "pyproject.toml", "Cargo.toml", "go.work")
 
@@ -21,7 +22,7 @@ class Site:
     is_mounted: bool
     """Whether commands see the copy at the project's own path."""
     outside_environment: Path | None = None
-    """The project's Python environment, where Poetry keeps it elsewhere."""
+    """The project's Python environment, where that is an activated one or Poetry keeps it elsewhere."""
 
     @property
     def tree(self) -> Path:
@@ -72,9 +73,10 @@ class Site:
 
 def outermost(project: Path) -> Path:
     """The repository or workspace that holds the project, or else the project."""
-    home = Path.home().resolve()
-    above = [folder for folder in project.parents if not home.is_relative_to(folder)]
-    if (layout := find_layout(project)) and layout.top in (project, *above):
-        return layout.top
+    if around := folders_around(project):
+        return around[-1]
+    if (layout := find_layout(project)) and layout.top == project:
+        return project
+    above = folders_below_home(project)
     signed = (folder for folder in reversed(above) if any(os.path.lexists(folder / name) for name in _WORKSPACE_SIGNS))
     return next(signed, project)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pilot.base.errors import UsageError
 from pilot.base.text import one_line
-from pilot.checks.stack_detection import detect_stack
-from pilot.context import dependencies
 from pilot.context.commands import grant_commands
 from pilot.context.session import Session
+from pilot.engine import project_commands
 from pilot.engine.steps import Flow
 from pilot.files.file import Change
-from pilot.schema.checks import Check, ShellCheck, Stack
+from pilot.schema.checks import Check, ShellCheck, names_port
 from pilot.schema.events import Note
 from pilot.schema.questions import Question
 from pilot.schema.state import Chat, Job, Spec, State
@@ -29,27 +28,34 @@ def begin(
     checks: Sequence[str] = (),
     caps: Mapping[str, object] = {},
     prepare: Callable[[State], State] = lambda state: state,
+    is_asked_for: bool = True,
 ) -> None:
-    """Put the job on record. `orchestrator.run` then works through it."""
+    """Put the job on record. `orchestrator.run` then works through it.
+
+    A folder that is not on record is first adopted, by a job that is not asked for and that no flag applies to.
+    """
     project = session.project
     record, history = project.record, project.record.history
     if history.is_empty and not (job.rules.founds or job.rules.adopts):
-        begin(session, Job(kind="init"), flow)
-    _refuse_secrets(session, "A --check", checks)
+        begin(session, Job(kind="init"), flow, is_asked_for=False)
+    runs_checks = is_asked_for and (job.commits or job.rules.runs_own_tests)
+    if runs_checks:
+        project_commands.allow_typed(session, checks)
     adopting = history.is_empty
     if not adopting:
         moves.finish_interrupted(session)
         snapshot.record_present(project, session.frontend)
         job = job.but(interrupts=_interrupted_step(session, job))
-    grant_commands(session, checks)
     with record.transaction():
         tree = project.worktree.snapshot(near=None) if adopting else history.head.tree
         row = record.add(JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps)))
         position = project.git_position()
         job = job.but(id=row.id, text=row.text, tree=tree, git_branch=position.branch)
-        state = _adopted(session, job) if adopting else _carried_over(session, job)
-        state = prepare(with_user_checks(state, checks))
-        _allow_own_tests(session, state)
+        first = State(job=job, description=job.text if job.rules.founds else "", wish=job.text)
+        state = first if adopting else _carried_over(session, job)
+        state = prepare(
+            project_commands.with_commands(session, with_user_checks(state, checks), runs_checks=runs_checks)
+        )
         step = Step(
             parent_id=None if adopting else history.head.id,
             job_id=job.id,
@@ -75,9 +81,13 @@ def begin(
         history.branch.step_id, history.branch.open_id = step.id, None
 
 
-def _refuse_secrets(session: Session, flag: str, commands: Sequence[str]) -> None:
-    if any(session.redact(command) != command for command in commands):
-        raise UsageError(f"{flag} holds a secret, which would be stored. Pass it by name: see `pilot grant --help`.")
+def adopt_again(session: Session, flow: Flow) -> None:
+    """In a project that is on record, `init` only takes note of the commands that it is given."""
+    if not project_commands.typed_commands(session):
+        return
+    if session.project.record.history.head.next is not None:
+        raise UsageError("A job is unfinished here. End it with `pilot resume`, or give these flags to the next one.")
+    begin(session, Job(kind="init"), flow)
 
 
 def _interrupted_step(session: Session, job: Job) -> int | None:
@@ -135,29 +145,6 @@ def _put_back(session: Session, given_up: Job) -> None:
         session.frontend.show(Note(text=text, warning=True))
 
 
-def _adopted(session: Session, job: Job) -> State:
-    if job.rules.founds:
-        return State(job=job, description=job.text, wish=job.text)
-    return State(job=job, wish=job.text, stack=_detected(session, job))
-
-
-def _detected(session: Session, job: Job) -> Stack:
-    project = session.project
-    tree = project.record.content.tree(job.tree)
-    stack = detect_stack(project.worktree.reader(job.tree), tree)
-    # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
-    dependencies.note_current(session, stack, tree)
-    return stack
-
-
-def _allow_own_tests(session: Session, state: State) -> None:
-    """To ask for a fix or a change is to ask for the tests to run. A command that only a record names still asks."""
-    project, job = session.project, state.job
-    if job.rules.runs_own_tests and state.stack.test and not state.description:
-        found = detect_stack(project.worktree.reader(job.tree), project.record.content.tree(job.tree))
-        grant_commands(session, {state.stack.test} & {found.test})
-
-
 def _carried_over(session: Session, job: Job) -> State:
     record = session.project.record
     state = record.present_state
@@ -173,15 +160,12 @@ def _carried_over(session: Session, job: Job) -> State:
         # In an adopted project they describe one past change, and not the whole.
         unnumbered = [request.but(sentences=()) for request in state.requests]
         spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
-    stack = state.stack if state.stack.test or state.description else _detected(session, job)
-    if any(check.is_example for check in checks):
-        stack = stack.but(run=state.stack.run, serves=state.stack.serves)
     lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed", "readme_tried")
-    kept = {name: getattr(state, name) for name in lasting}
+    kept = {name: getattr(state, name) for name in (*lasting, "stack", "commands")}
     kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]
-    return State(job=job, wish=job.text, spec=spec, checks=checks, stack=stack, requests=requests, chat=chat, **kept)
+    return State(job=job, wish=job.text, spec=spec, checks=checks, requests=requests, chat=chat, **kept)
 
 
 def _as_built(state: State, start: State) -> State:
@@ -210,16 +194,17 @@ def with_user_checks(state: State, commands: Sequence[str]) -> State:
 
 def startable(state: State, session: Session, run: str, *, serves: bool) -> State:
     """To name the command that starts the app is to allow it."""
-    _refuse_secrets(session, "--run", [run])
+    project_commands.vet(session, "--run", [run])
     if not (run or state.stack.run):
         raise UsageError(
             "Pilot does not know how this project is started. Name the command with --run, "
             "and add --server if it starts a web server on $PORT."
         )
     grant_commands(session, [run])
-    named = state.stack.but(run=run, serves="$PORT" in run or "${PORT" in run) if run else state.stack
+    named = state.stack.but(run=run, serves=names_port(run)) if run else state.stack
     stack = named.but(serves=serves or named.serves)
-    return state.but(stack=stack, job=state.job.but(stack_before=state.stack))
+    commands = state.job.commands | ({"run": run} if run else {})
+    return state.but(stack=stack, job=state.job.but(stack_before=state.stack, commands=commands))
 
 
 def start_repository(session: Session) -> None:

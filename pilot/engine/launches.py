@@ -17,12 +17,12 @@ from pilot.shell.sandbox.grants import Grants, load_grants, save_grants
 
 def launch_app(user: User, session: Session, *, restarts: bool) -> int:
     state = session.project.record.present_state
-    stack = state.lasting_stack
+    stack = state.lasting_stack.overruled(state.commands | session.settings.commands)
     if not stack.run:
         raise UsageError("Pilot does not know how this project is started. Name a command: pilot run -- CMD")
     if not session.allows(stack.run):
         question = choose(
-            "The record says that this starts the app. Run it?",
+            "The project says that this starts the app. Run it?",
             detail=stack.run,
             takes_text=False,
             once="Run it once",

@@ -1,5 +1,6 @@
 """What "works" means for an app: how it is run, its checks, and their results."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pilot.base.data import Data
@@ -20,6 +21,39 @@ class Stack(Data):
     """Names the folder that holds the app's data. Checks point it at an empty one."""
     secrets: tuple[str, ...] = ()
     """Variables that the app reads from `.env`."""
+
+    def overruled(self, named: Mapping[str, str]) -> "Stack":
+        """With the commands that the user has named."""
+        stack = self.but(**{name: named[name] for name in ("install", "run", "test") if name in named})
+        return stack.but(serves=self.serves or names_port(named.get("run", "")))
+
+
+def names_port(command: str) -> bool:
+    return "$PORT" in command or "${PORT" in command
+
+
+LINT = "lint:"
+"""Begins the id of a linter's result."""
+
+
+class Linter(Data):
+    """A linter or a type checker. Only what a change makes it find counts."""
+
+    name: str
+    command: str
+
+    @property
+    def check(self) -> str:
+        return LINT + self.name
+
+    @property
+    def title(self) -> str:
+        return {"lint": "Lint", "typecheck": "Type check"}.get(self.name, self.name)
+
+    @property
+    def program(self) -> str:
+        """Known only where the command starts the tool that gives the linter its name."""
+        return self.name if self.command.partition(" ")[0] == self.name else ""
 
 
 class ShellCheck(Data):

@@ -1,10 +1,11 @@
 """Every setting, with its default. `pilot.project.config` reads them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 AgentKey = Literal["spec_writer", "architect", "developer", "hunk_reviewer", "task_reviewer", "tester", "debugger"]
+_Command = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Settings(BaseModel):
@@ -37,6 +38,11 @@ class Settings(BaseModel):
     tester: bool = True
     tester_replies: int = Field(default=4, ge=2, le=40)
 
+    install_command: _Command | None = None
+    run_command: _Command | None = Field(default=None, min_length=1)
+    test_command: _Command | None = Field(default=None, min_length=1)
+    lint_command: _Command | None = None
+
     search: Literal["off", "searxng", "brave", "ddgs"] = "off"
     search_url: str | None = None
     search_after: PositiveInt = 2
@@ -53,6 +59,12 @@ class Settings(BaseModel):
     def caps_all_tokens(self) -> bool:
         """Unless the user sets `max_tokens`, it covers only the models that `max_cost` cannot hold."""
         return "max_tokens" in self.model_fields_set
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """Those of the project's commands that are set. An empty one means that there is none."""
+        named = {name: getattr(self, f"{name}_command") for name in ("install", "run", "test", "lint")}
+        return {name: command for name, command in named.items() if command is not None}
 
     def model_for(self, agent: str) -> str | None:
         by_agent = {str(key): name for key, name in self.models.items()}

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from pilot.base.data import Data, Entry
-from pilot.schema.checks import Check, ReadmeTrial, Result, Stack, Suspect
+from pilot.schema.checks import Check, Linter, ReadmeTrial, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 from pilot.schema.pages import Flaw, Page
@@ -27,6 +27,11 @@ class Job(Data):
     """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
     stack_before: Stack | None = None
     """Where a flag has replaced a command for this job."""
+    commands: dict[str, str] = {}
+    """The install, run, test and lint commands that the user has named. No plan changes them."""
+    overruled: dict[str, str | bool] = {}
+    """The fields of the stack as they were without those."""
+    linters: tuple[Linter, ...] = ()
     failure: str = ""
     """Why it ended without success."""
 
@@ -341,6 +346,8 @@ class State(Data):
     spec_change: SpecChange | None = None
     checks: tuple[Check, ...] = ()
     stack: Stack = Stack()
+    commands: dict[str, str] = {}
+    """Those that flags gave to `new` or `init`."""
     sign_in: str = ""
     """How a newcomer gets into the app, such as the name and password of a sample account."""
     decisions: tuple[Decision, ...] = ()
@@ -388,7 +395,7 @@ class State(Data):
     def lasting_stack(self) -> Stack:
         """A command that a flag gave outlasts its job only once finished work rests on it."""
         is_relied_on = any(task.status == "done" for task in self.tasks)
-        return self.stack if is_relied_on else self.job.stack_before or self.stack
+        return (self.stack if is_relied_on else self.job.stack_before or self.stack).but(**self.job.overruled)
 
     @property
     def next_task_id(self) -> int:

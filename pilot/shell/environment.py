@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 from fnmatch import translate
 from pathlib import Path
 
+from pilot.shell.python_environments import is_virtual
+
 PROVIDER_KEYS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -104,7 +106,7 @@ def without_provider_keys(variables: Mapping[str, str], key_variable: str | None
 def search_path() -> list[Path]:
     """Pilot's PATH without relative entries and virtual environments, its own above all."""
     entries = (Path(entry) for entry in os.environ.get("PATH", os.defpath).split(os.pathsep))
-    return list(dict.fromkeys(entry for entry in entries if entry.is_absolute() and not _in_virtual_environment(entry)))
+    return list(dict.fromkeys(entry for entry in entries if entry.is_absolute() and not is_virtual(entry.parent)))
 
 
 def trusted_path(root: Path) -> str:
@@ -115,10 +117,6 @@ def trusted_path(root: Path) -> str:
 def base_python() -> Path:
     """The interpreter that Pilot's virtual environment was made from."""
     return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-
-
-def _in_virtual_environment(entry: Path) -> bool:
-    return os.access(entry.parent / "pyvenv.cfg", os.F_OK)
 
 
 def _is_harmless(name: str, value: str) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -22,12 +23,14 @@ from pilot.shell.bytecode import drop_stale_bytecode
 from pilot.shell.environment import QUIET, inherited, search_path, without_provider_keys
 from pilot.shell.output import BoundedOutput
 from pilot.shell.process import Process, script
+from pilot.shell.python_environments import activated_environment, is_conda, is_virtual, poetry_environment
 from pilot.shell.sandbox.access import Access, repository_and_record
 from pilot.shell.sandbox.folders import Folders, temporary_folder
 from pilot.shell.sandbox.git_guard import guarding_git
 from pilot.shell.sandbox.sandbox import Sandbox
 from pilot.shell.terminal import lent_terminal
 from pilot.shell.view import View
+from pilot.shell.workspaces import folders_around
 
 TIMED_OUT = 124
 _NONE: Mapping[str, str] = MappingProxyType({})
@@ -88,6 +91,10 @@ class Shell:
         """Once it is set, every command ends at once, and raises `Stopped`."""
         self._access = sandbox.access.plus(readable=[folders.programs], writable=[folders.home, folders.scratch])
         self._search_path = search_path()
+        self.around = folders_around(self.project)
+        """The folders above the project, within its repository or workspace."""
+        activated = activated_environment()
+        self.activated = activated and activated.resolve()
         folders.supply_python(os.pathsep.join(map(str, self._search_path)))
         folders.sweep_scratch()
         if sandbox.kind != "none":
@@ -106,6 +113,22 @@ class Shell:
     @property
     def home(self) -> Path:
         return Path.home() if self.sandbox.kind == "none" else self.folders.home
+
+    def python_environment(self, *, installing: bool = False) -> Path | None:
+        """The user's path of the one that commands use. No install may change one that was merely activated."""
+        project, activated = self.project, self.activated
+        if (project / ".venv/bin").is_dir():
+            return project / ".venv"
+        if activated and (activated.is_relative_to(project) or not installing):
+            return activated
+        nearby = (project / "venv", project / "env", *(folder / ".venv" for folder in self.around))
+        return self._poetrys() or next(filter(is_virtual, nearby), None)
+
+    def _poetrys(self) -> Path | None:
+        return poetry_environment(self.project, self.home)
+
+    def can_read(self, path: Path) -> bool:
+        return self.sandbox.kind == "none" or self._reach().shows(path)
 
     def relative(self, output: str) -> str:
         """The output without the path of this folder, or of the project that lends it dependencies."""
@@ -139,7 +162,9 @@ class Shell:
         streams = (DEVNULL if stdin is None else PIPE, PIPE, PIPE)
         warnings: list[str] = []
         started = time.monotonic()
-        with self._spawn(_argv(command), streams, cwd, {**QUIET, **variables}, warnings, readable=readable) as process:
+        with self._spawn(
+            _argv(self._redirected(command)), streams, cwd, {**QUIET, **variables}, warnings, readable=readable
+        ) as process:
             timed_out = process.exchange(stdout.add, stderr.add, stdin=stdin or b"", timeout=timeout)
             status = process.stop()
         return Outcome(
@@ -199,13 +224,28 @@ class Shell:
     def _has(self, folder: str) -> bool:
         return self._view.on_disk(self.root / folder).is_dir()
 
+    def _seen_environment(self) -> Path | None:
+        if self._has(".venv/bin"):
+            return self.root / ".venv"
+        users = self.python_environment(installing=self._view.installs)
+        return users and self._view.seen(users)
+
     def _path(self) -> list[Path]:
-        own = [self.root / folder for folder in (".venv/bin", "node_modules/.bin") if self._has(folder)]
-        users = [
-            self.root / entry.relative_to(self.project) if entry.is_relative_to(self.project) else entry
-            for entry in self._search_path
-        ]
+        python, view = self._seen_environment(), self._view
+        packages = (view.seen(folder) / "node_modules/.bin" for folder in (self.project, *self.around))
+        own = [*([python / "bin"] if python else []), *(each for each in packages if view.on_disk(each).is_dir())]
+        users = [view.seen(entry) if entry.is_relative_to(self.project) else entry for entry in self._search_path]
         return [*own, *users, self.folders.programs]
+
+    def _redirected(self, command: str | Sequence[str]) -> str | Sequence[str]:
+        """Named by its own path, the activated environment would import the user's code and not the copy's."""
+        spelled = activated_environment()
+        if not isinstance(command, str) or not spelled or not self.activated:
+            return command
+        seen = str(self._view.seen(self.activated))
+        if seen == str(self.activated) or shlex.quote(seen) != seen:
+            return command
+        return re.sub(rf"(?<![\w./-]){re.escape(str(spelled))}(?=/bin/)", seen, command)
 
     def _environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         for name, value in variables.items():
@@ -214,8 +254,8 @@ class Shell:
         environment = inherited(self.sandbox.grants.variables, self.sandbox.key_variable)
         environment["HOME"] = str(self.home)
         environment["PATH"] = os.pathsep.join(map(str, self._path()))
-        if self._has(".venv/bin"):
-            environment["VIRTUAL_ENV"] = str(self.root / ".venv")
+        if python := self._seen_environment():
+            environment["CONDA_PREFIX" if is_conda(python) and not is_virtual(python) else "VIRTUAL_ENV"] = str(python)
         return {**environment, **self._view.variables} | without_provider_keys(variables, self.sandbox.key_variable)
 
     @contextmanager
@@ -259,9 +299,9 @@ class Shell:
 
     def _reach(self) -> Access:
         project, view = self.project, self._view
-        shared = repository_and_record(project)
+        shared, poetrys = repository_and_record(project), list(filter(None, [self._poetrys()]))
         if view.folder == project:
-            return self._access.plus(readable=shared)
+            return self._access.plus(readable=shared, writable=poetrys)
         is_covered = view.root == project
 
         def opens_project(path: Path) -> bool:
@@ -272,7 +312,7 @@ class Shell:
         writable = [path for path in self._access.writable if path not in closed]
         readable = [path for path in shared if path != project / RECORD_FOLDER]
         access = replace(self._access, writable=tuple(writable), mounts=view.mounts)
-        return access.plus(readable=[*closed, *readable, *view.readable], writable=view.writable)
+        return access.plus(readable=[*closed, *readable, *poetrys, *view.readable], writable=view.writable)
 
 
 def _argv(command: str | Sequence[str]) -> list[str]:

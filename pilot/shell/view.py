@@ -19,6 +19,14 @@ class View:
     variables: Mapping[str, str] = field(default_factory=dict)
     lock: int | None = None
     """An open file that keeps others out of the folder."""
+    moves: Mapping[Path, Path] = field(default_factory=dict)
+    """The user's folders that commands see elsewhere, innermost first."""
+    installs: bool = False
+
+    def seen(self, users: Path) -> Path:
+        """Where commands see one of the user's paths."""
+        moved = (new / users.relative_to(old) for old, new in self.moves.items() if users.is_relative_to(old))
+        return next(moved, users)
 
     def on_disk(self, seen: Path) -> Path:
         """Where Pilot finds what commands see at this path."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pilot.base.text import counted
 from pilot.checks.stack_detection import is_test_file
 from pilot.context.context import Context
-from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck
+from pilot.schema.checks import LINT, Check, Result, ShellCheck, SuiteCheck
 from pilot.schema.events import Checked
 from pilot.schema.state import State
 from pilot.tools.draft import Draft
@@ -51,12 +51,28 @@ def is_slow(state: State, context: Context) -> bool:
 def verify(
     state: State, context: Context, *, on: Draft | None = None, again: bool = False, whole: bool = False
 ) -> tuple[Result, ...]:
-    """Run what is due. Of a slow suite, only the failing and the affected tests, unless `whole`."""
+    """Run what is due. Of a slow suite, only the failing and the affected tests, unless `whole`.
+
+    The linters come last, once the rest passes: a finding must not make a right fix look like a wrong one.
+    """
     only = _affected_tests(state, context, on or Draft(context)) if is_slow(state, context) and not whole else []
-    results = context.checks.run(
-        state, checks_due(state) if whole else _in_proportion(state), on=on, only=only, again=again
+    due = checks_due(state) if whole else _in_proportion(state)
+    ran = context.checks.run(
+        state, due, on=on, only=only, again=again, counts=lambda each: _excused(state, each).status == "passed"
     )
-    return reported(context, [_excused(state, result) for result in results])
+    results = [_excused(state, result) for result in ran]
+    return reported(context, results if failures(results) else [*results, *context.checks.lint(state, on=on)])
+
+
+def confirmed(state: State, context: Context, results: Sequence[Result]) -> tuple[Result, ...]:
+    """A cure must happen twice. Only the tests and examples that had failed run again, and the rest holds."""
+    failed = {result.check: result for result in failures(state.work.results)}
+    tests = sorted(failed_tests(failed[TESTS])) if TESTS in failed else []
+    cured = {result.check for result in results if result.status == "passed"} & failed.keys()
+    due = [each for each in checks_due(state) if each.id in cured and (each.is_example or (each.id == TESTS and tests))]
+    second = [_excused(state, each) for each in context.checks.run(state, due, only=tests, again=True)] if due else []
+    relapsed = {result.check: result for result in reported(context, failures(second))}
+    return tuple(relapsed.get(result.check, result) for result in results)
 
 
 def reported(context: Context, results: Sequence[Result]) -> tuple[Result, ...]:
@@ -71,7 +87,8 @@ def failures(results: Sequence[Result]) -> list[Result]:
 
 
 def unproven(state: State, results: Sequence[Result]) -> str:
-    if not any(result.status == "passed" and result.check != "install" for result in results):
+    passed = [result.check for result in results if result.status == "passed"]
+    if all(check == "install" or check.startswith(LINT) for check in passed):
         return "No check shows that this works."
     checked = {each for check in state.live_checks for each in check.requirements}
     once = {each for check in state.checks if check.withdrawn for each in check.requirements}

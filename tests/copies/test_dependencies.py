@@ -34,11 +34,6 @@ WORKSPACE = {
 without_overlays = pytest.mark.parametrize("project", PLATFORMS[1:], indirect=True)
 
 
-def needs(project, program):
-    if not project.copies.shell.which(program):
-        pytest.skip(f"{program} is not installed")
-
-
 def with_environment(project):
     project.write({"src/shop.py": CODE.format("user"), "node_modules/left/index.js": "1"})
     venv.create(project.root / ".venv", symlinks=True)
@@ -125,6 +120,7 @@ def test_a_member_reaches_its_workspace_which_leads_back_to_the_copy(project):
 
 
 @pytest.mark.installs
+@pytest.mark.usefixtures("package_managers")
 @without_overlays
 @pytest.mark.parametrize(
     ("tool", "settings", "code", "install", "run", "lock"),
@@ -136,7 +132,6 @@ def test_a_member_reaches_its_workspace_which_leads_back_to_the_copy(project):
     ids=["pip", "uv", "poetry"],
 )
 def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, settings, code, install, run, lock):
-    needs(project, tool)
     if tool == "poetry":
         # Its own scripts do not start from a path with a space.
         project = Project(project.root.parent.with_name("app"), project.platform)
@@ -153,9 +148,9 @@ def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, set
 
 
 @pytest.mark.installs
+@pytest.mark.usefixtures("package_managers")
 @without_overlays
 def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, tmp_path, monkeypatch):
-    needs(project, "poetry")
     if project.platform == "none":
         monkeypatch.setattr(Path, "home", lambda: tmp_path)
     project.write({"shop/__init__.py": CODE.format("user"), "pyproject.toml": PYPROJECT + POETRY})
@@ -167,11 +162,11 @@ def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, 
 
 
 @pytest.mark.installs
+@pytest.mark.usefixtures("package_managers")
 @pytest.mark.parametrize(
     ("tool", "own", "lock"), [("npm", "*", "package-lock.json"), ("pnpm", "workspace:*", "pnpm-lock.yaml")]
 )
 def test_a_real_workspace_serves_the_user_and_every_copy(project, tool, own, lock):
-    needs(project, tool)
     if (tool, project.platform) == ("pnpm", "landlock"):
         pytest.skip("pnpm locks a file in /tmp, which Landlock closes")
     manifest = {

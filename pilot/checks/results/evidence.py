@@ -49,7 +49,7 @@ _LOG_NOISE = [
 
 def tidy(text: str, places: Mapping[str, str]) -> str:
     """Remove what differs between two runs. `places` maps absolute folders to their names; "" is the project."""
-    text = _ESCAPES.sub("", text.replace("\r\n", "\n"))
+    text = plain(text)
     for folder in sorted(places, key=len, reverse=True):
         name = places[folder]
         text = text.replace(f"file://{folder}", folder).replace(f"{folder}/", f"{name}/" if name else "")
@@ -58,6 +58,10 @@ def tidy(text: str, places: Mapping[str, str]) -> str:
     for pattern, replacement in _NOISE:
         text = pattern.sub(replacement, text)
     return text
+
+
+def plain(text: str) -> str:
+    return _ESCAPES.sub("", text.replace("\r\n", "\n"))
 
 
 def timeless(log: str) -> str:

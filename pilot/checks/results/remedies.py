@@ -29,6 +29,10 @@ _OFFLINE = re.compile(
     r"|Failed to establish a new connection|EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|ETIMEDOUT|dns error"
     r"|tcp connect error|Could not resolve host|dial tcp|CERTIFICATE_VERIFY_FAILED"
 )
+_SHUT_OUT = re.compile(r"Read-only file system|EROFS|Permission denied|EACCES|Could not find an activated virtualenv")
+_NO_PACKAGE = re.compile(
+    r"No module named|Cannot find (?:module|package) '(?![./])|Failed to resolve import \"(?![./])"
+)
 _BROKEN = re.compile(r"not found|No such file|No module named|Cannot find module|Missing script|SyntaxError", re.I)
 
 
@@ -36,6 +40,15 @@ def remedy_for(output: str, stack: Stack) -> str:
     """What the user must do about a failed command's output, or "" where the code may be at fault."""
     errors = [line for line in error_lines(output[-100_000:]) if not line.lower().startswith("assert")]
     return _missing_program(output, stack) or _missing_service(errors) or _missing_variable(output, errors, stack)
+
+
+def is_shut_out(install_output: str) -> bool:
+    """Whether an install was not let into the place where the dependencies lie."""
+    return _SHUT_OUT.search(install_output) is not None
+
+
+def lacks_package(output: str) -> bool:
+    return _NO_PACKAGE.search(output) is not None
 
 
 def is_offline(output: str) -> bool:
@@ -50,6 +63,12 @@ def install_remedy(output: str) -> str:
     # A path that is missing during the install is one that the install should have made.
     programs = [program for program in _NOT_FOUND.findall(output) if "/" not in program]
     return f"Install `{programs[0]}`, or put it on PATH." if programs else ""
+
+
+def missing_program(output: str) -> str:
+    """The first that a shell or a version manager did not find, or ""."""
+    found = _NOT_FOUND.search(output)
+    return found[1] if found else ""
 
 
 def _missing_program(output: str, stack: Stack) -> str:

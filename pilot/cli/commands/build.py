@@ -13,9 +13,10 @@ from pilot.cli.user_text import read_document, read_words
 Words = Annotated[str | None, typer.Argument(metavar="TEXT", show_default=False)]
 FromFile = Annotated[str | None, typer.Option("--from", metavar="FILE", help="Read the text from a file; - is stdin.")]
 Checks = Annotated[list[str] | None, typer.Option("--check", metavar="CMD", help="A command that must pass.")]
+_EVERY_COMMAND = "install run test lint"
 
 
-@command(asks=True, models=True)
+@command(asks=True, models=True, project=_EVERY_COMMAND)
 def new(
     call: Invocation,
     text: Words = None,
@@ -35,7 +36,7 @@ def new(
     call.open(root).new(description, _checked(checks))
 
 
-@command(asks=True)
+@command(asks=True, project=_EVERY_COMMAND)
 def init(call: Invocation) -> None:
     """Adopt an existing folder. Calls no model."""
     from pilot.cli.console import columns
@@ -44,24 +45,29 @@ def init(call: Invocation) -> None:
     call.open(folder_to_adopt(call.start)).init()
     with call.reading() as project:
         record, has_git = project.record, project.repository is not None
-        stack, files = record.present_state.stack, len(record.content.tree(record.history.head.tree))
+        state, files = record.present_state, len(record.content.tree(record.history.head.tree))
+    stack, lint = state.stack, [linter.command for linter in state.job.linters]
     rows = [
         ("Adopted", f"{project.root} ({files:,} files{'' if has_git else '; no git repository, so no commits'})"),
         ("Language", stack.language or "not known"),
+        ("Install", stack.install),
+        ("Run", stack.run),
         ("Test", stack.test or "no tests were found"),
+        *(("Lint", command) for command in lint),
         ("Next", 'pilot change "what you want", or pilot fix'),
     ]
-    call.report({"type": "adopted", "files": files, "git": has_git, "stack": stack}, lambda: columns(rows, "cyan", ""))
+    adopted = {"type": "adopted", "files": files, "git": has_git, "stack": stack, "lint": lint}
+    call.report(adopted, lambda: columns([row for row in rows if row[1]], "cyan", ""))
 
 
-@command(asks=True, models=True)
+@command(asks=True, models=True, project=_EVERY_COMMAND)
 def change(call: Invocation, text: Words = None, file: FromFile = None, checks: Checks = None) -> None:
     """Add to, change or refactor the app."""
     request = read_words(text, file, "request")
     call.open().change(request, _checked(checks))
 
 
-@command(asks=True, models=True)
+@command(asks=True, models=True, project=_EVERY_COMMAND)
 def fix(
     call: Invocation,
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", show_default=False)] = None,
@@ -78,7 +84,7 @@ def fix(
     call.open(call.place).fix(paths, _checked(checks), commits=commit, out=out)
 
 
-@command(asks=True, models=True)
+@command(asks=True, models=True, project="install test lint")
 def test(
     call: Invocation,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What the app should do.", show_default=False)] = "",
@@ -114,7 +120,7 @@ def _checked(commands: list[str] | None) -> list[str]:
     return commands or []
 
 
-@command(asks=True, models=True)
+@command(asks=True, models=True, project=_EVERY_COMMAND)
 def chat(
     call: Invocation,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="A first message.", show_default=False)] = "",

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from pilot.base.paths import RECORD_FOLDER, cache_folder, settings_folder
 from pilot.shell.environment import LOCATIONS, base_python, holds_credential, search_path
+from pilot.shell.python_environments import activated_environment
 from pilot.shell.sandbox.git_layout import find_layout
 from pilot.shell.sandbox.grants import Grants
+from pilot.shell.sandbox.programs import holds_home, installation, interpreter_of, linked_from
+from pilot.shell.workspaces import workspace_roots
 
 _SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /snap /nix/store /nix/var/nix/profiles /gnu/store
@@ -62,6 +65,12 @@ class Access:
     def plus(self, *, readable: Iterable[Path] = (), writable: Iterable[Path] = ()) -> "Access":
         return replace(self, readable=(*self.readable, *readable), writable=(*self.writable, *writable))
 
+    def shows(self, path: Path) -> bool:
+        real = path.resolve()
+        shown = [each.resolve() for each in (*self.readable, *self.writable)]
+        around = [each for each in (*self.hidden, *shown) if real.is_relative_to(each)]
+        return bool(around) and max(around, key=lambda each: len(each.parts)) not in self.hidden
+
 
 def project_access(root: Path, grants: Grants, *, network: bool) -> Access:
     home = Path.home()
@@ -73,7 +82,7 @@ def project_access(root: Path, grants: Grants, *, network: bool) -> Access:
     secrets = [home, *_under(home, _CREDENTIALS), *_under(Path("/"), _SYSTEM_SECRETS)]
     hidden = {path.resolve() for path in _existing(secrets)} - granted - {root}
     hidden |= {settings_folder().resolve(), cache_folder().resolve()}
-    tools = [path for path in _tools(home) if path.resolve() not in hidden and not _holds_home(path)]
+    tools = [path for path in _tools(home, root) if path.resolve() not in hidden and not holds_home(path)]
 
     def outside(paths: Iterable[Path]) -> tuple[Path, ...]:
         # A command can turn any path in the project into a link to somewhere else.
@@ -94,18 +103,19 @@ def repository_and_record(root: Path) -> list[Path]:
     layout = find_layout(root)
     if layout and layout.top == root:
         paths += [layout.folder, layout.common]
-    elif layout and not _holds_home(layout.top):
+    elif layout and not holds_home(layout.top):
         paths += [layout.top, layout.folder, layout.common]
-    return _existing(paths)
+    return _existing([*paths, *workspace_roots(root)])
 
 
-def _tools(home: Path) -> list[Path]:
+def _tools(home: Path, root: Path) -> list[Path]:
     named = (Path(os.environ.get(name, "")) for name in LOCATIONS)
     return _existing(
         [
             *_under(home, _TOOLCHAINS),
             *(file for file in _under(home, _TOOL_SETTINGS) if _is_free_of_credentials(file)),
-            *(_installation(entry, home) for entry in search_path()),
+            *map(installation, search_path()),
+            *_behind_links(root),
             *(path for path in named if path.is_absolute()),
             Path(sys.base_prefix),
             base_python(),
@@ -113,17 +123,15 @@ def _tools(home: Path) -> list[Path]:
     )
 
 
-def _installation(entry: Path, home: Path) -> Path:
-    """Programs on PATH need the libraries that were installed beside them."""
-    prefix = entry.parent
-    if entry.name not in ("bin", "shims") or prefix == home / ".local" or _holds_home(prefix):
-        return entry
-    is_another_project = entry.name == "bin" and _existing(_under(prefix, ".git .env"))
-    return prefix if _existing(_under(prefix, "lib libexec")) and not is_another_project else entry
-
-
-def _holds_home(path: Path) -> bool:
-    return Path.home().resolve().is_relative_to(path.resolve())
+def _behind_links(root: Path) -> list[Path]:
+    """The activated environment, and whatever it and the links on PATH lead to."""
+    system = _under(Path("/"), _SYSTEM)
+    # The links in these number hundreds, and lead nowhere else.
+    entries = [entry for entry in search_path() if entry.resolve() not in _under(Path("/usr"), "bin sbin")]
+    paths = [path for entry in entries for path in linked_from(entry, root)]
+    if activated := activated_environment():
+        paths += [activated, *interpreter_of(activated, root)]
+    return [path for path in dict.fromkeys(paths) if not any(map(path.is_relative_to, system))]
 
 
 def _is_free_of_credentials(file: Path) -> bool:
