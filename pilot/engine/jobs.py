@@ -82,11 +82,13 @@ def begin(
 
 
 def adopt_again(session: Session, flow: Flow) -> None:
-    """In a project that is on record, `init` only takes note of the commands that it is given."""
-    if not project_commands.typed_commands(session):
-        return
-    if session.project.record.history.head.next is not None:
+    """In a project on record, `init` notes the commands that it is given, or looks for tests if it knows none."""
+    record, typed = session.project.record, project_commands.typed_commands(session)
+    is_unfinished, state = record.history.head.next is not None, record.present_state
+    if typed and is_unfinished:
         raise UsageError("A job is unfinished here. End it with `pilot resume`, or give these flags to the next one.")
+    if not typed and (state.stack.test or not state.job.rules.adopts):
+        return
     begin(session, Job(kind="init"), flow)
 
 

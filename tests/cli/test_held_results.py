@@ -42,6 +42,7 @@ class Counter:
 def counter():
     with socket.create_server(("127.0.0.1", 0)) as server:
         yield Counter(server)
+        server.shutdown(socket.SHUT_RDWR)
 
 
 def test_after_a_cure_the_whole_suite_does_not_run_again(pilot, model, counter):

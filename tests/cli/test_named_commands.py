@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import calculator as calc
 from tests.support import shop
-from tests.support.projects import a_change
+from tests.support.projects import a_change, commands_asked_about
 
 ONLY_TAX = "python3 -m unittest -k tax"
 
@@ -13,10 +13,9 @@ def test_a_flag_needs_no_further_consent_and_holds_for_its_job_alone(pilot, mode
     pilot.existing(shop.FILES | {"pilot.toml": 'test_command = "false"\n'})
     pilot("init")
     model.say(a_change())
-    ran = pilot("change", "Add a discount", "--test", ONLY_TAX, "--install", "true", "--lint", "true", status=3)
-    assert ran.question["text"].startswith("Commit")
+    ran = pilot("change", "Add a discount", "--test", ONLY_TAX, "--install", "true", "--lint", "true", "--yes")
+    assert not commands_asked_about(ran)
     assert [each["summary"] for each in ran.event("review")["results"]] == ["up to date", "1 passed", "no findings"]
-    pilot.answer("approve", status=0)
     (pilot.root / "pilot.toml").unlink()
     assert pilot("fix").event("check")["result"]["summary"] == "2 passed"
 

@@ -35,7 +35,7 @@ version = "1"
 """
 UV = {
     ".gitignore": "__pycache__\n",
-    "pyproject.toml": '[tool.uv.workspace]\nmembers = ["packages/*"]\n[tool.uv.sources]\nrates = { workspace = true }\n',
+    "pyproject.toml": '[tool.uv]\nworkspace.members = ["packages/*"]\nsources.rates = { workspace = true }\n',
     "packages/rates/pyproject.toml": MEMBER.format("rates"),
     "packages/rates/src/rates/__init__.py": "",
     "packages/shop/pyproject.toml": MEMBER.format("prices") + 'dependencies = ["rates"]\n',

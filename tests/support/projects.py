@@ -24,3 +24,7 @@ def a_change(*calls):
 
 def outcomes(results):
     return {each["check"]: each["status"] for each in results}
+
+
+def commands_asked_about(ran):
+    return [each["detail"] for each in ran.events("answer") if each["asked"].startswith("Run this command?")]

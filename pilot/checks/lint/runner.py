@@ -11,6 +11,7 @@ from pilot.checks.lint.findings import Complaint, complaints_in, new_complaints,
 from pilot.checks.results.evidence import compose, ending, plain, shorten, tidy
 from pilot.checks.results.remedies import missing_program
 from pilot.checks.suite.chains import Link, links_of
+from pilot.checks.suite.frameworks import script_behind
 from pilot.copies.copies import Copies
 from pilot.copies.source import Source
 from pilot.files.file import File
@@ -33,6 +34,8 @@ class Part(Data):
 
 class Linted(Data):
     failed: dict[str, Part] = {}
+    may_stop_early: bool = False
+    """Whether it is a chain that cannot be taken apart."""
     seconds: float = 0
 
 
@@ -45,8 +48,9 @@ def run_linter(copies: Copies, source: Source, linter: Linter, timeout: float, v
     started, failed = time.monotonic(), {}
     with copies.lease(source) as copy:
         shell = copy.shell
-        links = links_of(linter.command, shell.folder) or []
-        for link in links if len(links) > 1 else [Link(linter.command, linter.command)]:
+        links = links_of(linter.command, shell.folder)
+        may_stop_early = links is None and "&&" in linter.command + script_behind(linter.command, shell.folder)
+        for link in links if links and len(links) > 1 else [Link(linter.command, linter.command)]:
             outcome = shell.run(link.command, timeout=timeout, variables=variables)
             if not outcome.ok:
                 output = plain(shell.relative(outcome.output))
@@ -57,7 +61,7 @@ def run_linter(copies: Copies, source: Source, linter: Linter, timeout: float, v
                     missing=missing_program(output),
                     timed_out=outcome.timed_out,
                 )
-    return Linted(failed=failed, seconds=round(time.monotonic() - started, 2))
+    return Linted(failed=failed, may_stop_early=may_stop_early, seconds=round(time.monotonic() - started, 2))
 
 
 def not_run(linter: Linter, why: str) -> Result:
@@ -83,6 +87,8 @@ def judged(linter: Linter, before: Linted, now: Linted) -> Result:
     if broken := next((part for part in now.failed.values() if not part.complaints or _GAVE_UP in part.output), None):
         cause = f"it fails as it did before this change: {one_line(broken.output)}"
         return not_run(linter, f"not run: `{broken.missing}` is not installed" if broken.missing else cause)
+    if now.failed and now.may_stop_early:
+        return not_run(linter, "nothing new so far, but old findings may have kept the rest of it from running")
     return result.but(summary=f"nothing new; {counted(len(old), 'finding')} before" if now.failed else "no findings")
 
 

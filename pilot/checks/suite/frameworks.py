@@ -50,7 +50,7 @@ class Framework:
 
 def recognise(command: str, root: Path) -> Framework:
     command = command.strip()
-    for script in ("", _script(command, root)):
+    for script in ("", script_behind(command, root)):
         for name, sign in _SIGNS.items():
             if re.search(sign, re.sub(r"\b(?:install|add)\b[^;&|]*", "", script or command)):
                 return Framework(name, command, script)
@@ -114,7 +114,7 @@ def package_scripts(root: Path) -> dict[str, str]:
         return {}
 
 
-def _script(command: str, root: Path) -> str:
+def script_behind(command: str, root: Path) -> str:
     named = _SCRIPT.findall(command)
     return package_scripts(root).get(named[-1][1], "") if named else ""
 
