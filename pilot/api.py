@@ -143,6 +143,7 @@ class Pilot:
                     Note(text='Nothing is unfinished here. To go further: pilot change "what you want"')
                 )
                 return
+            jobs.warn_of_another_environment(session)
             with record.transaction():
                 job = history.job(history.head.job_id)
                 job.caps = {**job.caps, **self._caps}

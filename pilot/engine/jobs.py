@@ -14,6 +14,7 @@ from pilot.schema.events import Note
 from pilot.schema.questions import Question
 from pilot.schema.state import Chat, Job, Spec, State
 from pilot.schema.steps import INTERRUPTED, Trait
+from pilot.shell.python_environments import activated_environment
 from pilot.store.history import FIRST_BRANCH, Trees
 from pilot.store.tables import JobRow, Step
 from pilot.timeline import snapshot
@@ -222,6 +223,13 @@ def start_repository(session: Session) -> None:
         else:
             files[path] = content.file(entry)
     project.repository.commit(files, "Add the existing files", 0, session.shell)
+
+
+def warn_of_another_environment(session: Session) -> None:
+    state = session.project.record.present_state
+    if state.job.environment not in ("", str(activated_environment())) and not state.description:
+        text = f"This job began with {state.job.environment} activated. If the checks need that, stop and activate it."
+        session.frontend.show(Note(text=text, warning=True))
 
 
 def retry_if_stuck(session: Session) -> None:

@@ -13,10 +13,12 @@ from pilot.schema.checks import Linter, ShellCheck, Stack
 from pilot.schema.events import Note
 from pilot.schema.questions import numbered
 from pilot.schema.state import Job, State
+from pilot.shell.python_environments import activated_environment
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
 from pilot.shell.unreachable import names_outside_paths, unreachable_program
+from pilot.shell.workspaces import workspace_roots
 
 
 def typed_commands(session: Session) -> dict[str, str]:
@@ -79,9 +81,14 @@ def with_commands(session: Session, state: State, *, runs_checks: bool) -> State
         state = state.but(
             stack=found.but(run=state.stack.run, serves=state.stack.serves) if is_run_relied_on else found
         )
+    elif workspace_roots(session.project.root.resolve()):
+        # The installs of a member are left to the user, so Pilot does not hear of them.
+        dependencies.note_current(session, state.stack, session.project.record.content.tree(job.tree))
     stack = state.stack.overruled(named)
     replaced = {name: value for name, value in state.stack if getattr(stack, name) != value and value != ""}
-    job = job.but(commands=named, overruled={} if job.rules.founds else replaced)
+    job = job.but(
+        environment=str(activated_environment() or ""), commands=named, overruled={} if job.rules.founds else replaced
+    )
     state = state.but(job=job.but(linters=_linters(session, state, named.get("lint"))), stack=stack)
     _allow_own(session, state)
     return state

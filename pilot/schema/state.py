@@ -32,6 +32,8 @@ class Job(Data):
     overruled: dict[str, str | bool] = {}
     """The fields of the stack as they were without those."""
     linters: tuple[Linter, ...] = ()
+    environment: str = ""
+    """The Python environment that was activated when it began."""
     failure: str = ""
     """Why it ended without success."""
 

@@ -1,14 +1,18 @@
-"""Says why a program that a command names by its path cannot run, and what the user can do about it."""
+"""Says which program or package a command cannot reach, and what the user can do about it."""
 
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from pilot.shell.python_environments import is_conda, is_virtual
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.programs import installation, needed_by
+from pilot.shell.workspaces import text_reader
 
+_NO_MODULE = re.compile(r"No module named '(\w+)")
 _PATH = re.compile(r"""(?<![^\s;&|(])(?:"((?:/|\.\./)[^"$]+)"|'((?:/|\.\./)[^']+)'|((?:~?/|\.\./)[^\s;&|()<>'"$]+))""")
 
 
@@ -29,6 +33,35 @@ def unreachable_program(shell: Shell, command: str) -> str:
             paths = " ".join(f"--path {shlex.quote(str(each))}" for each in hidden)
             return f"The sandbox hides `{written}`. Let commands read it with: pilot grant {paths}"
     return ""
+
+
+def unreachable_package(shell: Shell, output: str) -> str:
+    """The remedy where a missing module is installed as editable, from a folder that the sandbox hides."""
+    missing, environment = _NO_MODULE.search(output), shell.python_environment()
+    if not missing or not environment:
+        return ""
+    name = missing[1]
+    for folder in _editable_folders(environment):
+        places = (folder / each for each in (name, f"{name}.py", f"src/{name}"))
+        if any(os.access(place, os.F_OK) for place in places) and _is_hidden(shell, folder):
+            grant = f"pilot grant --path {shlex.quote(str(folder))}"
+            return f"The sandbox hides the folder that `{name}` is installed from. Let commands read it with: {grant}"
+    return ""
+
+
+def _is_hidden(shell: Shell, folder: Path) -> bool:
+    return not folder.resolve().is_relative_to(shell.project) and not shell.can_read(folder)
+
+
+def _editable_folders(environment: Path) -> Iterator[Path]:
+    for packages in environment.glob("lib/*/site-packages"):
+        read = text_reader(packages)
+        for file in packages.glob("*.pth"):
+            yield from (Path(line) for line in read(file.name).splitlines() if line.startswith("/"))
+        for file in packages.glob("*.dist-info/direct_url.json"):
+            text = read(f"{file.parent.name}/{file.name}")
+            if (address := re.search(r'"file://(/[^"]+)"', text)) and '"editable"' in text:
+                yield Path(unquote(address[1]))
 
 
 def _needs(path: Path, project: Path) -> list[Path]:

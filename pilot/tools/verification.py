@@ -67,7 +67,8 @@ def verify(
 def confirmed(state: State, context: Context, results: Sequence[Result]) -> tuple[Result, ...]:
     """A cure must happen twice. Only the tests and examples that had failed run again, and the rest holds."""
     failed = {result.check: result for result in failures(state.work.results)}
-    tests = sorted(failed_tests(failed[TESTS])) if TESTS in failed else []
+    now = {name: status for result in results if result.check == TESTS for name, status in result.tests.items()}
+    tests = sorted(name for name in failed_tests(failed[TESTS]) if now.get(name) == "passed") if TESTS in failed else []
     cured = {result.check for result in results if result.status == "passed"} & failed.keys()
     due = [each for each in checks_due(state) if each.id in cured and (each.is_example or (each.id == TESTS and tests))]
     second = [_excused(state, each) for each in context.checks.run(state, due, only=tests, again=True)] if due else []

@@ -19,9 +19,9 @@ PAGE = "web/app/(shop)/a b.ts"
         (f"{PAGE}(2,7): error TS2322: Bad.", f"{PAGE}:2: error TS2322: Bad."),
         (f"\n{PAGE}\n  2:12  error    Bad    no-undef\n\n✖ 1 problem", f"{PAGE}:2: error Bad no-undef"),
         (f"web lint: {PAGE}\napi lint: b.js\nweb lint:   2:1  error  Bad", f"{PAGE}:2: error Bad"),
-        ("web typecheck: app/(shop)/a b.ts(2,7): error TS1: Bad", f"{PAGE}:2: error TS1: Bad"),
+        ("app/(shop)/a b.ts(2,7): error TS1: Bad", f"{PAGE}:2: error TS1: Bad"),
     ],
-    ids=["ruff", "flake8", "mypy", "pyright", "tsc", "eslint", "pnpm and eslint", "pnpm and tsc"],
+    ids=["ruff", "flake8", "mypy", "pyright", "tsc", "eslint", "pnpm and eslint", "tsc in a member"],
 )
 def test_layouts(output, expected):
     [found] = complaints_in(output, FILES, FILES.get)

@@ -84,8 +84,24 @@ def test_a_python_that_the_sandbox_hides_is_named_with_a_remedy_that_works(pilot
         assert f"The sandbox hides `{environment}/bin/python`" in error
     pilot("grant", *error.partition("pilot grant ")[2].split())
     assert "Nothing fails" in pilot("fix", "--check", check).event("done")["summary"]
-    pilot("grant", "--revoke", "--path", environment)
     assert "does not exist" in pilot("fix", "--check", f"{environment}/bin/pyton -V", status=1).err
+
+
+def test_so_is_an_editable_package_that_it_hides(pilot, environment, monkeypatch, tmp_path):
+    activate(monkeypatch, environment)
+    (tmp_path / "checkout").mkdir()
+    rates = next(environment.rglob("rates.py"))
+    rates.rename(tmp_path / "checkout/rates.py")
+    rates.with_suffix(".pth").write_text(f"{tmp_path}/checkout\n")
+    assert f"pilot grant --path {tmp_path}/checkout" in pilot("fix", status=1).err
+
+
+def test_a_job_that_goes_on_without_its_environment_says_so(pilot, environment, monkeypatch):
+    with monkeypatch.context() as patch:
+        activate(patch, environment)
+        patch.setenv("PILOT_TEST_COMMAND", "true")
+        pilot("fix", status=3)
+    assert f"began with {environment} activated" in pilot("resume", status=3).notes
 
 
 @pytest.mark.installs

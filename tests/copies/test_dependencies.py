@@ -1,7 +1,6 @@
 import json
 import os
 import venv
-from pathlib import Path
 
 import pytest
 
@@ -149,10 +148,8 @@ def test_a_real_python_install_serves_the_user_and_every_copy(project, tool, set
 
 @pytest.mark.installs
 @pytest.mark.usefixtures("package_managers")
-@without_overlays
-def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project, tmp_path, monkeypatch):
-    if project.platform == "none":
-        monkeypatch.setattr(Path, "home", lambda: tmp_path)
+@pytest.mark.parametrize("project", ["bubblewrap", "landlock"], indirect=True)
+def test_the_environment_that_poetry_keeps_elsewhere_is_the_one_in_use(project):
     project.write({"shop/__init__.py": CODE.format("user"), "pyproject.toml": PYPROJECT + POETRY})
     project.users_own("poetry install")
     assert project.output("poetry run shop", {"shop/__init__.py": "import six\n" + CODE.format("draft")}) == "draft"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from pilot.base.data import Data
@@ -45,13 +46,20 @@ class _Read(NamedTuple):
 
 
 def complaints_in(output: str, paths: Mapping[str, object], read: Reader) -> list[Complaint]:
-    """`output` names files by their paths in the project."""
     sources: dict[str, list[str]] = {}
     found = []
+
+    @cache
+    def located(member: str, path: str) -> str:
+        """A tool that runs in a member of a workspace names files from there."""
+        if known := next((each for each in (f"{member}/{path}", path) if each in paths), None):
+            return known
+        alike = [each for each in paths if each.endswith(f"/{path}")]
+        return alike[0] if len(alike) == 1 else path
+
     for member, lines in _by_member(output).items():
         for written, number, message in _read(lines):
-            path = written.removeprefix("./")
-            path = f"{member}/{path}" if f"{member}/{path}" in paths else path
+            path = located(member, written.removeprefix("./"))
             if _REMARK.match(message) or (" " in path and path not in paths):
                 continue
             if path not in sources:

@@ -14,7 +14,7 @@ from pilot.checks.suite.frameworks import Framework, narrowed, recognise, report
 from pilot.checks.suite.reports import Outcomes, read_outcomes, says_no_tests
 from pilot.schema.checks import ShellCheck, SuiteCheck
 from pilot.shell.runner import Outcome
-from pilot.shell.unreachable import unreachable_program
+from pilot.shell.unreachable import unreachable_package, unreachable_program
 
 _OPTION_REFUSED = re.compile(
     r"unrecognized arguments: .*--junitxml|Unknown config option: (?:cache_dir|faulthandler_timeout)"
@@ -123,6 +123,7 @@ def _judged(env: CheckEnv, check: ShellCheck | SuiteCheck, framework: Framework,
     output = _UNINFORMATIVE.sub("", outcome.output)
     sections = {"Ran": f"$ {framework.command}", "Got": summary, "Output": _without_log_times(output)}
     hidden = "" if tests else unreachable_program(env.shell, check.command)
+    hidden = hidden or unreachable_package(env.shell, outcome.output)
     remedy = "" if outcome.ok else hidden or remedy_for(outcome.output, env.stack)
     return Finding(False, summary, sections, tests or {}, remedy)
 
