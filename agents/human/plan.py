@@ -54,7 +54,11 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         case "approve":
             state = _adopted(state, _with_consents(state, plan, context), context)
             stack = state.stack
-            context.commands.allow([stack.install, stack.run, stack.test], always=True)
+            # One that a settings file names has not been vetted as a plan's has, so it gets a question of its own.
+            planned = [
+                each for each in (stack.install, stack.run, stack.test) if each not in state.job.commands.values()
+            ]
+            context.commands.allow(planned, always=True)
             return onward(state, "approved")
         case "rewind":
             marker = next(each.name for each in reversed(earlier) if each.decision.chosen != instead)

@@ -1,6 +1,7 @@
 """Projects whose Python, or whose package manager, lies outside their folder."""
 
 import os
+import re
 import shutil
 import venv
 
@@ -93,7 +94,7 @@ def test_so_is_an_editable_package_that_it_hides(pilot, environment, monkeypatch
     rates = next(environment.rglob("rates.py"))
     rates.rename(tmp_path / "checkout/rates.py")
     rates.with_suffix(".pth").write_text(f"{tmp_path}/checkout\n")
-    assert f"pilot grant --path {tmp_path}/checkout" in pilot("fix", status=1).err
+    assert re.search(r"`rates` .* pilot grant --path \S+/checkout$", pilot("fix", status=1).err)
 
 
 def test_a_job_that_goes_on_without_its_environment_says_so(pilot, environment, monkeypatch):

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support import calculator as calc
+from tests.support import replies as say
 from tests.support import shop
-from tests.support.projects import a_change, commands_asked_about
+from tests.support.projects import DISCOUNT, a_change, commands_asked_about
 
 ONLY_TAX = "python3 -m unittest -k tax"
 
@@ -26,6 +27,15 @@ def test_a_projects_file_is_no_consent(pilot, name):
     ran = pilot("fix", status=3)
     assert (ran.question["detail"], ran.events("check")) == (ONLY_TAX, [])
     assert "Nothing fails" in pilot.answer("once", status=0).event("done")["summary"]
+
+
+def test_approving_a_plan_does_not_approve_the_projects_file(pilot, model):
+    pilot.existing(shop.FILES | {"pilot.toml": 'run_command = "git reset --hard"\n'})
+    pilot("init")
+    model.say(say.requests("feature!: Add a discount"), say.questions(), say.spec(["It discounts."]))
+    model.say(say.decision("Architect", tasks=[say.task("Add a discount", "R1")]), say.built(DISCOUNT))
+    pilot("change", "Add a discount", "--yes")
+    assert "git reset --hard" not in pilot("grant").event("grants")["commands"]
 
 
 def test_the_flags_of_init_last_and_can_be_given_again(pilot):

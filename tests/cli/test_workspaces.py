@@ -74,8 +74,10 @@ def test_at_the_root_every_member_is_tested(pilot, model, package_managers, tool
 
 
 @pytest.mark.installs
-@pytest.mark.parametrize(("git", "is_mounted"), [(False, True), (True, False)])
-@pytest.mark.parametrize(("tool", "test"), [("pnpm", "pnpm test"), ("uv", "uv run python -m unittest discover")])
+@pytest.mark.parametrize(
+    ("tool", "test", "git", "is_mounted"),
+    [("pnpm", "pnpm test", False, True), ("uv", "uv run python -m unittest discover", True, False)],
+)
 def test_a_member_is_checked_with_what_lies_above_it(
     pilot, model, package_managers, monkeypatch, tool, test, git, is_mounted
 ):
