@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pilot.files.file import File, Reader
-from pilot.shell.workspaces import Ecosystem, is_member, member_patterns, text_reader, workspace_root
+from pilot.shell.sandbox.workspaces import Ecosystem, is_member, member_patterns, text_reader, workspace_root
 
 _NODE_SIGNS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),

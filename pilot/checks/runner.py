@@ -31,7 +31,7 @@ from pilot.copies.source import Source
 from pilot.schema.checks import Check, Result, ShellCheck, Stack, SuiteCheck
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.pages import Seen
-from pilot.shell.workspaces import workspace_roots
+from pilot.shell.sandbox.workspaces import workspace_roots
 
 
 class Checker:

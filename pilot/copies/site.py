@@ -8,7 +8,7 @@ from pathlib import Path
 from pilot.copies.mirror import Link
 from pilot.copies.relocation import Relocation
 from pilot.shell.sandbox.git_layout import find_layout
-from pilot.shell.workspaces import folders_around, folders_below_home
+from pilot.shell.sandbox.workspaces import folders_around, folders_below_home
 
 _WORKSPACE_SIGNS = ("package.json", "pnpm-workspace.yaml", "node_modules", "pyproject.toml", "Cargo.toml", "go.work")
 

@@ -17,8 +17,8 @@ from pilot.shell.python_environments import activated_environment
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
+from pilot.shell.sandbox.workspaces import workspace_roots
 from pilot.shell.unreachable import names_outside_paths, unreachable_program
-from pilot.shell.workspaces import workspace_roots
 
 
 def typed_commands(session: Session) -> dict[str, str]:
@@ -50,12 +50,9 @@ def _detected(session: Session, job: Job, *, may_ask: bool) -> Stack:
     stacks = possible_stacks(_files(session, job))
     by_test = {stack.test: stack for stack in reversed(stacks)}
     tests = tuple(dict.fromkeys(stack.test for stack in stacks if stack.test))
-    stack = stacks[0]
-    if len(tests) > 1:
-        stack = by_test[_chosen(session, tests)] if may_ask else stack.but(test="")
-    # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
-    dependencies.note_current(session, stack, session.project.record.content.tree(job.tree))
-    return stack
+    if len(tests) < 2:
+        return stacks[0]
+    return by_test[_chosen(session, tests)] if may_ask else stacks[0].but(test="")
 
 
 def _chosen(session: Session, tests: tuple[str, ...]) -> str:
@@ -71,27 +68,35 @@ def _chosen(session: Session, tests: tuple[str, ...]) -> str:
 
 def with_commands(session: Session, state: State, *, runs_checks: bool) -> State:
     """The flags of `new` and `init` last. Those of any other job hold for it alone."""
-    job = state.job
-    if runs_checks and (job.rules.founds or job.rules.adopts):
+    rules = state.job.rules
+    if runs_checks and (rules.founds or rules.adopts):
         state = state.but(commands=state.commands | typed_commands(session))
     named = state.commands | session.settings.commands if runs_checks else {}
-    if not (state.stack.test or state.description or job.rules.founds):
-        found = _detected(session, job, may_ask=runs_checks and "test" not in named)
-        is_run_relied_on = any(check.is_example for check in state.checks)
-        state = state.but(
-            stack=found.but(run=state.stack.run, serves=state.stack.serves) if is_run_relied_on else found
-        )
-    elif workspace_roots(session.project.root.resolve()):
-        # The installs of a member are left to the user, so Pilot does not hear of them.
-        dependencies.note_current(session, state.stack, session.project.record.content.tree(job.tree))
-    stack = state.stack.overruled(named)
-    replaced = {name: value for name, value in state.stack if getattr(stack, name) != value and value != ""}
-    job = job.but(
-        environment=str(activated_environment() or ""), commands=named, overruled={} if job.rules.founds else replaced
-    )
-    state = state.but(job=job.but(linters=_linters(session, state, named.get("lint"))), stack=stack)
+    job = state.job.but(commands=named, linters=_linters(session, state, named.get("lint")))
+    if rules.founds:
+        # There is no stack before the plan.
+        return state.but(job=job)
+    own = _own_stack(session, state, may_ask=runs_checks and "test" not in named)
+    stack = own.overruled(named)
+    # Where Pilot knows no install or run command, later jobs need the user's. Tests are looked for again.
+    replaced = {name: was for name, was in own if getattr(stack, name) != was and (was != "" or name == "test")}
+    state = state.but(stack=stack, job=job.but(overruled=replaced, environment=str(activated_environment() or "")))
     _allow_own(session, state)
     return state
+
+
+def _own_stack(session: Session, state: State, *, may_ask: bool) -> Stack:
+    project, stack = session.project, state.stack
+    is_known = stack.test or state.description
+    if not is_known:
+        stack = _detected(session, state.job, may_ask=may_ask)
+    if any(check.is_example for check in state.checks):
+        stack = stack.but(run=state.stack.run, serves=state.stack.serves)
+    # The user's environment is theirs: Pilot installs into it only when a manifest changes or it proves broken.
+    # In a member of a workspace the user installs, and Pilot does not hear of it.
+    if not is_known or workspace_roots(project.root.resolve()):
+        dependencies.note_current(session, stack, project.record.content.tree(state.job.tree))
+    return stack
 
 
 def _linters(session: Session, state: State, named: str | None) -> tuple[Linter, ...]:

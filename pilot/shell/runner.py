@@ -28,9 +28,9 @@ from pilot.shell.sandbox.access import Access, repository_and_record
 from pilot.shell.sandbox.folders import Folders, temporary_folder
 from pilot.shell.sandbox.git_guard import guarding_git
 from pilot.shell.sandbox.sandbox import Sandbox
+from pilot.shell.sandbox.workspaces import folders_around
 from pilot.shell.terminal import lent_terminal
 from pilot.shell.view import View
-from pilot.shell.workspaces import folders_around
 
 TIMED_OUT = 124
 _NONE: Mapping[str, str] = MappingProxyType({})

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pilot.shell.python_environments import is_conda, is_virtual
 from pilot.shell.runner import Shell
 from pilot.shell.sandbox.programs import installation, needed_by
-from pilot.shell.workspaces import text_reader
+from pilot.shell.sandbox.workspaces import text_reader
 
 _NO_MODULE = re.compile(r"No module named '(\w+)")
 _PATH = re.compile(r"""(?<![^\s;&|(])(?:"((?:/|\.\./)[^"$]+)"|'((?:/|\.\./)[^']+)'|((?:~?/|\.\./)[^\s;&|()<>'"$]+))""")

@@ -7,7 +7,7 @@ from pilot.checks.project_files import ProjectFiles
 from pilot.checks.stack_detection import detect_stack, is_manifest, is_test_file, possible_stacks, script_command
 from pilot.files.file import File
 from pilot.schema.checks import Stack
-from pilot.shell.workspaces import is_member, member_patterns
+from pilot.shell.sandbox.workspaces import is_member, member_patterns
 
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
 UNITTEST = "import unittest\nclass A(unittest.TestCase): pass"

@@ -12,7 +12,7 @@ from pilot.shell.python_environments import activated_environment
 from pilot.shell.sandbox.git_layout import find_layout
 from pilot.shell.sandbox.grants import Grants
 from pilot.shell.sandbox.programs import holds_home, installation, interpreter_of, linked_from
-from pilot.shell.workspaces import workspace_roots
+from pilot.shell.sandbox.workspaces import workspace_roots
 
 _SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /snap /nix/store /nix/var/nix/profiles /gnu/store
