@@ -80,6 +80,7 @@ class Pilot:
     def init(self) -> None:
         with self._session(create=True) as session:
             if not session.project.record.history.is_empty:
+                jobs.adopt_again(session, self._flow)
                 return
             question = choose(
                 "There is no git repository here. Without one, Pilot keeps its history but makes no commits.",
@@ -157,6 +158,7 @@ class Pilot:
                     Note(text='Nothing is unfinished here. To go further: pilot change "what you want"')
                 )
                 return
+            jobs.warn_of_another_environment(session)
             with record.transaction():
                 job = history.job(history.head.job_id)
                 job.caps = {**job.caps, **self._caps}
@@ -223,7 +225,7 @@ class Pilot:
         # A running build holds the lock, and takes its own snapshots.
         with suppress(Busy), self._session(create=True) as session:
             if session.project.record.history.is_empty:
-                self._begin(session, Job(kind="init"))
+                self._begin(session, Job(kind="init"), is_asked_for=False)
             moves.finish_interrupted(session)
             record_present(session.project)
         with reading(self.root) as project:
@@ -259,7 +261,9 @@ class Pilot:
 
     def _session_in(self, project: Project, settings: Settings) -> Session:
         user, chooser = self.user, partial(choose_model, self.user, flags=self.flags)
-        session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, folder=user.folder)
+        session = Session(
+            project, settings, user.frontend, user.assume_yes, user.waits, chooser, self.flags, user.folder
+        )
         session.inbox.stop = self.stopping or session.inbox.stop
         return session
 
