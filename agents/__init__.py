@@ -10,6 +10,7 @@ from . import (
     architect,
     backtracker,
     chat,
+    commit_message,
     developer,
     disputes,
     guide,
@@ -21,7 +22,7 @@ from . import (
     tester,
 )
 from .debugger import diagnosis, trial
-from .human import hunks, markers, plan, spec, stuck, task
+from .human import hunks, markers, message, plan, spec, stuck, task
 from .routine import agenda, checks, endings, readme_trial
 from .spec_changes import Written
 from .verdicts import Assessment
@@ -53,7 +54,11 @@ STEPS = {
     "test_app": StepKind("Tester", "using the app", tester.test_app, "develop review_task"),
     "review_task": StepKind("Task Reviewer", "reviewing the task", task_reviewer.review_task, "approve_task develop"),
     "approve_task": StepKind("You", "reviewing the task", task.approve_task, f"commit split give_up {ONWARD}"),
-    "commit": StepKind("Pilot", "committing", endings.commit, f"diagnose {ONWARD}", (Trait.COMMITS,)),
+    "commit": StepKind(
+        "Pilot", "committing", endings.commit, f"diagnose reword approve_message {ONWARD}", (Trait.COMMITS,)
+    ),
+    "reword": StepKind("Task Reviewer", "rewording the commit message", commit_message.reword, "approve_message"),
+    "approve_message": StepKind("You", "reviewing the commit message", message.approve_message, "commit"),
     "finish": StepKind("Pilot", "summing up", endings.finish, "split start_task try_readme", ()),
     "try_readme": StepKind("Pilot", "trying the README", readme_trial.try_readme, "finish start_task", ()),
     # When a check fails.

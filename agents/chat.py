@@ -18,6 +18,7 @@ from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
 
 from .developer import WRITING
+from .human import message
 from .human.task import hunk_by_hunk
 from .prompt_parts import LOOKING, prompt
 from .routine.checks import checked
@@ -96,15 +97,9 @@ def chat_review(state: State, context: Context) -> Next:
     for objection in state.work.objections:
         context.note(f"{objection.by} objects: {objection.text}", warning=True)
     failed = failures(state.work.results)
-    question = choose(
-        "Keep these changes?" + (" The checks fail, so they cannot be committed." if failed else ""),
-        takes_text=False,
-        commit="Keep and commit" if context.git.exists and not failed else "",
-        keep="Keep, uncommitted",
-        hunks="Review hunk by hunk",
-        drop="Drop them",
-    )
-    choice = context.ask(question, about=files.fingerprint(files.pending()), routine=True).choice
+    about = files.fingerprint(files.pending())
+    while (choice := context.ask(_keeping(state, context), about=about, routine=True).choice) == "message":
+        state = message.edited(state, context)
     if choice == "hunks":
         return hunk_by_hunk(state, context)
     if choice == "drop":
@@ -117,6 +112,22 @@ def chat_review(state: State, context: Context) -> Next:
         return Next("commit", state.but(chat=state.chat.but(news="\n".join(news))), "approved")
     files.close_task()
     return _turn_over(state, "\n".join(news))
+
+
+def _keeping(state: State, context: Context) -> Question:
+    failed = failures(state.work.results)
+    may_commit = context.git.exists and not failed
+    shown = message.shown(state) if may_commit else ""
+    return choose(
+        "Keep these changes?" + (" The checks fail, so they cannot be committed." if failed else ""),
+        detail=shown and f"Commit message: {shown}",
+        takes_text=False,
+        commit="Keep and commit" if may_commit else "",
+        keep="Keep, uncommitted",
+        hunks="Review hunk by hunk",
+        message=message.EDIT if shown else "",
+        drop="Drop them",
+    )
 
 
 def _turn_over(state: State, news: str) -> Next:

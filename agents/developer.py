@@ -6,7 +6,7 @@ from pilot.base.text import counted
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.state import Account, FileNote, State
-from pilot.tools import app, edit, read, run
+from pilot.tools import app, edit, git, read, run
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
 from pilot.tools.loop import MOST_TURNS, work
@@ -67,6 +67,7 @@ WRITING: tuple[Tool, ...] = (
     read.read_file,
     read.search,
     read.list_files,
+    git.read_git,
     edit.write_file,
     edit.edit_file,
     edit.delete_file,

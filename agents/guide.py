@@ -5,7 +5,7 @@ from pilot.context.context import Context
 from pilot.context.conversation import Conversation, Fitted
 from pilot.engine.steps import End, Next
 from pilot.schema.state import State
-from pilot.tools import read
+from pilot.tools import git, read
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
@@ -37,7 +37,7 @@ def summarise_file(agent: ToolContext, path: str) -> str:
     return context.memory.summary(agent.draft.hashes()[path], summarise)
 
 
-_TOOLS = (read_file, read.search, read.list_files, read.outline, read.find_definition, summarise_file)
+_TOOLS = (read_file, read.search, read.list_files, read.outline, read.find_definition, git.read_git, summarise_file)
 
 
 def answer_question(state: State, context: Context) -> Next | End:

@@ -17,6 +17,7 @@ from pilot.tools.decisions import Outcome, decide_together
 from pilot.tools.draft import Draft
 from pilot.tools.tool import ToolContext
 
+from .commit_message import with_message
 from .human.consent import refused_weakenings
 from .prompt_parts import LOOKING, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .rework import as_rework, with_first_review
@@ -38,11 +39,12 @@ class Rulings(Outcome):
 
     tool_name = "rule_on_hunks"
     verdicts: tuple[Ruling, ...]
+    commit_message: str = ""
 
 
 def review_hunks(state: State, context: Context) -> Next:
     changes = context.files.loaded(state.work.proposal)
-    judged = _judged(state, context, changes)
+    judged, message = _judged(state, context, changes)
     state = with_first_review(state, context, changes)
     if not state.work.repairing:
         state, refused = refused_weakenings(state, context, _with(changes, judged, "apply", "rework"))
@@ -58,6 +60,8 @@ def review_hunks(state: State, context: Context) -> Next:
     if clashes := context.files.apply([change for change in written if change.before != change.after]):
         return _clashed(state, context, wanted, clashes)
     state = state.working(verdicts=(*work.verdicts, *verdicts), proposal=())
+    if _writes_message(state, context):
+        state = with_message(state, context, message, context.files.pending())
     if not goes_back:
         remaining = [Objection(by=context.agent, text=text) for text in reworks]
         return Next("check", state.working(objections=(*work.objections, *remaining)), title)
@@ -67,6 +71,11 @@ def review_hunks(state: State, context: Context) -> Next:
         proposal=context.files.stored(rest), feedback=(*reworks, *dropped), hunk_rounds=work.hunk_rounds + 1
     )
     return Next("develop", state, title)
+
+
+def _writes_message(state: State, context: Context) -> bool:
+    """A chat turn has no Task Reviewer."""
+    return state.job.rules.converses and context.git.exists
 
 
 def _with(changes: Sequence[Change], judged: Sequence[Judgement], *verdicts: str) -> list[Change]:
@@ -88,27 +97,31 @@ def _clashed(state: State, context: Context, wanted: Sequence[Change], clashes: 
     return Next("develop", state.working(proposal=rest, feedback=(feedback,)), "clashed with a hand edit")
 
 
-def _judged(state: State, context: Context, changes: Sequence[Change]) -> list[Judgement]:
+def _judged(state: State, context: Context, changes: Sequence[Change]) -> tuple[list[Judgement], str]:
+    """With the commit message, if one was written."""
     generated = {each.path for each in changes if not is_worth_reading(each)}
     hunks = [hunk for change in changes for hunk in hunks_of(change)]
     to_read = [hunk for hunk in hunks if hunk.path not in generated]
-    verdicts = _rulings(state, context, to_read)
-    return [
+    verdicts, message = _rulings(state, context, to_read)
+    judged = [
         (hunk, verdicts.get(hunk) or verdict_on(hunk, "apply", "A generated file; no model reads it.", "Pilot"))
         for hunk in hunks
     ]
+    return judged, message
 
 
-@unless_small(SMALL.hunk_verdicts)
-def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk, Verdict]:
+@unless_small(lambda *arguments: (SMALL.hunk_verdicts(*arguments), ""))
+def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> tuple[dict[Hunk, Verdict], str]:
     agent, portions = ToolContext(context, state, Draft(context)), hunk_portions(context, hunks)
     project, paths = project_for(state, context, agent.draft), {hunk.path for hunk in hunks}
     rework = as_rework(state, context, context.files.tree, beside=hunks)
+    convention = context.git.convention() if _writes_message(state, context) else None
     conversations = []
     for portion in portions:
         elsewhere = sorted(paths - {hunk.path for hunk, _ in portion})[:50]
         shown = rework or {"project": project, "hunks": shown_hunks(portion)}
-        asking = team_prompt("hunk_reviewer/hunks", state, elsewhere=elsewhere, **shown)
+        asking = team_prompt("hunk_reviewer/hunks", state, elsewhere=elsewhere, convention=convention, **shown)
+        convention = None  # One message is enough.
         conversations.append(context.converse(asking))
     vets = [partial(_vet, count=len(portion)) for portion in portions]
     decided = decide_together(conversations, agent, Rulings, vets, LOOKING)
@@ -123,7 +136,7 @@ def _rulings(state: State, context: Context, hunks: Sequence[Hunk]) -> dict[Hunk
             # Of a hunk that was read in parts, the gravest verdict counts.
             if _GRAVITY.index(ruling.verdict) >= _GRAVITY.index(verdicts[hunk].verdict):
                 verdicts[hunk] = verdict_on(hunk, ruling.verdict, ruling.reason, context.agent)
-    return verdicts
+    return verdicts, decided[0].commit_message if decided else ""
 
 
 def _vet(rulings: Rulings, count: int) -> None:

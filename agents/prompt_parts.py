@@ -16,7 +16,7 @@ from pilot.llm.messages import Image
 from pilot.llm.tokens import estimate_tokens
 from pilot.schema.checks import Check, Result
 from pilot.schema.state import State
-from pilot.tools import read
+from pilot.tools import git, read
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.briefing import Briefing, briefing
 from pilot.tools.draft import Draft
@@ -131,5 +131,5 @@ def in_portions(items: Sequence[T], size_of: Callable[[T], int], limit: int) -> 
     return portions
 
 
-LOOKING = (read.read_file, read.search, read.list_files, *WAYS_OUT)
+LOOKING = (read.read_file, read.search, read.list_files, git.read_git, *WAYS_OUT)
 """For the roles that decide, and do not edit."""

@@ -18,6 +18,7 @@ from pilot.tools.draft import Draft
 from pilot.tools.sweep import telling_pages
 from pilot.tools.tool import ToolContext
 
+from .commit_message import with_message
 from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
@@ -51,6 +52,8 @@ def review_task(state: State, context: Context) -> Next:
         state = state.with_remark(
             f"Tests that Pilot wrote earlier were updated, because: “{one_line(found.grounds, 300)}”"
         )
+    if state.job.commits:
+        state = with_message(state, context, found.commit_message, changes)
     standing = [each for each in work.objections if each.by != context.agent]
     state = state.working(
         reviewed=True,
@@ -69,6 +72,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
     portions = hunk_portions(context, [hunk for change in changes for hunk in hunks_of(change)]) or [[]]
     rework = as_rework(state, context, context.files.tree) if len(portions) == 1 else None
     screenshots, worse = _screenshots(state, context), worsened(changes)[:_MOST_MEASURES]
+    convention = context.git.convention() if state.job.commits and context.git.exists else None
     conversations = [
         context.converse(
             team_prompt(
@@ -78,6 +82,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
                 paths=[change.path for change in changes][:200],
                 worsened=worse,
                 part=(number, len(portions)),
+                convention=convention if number == 1 else None,
                 results=evidence(state.work.results),
                 screenshots=screenshots if number == 1 else {},
                 images=tuple(screenshots.values()) if number == 1 else (),
@@ -98,6 +103,7 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
         objections=tuple(text for each in found for text in each.objections),
         does_task=all(each.does_task or not each.objections for each in found),
         grounds=spelled_out(found[0].grounds, state),
+        commit_message=found[0].commit_message,
     )
 
 

@@ -19,3 +19,4 @@ class Assessment(Outcome):
     objections: tuple[str, ...]
     does_task: bool = False
     grounds: str = ""
+    commit_message: str = ""

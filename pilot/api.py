@@ -42,6 +42,7 @@ from pilot.store.lock import Busy, lock_holder
 from pilot.store.tables import Move
 from pilot.timeline.moves import moves
 from pilot.timeline.moves.plan import MovePlan, to_branch, to_target, to_undo
+from pilot.timeline.pull_request.branch import PullRequest, prepare_pull_request
 from pilot.timeline.snapshot import record_present
 
 
@@ -189,6 +190,10 @@ class Pilot:
 
     def switch(self, branch: str) -> Move | None:
         return self._move(SWITCH, branch, partial(to_branch, name=branch))
+
+    def pull_request(self, base: str | None = None, branch: str | None = None) -> PullRequest:
+        with self._session() as session:
+            return prepare_pull_request(session, base, branch)
 
     def accept(self, name: str) -> tuple[list[str], Path]:
         """Apply what an agent's command did to ignored files. Names them, and the folder with their backups."""

@@ -8,7 +8,7 @@ from pilot.codemap.symbols import with_body
 from pilot.files.edits.edits import Edit, Replace, Write
 from pilot.schema.events import FixesListed
 from pilot.schema.state import Fix
-from pilot.tools import read, run
+from pilot.tools import git, read, run
 from pilot.tools.app import use_app
 from pilot.tools.ask import WAYS_OUT
 from pilot.tools.draft import Draft
@@ -149,6 +149,7 @@ READING: tuple[Tool, ...] = (
     read.search,
     read.find_definition,
     read.find_calls,
+    git.read_git,
     read_failing_tests,
     locate_fault,
 )

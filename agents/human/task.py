@@ -16,6 +16,7 @@ from pilot.tools.verification import failures, unproven
 
 from ..routine.agenda import afresh, has_requests, onward
 from ..verdicts import verdict_on
+from . import message
 from .hunks import pick_hunks
 from .markers import choose_marker
 from .spec import what_to_change
@@ -53,6 +54,8 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
         match reply.choice:
             case "approve":
                 outcome = _approved(state.working(approved=fingerprint), context, by_person=reply.by == "human")
+            case "message":
+                state = message.edited(state, context)
             case "diff":
                 context.emit(Diff(text=unified(_to_read(state, context)), paged=True))
             case "hunks":
@@ -81,8 +84,10 @@ def _to_read(state: State, context: Context) -> list[Change]:
 
 
 def _question(state: State) -> Question:
+    subject, shown = state.work.message.subject, message.shown(state)
     return choose(
-        f"Commit “{state.task.title}”?",
+        f"Commit “{subject or state.task.title}”?",
+        detail=shown if shown != subject else "",
         approve="Approve and commit",
         diff="See the diff",
         hunks="Review hunk by hunk",
@@ -90,6 +95,7 @@ def _question(state: State) -> Question:
         change="Report a problem, or ask for changes" if state.job.rules.takes_requests else "",
         suggestions="Pick from the Tester's suggestions" if state.suggestions else "",
         edit="Edit it myself",
+        message=message.EDIT if subject else "",
         skip="Skip this task",
         back="Go back",
         stop="Stop for now",
@@ -189,6 +195,8 @@ def hunk_by_hunk(state: State, context: Context) -> Next:
         hunks_seen=files.fingerprint(files.pending()),
         hints=(*work.hints, *dropped),
     )
+    if files.fingerprint(_to_read(state, context)) != files.fingerprint(pending):
+        state = message.outgrown(state)
     if picked.comments:
         asked = [f"In {each.path}: {each.reason}" for each in picked.verdicts if each.verdict == "rework"]
         return Next("develop", state.working(feedback=picked.comments, asked=(*work.asked, *asked)), "sent back")
@@ -226,6 +234,7 @@ def by_hand(state: State, context: Context) -> Next:
     hunks = [hunk for change in files.between(before, files.tree) for hunk in hunks_of(change)]
     verdicts = tuple(verdict_on(hunk, "apply", "Written by hand at review.", "You") for hunk in hunks)
     context.emit(Judged(verdicts=verdicts))
+    state = message.outgrown(state) if hunks else state
     return Next("check", afresh(state).working(verdicts=(*state.work.verdicts, *verdicts)), "edited by hand")
 
 

@@ -1,19 +1,20 @@
 """Steps that end a task or a job."""
 
 import shlex
-import textwrap
 
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
 from pilot.checks.stack_detection import is_test_file
 from pilot.context.context import Context
-from pilot.context.git import Rewritten
+from pilot.context.git import MessageRefused, Rewritten
 from pilot.engine.steps import End, Next
+from pilot.git.conventions import Convention
 from pilot.schema.checks import Result, Stack
 from pilot.schema.events import Finished
 from pilot.schema.state import State, Work
 from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
 
+from ..commit_message import made_up
 from ..small.strategy import SMALL, unless_small
 from .agenda import onward
 from .checks import after_checks, ended_badly
@@ -34,8 +35,13 @@ def commit(state: State, context: Context) -> Next:
         return failed
     # A hook that changes even its own result, or that the Debugger keeps undoing, would never let a commit through.
     may_rewrite = files.tree not in work.rewritten and len(work.rewritten) < _MOST_REWRITES
+    # A task that an earlier release brought this far has no message yet.
+    message = work.message.text or made_up(state, files.pending(), Convention())
+    commits = state.job.commits and not work.stays_uncommitted
     try:
-        made = context.git.commit(_message(state), hook_may_rewrite=may_rewrite) if state.job.commits else None
+        made = context.git.commit(message, hook_may_rewrite=may_rewrite) if commits else None
+    except MessageRefused as refusal:
+        return _message_refused(state, context, message, str(refusal))
     except Rewritten as news:
         context.note(str(news))
         return Next("check", state.working(rewritten=(*work.rewritten, files.tree)), "rewritten by a hook")
@@ -49,7 +55,10 @@ def commit(state: State, context: Context) -> Next:
         overruled.append(
             f"“{state.task.title}” is not committed: it builds on your uncommitted work in {', '.join(paths)}."
         )
-    if state.job.rules.repairs and state.job.commits and not context.git.commit_made:
+    if work.stays_uncommitted:
+        overruled.append(f"“{state.task.title}” is not committed: git's commit-msg hook refused its message.")
+        state = state.but(job=state.job.but(commits=not state.job.rules.repairs))
+    elif state.job.rules.repairs and state.job.commits and not context.git.commit_made:
         state = _without_commit(state, context.git.entangled)
     state = state.but(baseline=_still_failing(state))
     state = state.with_task(state.task.but(status="done", has_tests=wrote_tests and TESTS in passed)).but(
@@ -79,15 +88,19 @@ def _still_failing(state: State) -> Result | None:
     return after.but(status="passed", evidence="") if is_sound else after
 
 
-def _message(state: State) -> str:
-    task = state.task
-    requirements = f"Requirements: {', '.join(task.requirements)}" if task.requirements else ""
-    paragraphs = [one_line(task.title), *map(_wrapped, state.work.account.summary.split("\n\n")), requirements]
-    return "".join(each for each in "\n\n".join(filter(None, paragraphs)) if each.isprintable() or each == "\n")
+def _message_refused(state: State, context: Context, text: str, why: str) -> Next:
+    message = state.work.message.but(text=text, refusal=why)
+    state = state.working(message=message)
+    # The user's own words are theirs to mend.
+    if message.reworded or message.by == "user" or not _can_reword(context):
+        return Next("approve_message", state, "the message is refused")
+    context.note(f"Git's commit-msg hook refused “{message.subject}”:\n{why}", warning=True)
+    return Next("reword", state, "the message is refused")
 
 
-def _wrapped(paragraph: str) -> str:
-    return "\n".join(textwrap.fill(line, 72, break_long_words=False) for line in paragraph.strip().splitlines())
+@unless_small(lambda _: False)
+def _can_reword(_: Context) -> bool:
+    return True
 
 
 def _blocked(state: State, context: Context, why: str) -> Next:

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 _GROUPS = {
     "Start here": "new change run resume undo",
-    "More ways to work": "init fix test chat ask apply",
+    "More ways to work": "init fix test chat ask apply pr",
     "While a build runs": "status answer say stop",
     "Look back": "log show diff why bisect serve replay list",
     "Go back": "rewind mark branches switch",

@@ -70,7 +70,7 @@ class Invocation:
             return JsonLines()
         from pilot.cli.terminal import Terminal
 
-        return Terminal(self.console, self._from_here)
+        return Terminal(self.console, self.from_here)
 
     def settings(self, root: Path | None) -> "Settings":
         from pilot.project.config import load_settings
@@ -131,7 +131,7 @@ class Invocation:
             return f"pilot {words}"
         return f"pilot {words} -C {_as_typed(root)}"
 
-    def _from_here(self, command: str) -> str:
+    def from_here(self, command: str) -> str:
         root = self._opened.root if self._opened else self.root
         return command if root == Path.cwd() else f"cd {_as_typed(root)} && {command}"
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from itertools import islice
 
 from pilot.base.errors import Refused
-from pilot.base.text import well_formed
+from pilot.base.text import clipped, well_formed
 from pilot.context.files import Files
+from pilot.context.git_history import GitHistory
 from pilot.context.journal import Journal
 from pilot.context.questions import ask
 from pilot.files.edits.formats import refuse_unparsable
 from pilot.files.file import Change, File
+from pilot.git.conventions import Convention, convention_of
 from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed, Repository
 from pilot.git.rewrites import taken_back, taken_over
@@ -19,11 +21,16 @@ from pilot.schema.questions import choose
 from pilot.schema.state import State
 from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED
 
+_HOOK_CHARACTERS = 3000
 _ON_NO_BRANCH = "Git's HEAD is detached, so Pilot's commits are on no branch. To keep them: git switch -c NAME"
 
 
 class Rewritten(Exception):
     """The pre-commit hook changed the work. That is now a part of the task, and nothing is committed yet."""
+
+
+class MessageRefused(Exception):
+    """The commit-msg hook has refused the message, in these words. The work itself is not at fault."""
 
 
 class Git:
@@ -34,6 +41,18 @@ class Git:
         self.exists = self._project.repository is not None
         self.commit_made: str | None = None
         self.entangled: list[str] = []
+        self.history = GitHistory(journal, files)
+        self._convention: Convention | None = None
+
+    def convention(self) -> Convention:
+        def look() -> object:
+            repository = self._project.repository
+            found = convention_of(repository) if repository else Convention()
+            return self._journal.session.redactor.data(found.model_dump(mode="json"))
+
+        if self._convention is None:
+            self._convention = Convention.model_validate(self._journal.once("read", "convention", look, object))
+        return self._convention
 
     def guard(self, state: State) -> State:
         """Ask before going on in the middle of a merge, or on another branch than the job began on."""
@@ -66,7 +85,7 @@ class Git:
         return None if repository.is_ancestor(last, step.git_head) else last
 
     def commit(self, message: str, *, hook_may_rewrite: bool = True) -> str | None:
-        """Raises Refused when a secret, a broken file or a hook stands in the way, or else perhaps Rewritten."""
+        """Raises Refused when a secret, a broken file or a hook stands in the way; or Rewritten, or MessageRefused."""
         repository = self._project.repository
         if repository is None:
             return None
@@ -98,6 +117,8 @@ class Git:
                     journal.finish(effect, self._commit(repository, files, message, hook_may_rewrite))
         if "refused" in effect.result:
             raise Refused(effect.result["refused"])
+        if "message_refused" in effect.result:
+            raise MessageRefused(effect.result["message_refused"])
         if "rewritten" in effect.result:
             raise Rewritten(f"Git's pre-commit hook changed {effect.result['rewritten']}, so the checks run again.")
         self.commit_made = str(effect.result["commit"] or "") or None
@@ -135,6 +156,9 @@ class Git:
         try:
             made = repository.commit(files, message, journal.step.id, session.shell, gives_way)
         except HookFailed as failure:
+            if failure.hook == "commit-msg":
+                said = clipped(session.redact(failure.output).strip(), _HOOK_CHARACTERS)
+                return {"message_refused": said or "It gave no reason."}
             return {"refused": session.redact(f"{failure}\n{failure.output}")}
         for warning in repository.warnings:
             journal.emit(Note(text=warning, warning=True))

@@ -9,8 +9,9 @@ from pilot.git.program import GitProgram
 from pilot.shell.sandbox.git_layout import GitLayout
 
 
-def settle_index(git: GitProgram, layout: GitLayout, commit: str) -> None:
-    before, after = tree_entries(git, git.commit_named(f"{commit}^")), tree_entries(git, commit)
+def settle_index(git: GitProgram, layout: GitLayout, commit: str, instead_of: str | None = None) -> None:
+    """The branch has come to `commit` from its parent, or else from `instead_of`."""
+    before, after = tree_entries(git, instead_of or git.commit_named(f"{commit}^")), tree_entries(git, commit)
     head_commit = git.commit_named("HEAD")
     head = after if head_commit == commit else tree_entries(git, head_commit)
     staged, conflicted = _read_index(git)

@@ -238,6 +238,8 @@ class MovePreview(Data):
     kept: tuple[str, ...]
     left_behind: tuple[str, ...]
     not_restored: tuple[str, ...]
+    replaces: str | None = None
+    """The commit of the move before, which leaves git's branch."""
 
 
 Event = Annotated[

@@ -255,6 +255,21 @@ class FirstReview(Data):
     after: str
 
 
+class CommitMessage(Data):
+    text: str = ""
+    by: Literal["model", "user", "pilot"] = "pilot"
+    is_stale: bool = False
+    """Whether the user has edited the change since it was written."""
+    refusal: str = ""
+    """What git's commit-msg hook said against it."""
+    reworded: bool = False
+    """Whether a model has already had its try at satisfying that hook."""
+
+    @property
+    def subject(self) -> str:
+        return self.text.partition("\n")[0]
+
+
 class Work(Data):
     """Progress on the task at hand."""
 
@@ -309,6 +324,8 @@ class Work(Data):
     """The files as the pre-commit hook left them, each time that it changed them."""
     hunks_seen: str = ""
     """The fingerprint of the changes that the human has been through hunk by hunk."""
+    message: CommitMessage = CommitMessage()
+    stays_uncommitted: bool = False
     stuck: str = ""
 
 

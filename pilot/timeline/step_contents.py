@@ -4,7 +4,7 @@ import json
 from typing import Literal, NamedTuple
 
 from pilot.files.file import Change
-from pilot.schema.events import EVENTS, Event, Judged
+from pilot.schema.events import EVENTS, Committed, Event, Judged
 from pilot.schema.state import Verdict
 from pilot.schema.steps import MOVES, Trait
 from pilot.store.record import Record
@@ -26,6 +26,14 @@ def read_event(row: EventRow) -> Event | None:
 
 def events_of(record: Record, step: Step) -> list[Event]:
     return [event for row in record.effects.events(step.id) if (event := read_event(row))]
+
+
+def committed_subject(record: Record, step: Step) -> str:
+    """Of a task's commit. After a kill it may be missing, and the task's title stands in."""
+    state = record.content.state((parent_of(record, step) or step).state)
+    subjects = [event.subject for event in events_of(record, step) if isinstance(event, Committed)]
+    titles = [task.title for task in state.tasks if task.id == state.work.task]
+    return next(filter(None, [*subjects, state.work.message.subject, *titles]), step.title)
 
 
 def parent_of(record: Record, step: Step) -> Step | None:

@@ -130,7 +130,7 @@ def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(model, tmp
     expected = outcome(unbroken, build(unbroken, never))
     assert expected["commits"] == [
         "Add numbers",
-        "Rewind to language",
+        'Revert "Add numbers"',
         "Add numbers",
         "Subtract numbers",
         "Multiply numbers",
@@ -162,7 +162,7 @@ def further_jobs(pilot, name_of):
         first, resume = [*words, "-C", pilot.root], ["resume", "-C", pilot.root, *words[3:]]
         begun = partial(pilot.query, "SELECT 1 FROM jobs WHERE id = ?", number)
         to_the_end(pilot, crashes, script, first, lambda: resume if begun() else first)  # noqa: B023
-    for number, words in enumerate([("rewind", "task-2"), ("undo",), ("switch", "main-2")], 1):
+    for number, words in enumerate([("rewind", "task-2"), ("undo",), ("rewind", "task-3"), ("switch", "main-2")], 1):
         while not pilot.query("SELECT 1 FROM moves WHERE id = ? AND finished", number):
             assert crashes.run(*words, "-C", pilot.root, "--yes") in (0, KILLED)
     return crashes
@@ -176,9 +176,11 @@ def test_other_jobs_and_moves_survive_kills_too(built, model, tmp_path, monkeypa
     monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")
     broken = Pilot(shutil.copytree(built.root, tmp_path / "broken"), model)
     expected = outcome(built, further_jobs(built, never))
-    assert expected["commits"][3:] == ["Divide.", "Rewind to task-2", "Undo the rewind to task-2", "Switch to main-2"]
+    assert expected["commits"][3:] == ["Divide", "Revert 3 commits"]
     crashes = further_jobs(broken, later_points)
     assert outcome(broken, crashes) == expected
+    # The undo takes a commit off the branch, and the switch replaces one.
+    assert {(step, "git", "update-ref") for step in ("undo", "switch")} <= {point[:3] for point in crashes.points}
     assert {point[0] for point in crashes.points} >= {
         "baseline",
         "reproduce",

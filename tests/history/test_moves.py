@@ -30,7 +30,7 @@ def test_a_rewind_previews_restores_and_forks_and_money_stays_spent(built, model
     assert operations(built) == ["add", "sub"]
     model.say(say.built(say.edit("calc.py", "}\n", '    "mul": lambda a, b: b * a,\n}\n')))
     assert built("resume", "--yes").event("done")["total"]["calls"] == 12 + 3
-    assert built.subjects()[2:] == ["Multiply numbers", "Rewind to task-3", "Multiply numbers"]
+    assert built.subjects()[2:] == ["Multiply numbers", 'Revert "Multiply numbers"', "Multiply numbers"]
     assert [each["name"] for each in built("branches").event("branches")["branches"]] == ["main", "main-2"]
     built("switch", "main", "--yes")
     assert (built.files(), built.git("status", "--porcelain")) == (before, "")

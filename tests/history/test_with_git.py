@@ -53,7 +53,7 @@ def test_a_colleagues_work_stays(built):
     assert built("rewind", "task-2", "--yes").events("hand_edit") == []
     assert (built.read("calc.py"), built.read("theirs.txt")) == ("# Theirs.\n" + calc.CALC, "Theirs.\n")
     assert built.git("status", "--porcelain") == ""
-    assert built.subjects()[-2:] == ["By a colleague", "Rewind to task-2"]
+    assert built.subjects()[-2:] == ["By a colleague", "Revert 2 commits"]
 
 
 @pytest.mark.parametrize("whose", ["a colleague's", "the user's"])
@@ -124,7 +124,7 @@ def test_a_commit_that_a_kill_kept_off_the_record_is_still_pilots(at_review):
     assert (at_review.git("show", "HEAD:calc.py"), at_review.git("status", "--porcelain")) == (calc.CALC, "")
     at_review("undo", "--yes")
     at_review("resume", "--yes")
-    assert at_review.subjects()[-3:] == ["Multiply numbers", "Rewind to task-2", "Undo the rewind to task-2"]
+    assert at_review.subjects()[-2:] == ['Revert "Multiply numbers"', "Multiply numbers"]
     assert at_review.git("status", "--porcelain") == ""
 
 

@@ -1,4 +1,4 @@
-"""Commands that move through history. None needs a model."""
+"""Commands that move through history, or send it for review. None needs a model."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,6 +54,26 @@ def branches(call: Invocation) -> None:
 def switch(call: Invocation, name: Name) -> None:
     """Go to another line of history."""
     _report(call, call.open().switch(name))
+
+
+@command()
+def pr(
+    call: Invocation,
+    base: Annotated[
+        str | None,
+        typer.Option("--base", metavar="REF", help="What it is to be merged into; else the remote's default branch."),
+    ] = None,
+    branch: Annotated[str | None, typer.Option("--branch", metavar="NAME", help="The new git branch's name.")] = None,
+) -> None:
+    """Make a git branch and a description to send for review."""
+    from rich.text import Text
+
+    from pilot.cli.screens.pull_request import overview
+
+    made = call.open().pull_request(base, branch)
+    call.report(made.model_dump(mode="json"), lambda: overview(made))
+    for words in () if call.as_json else (call.from_here(made.next[0]), *made.next[1:]):
+        call.console.print(Text(f"  {words}", "cyan"), soft_wrap=True)
 
 
 def _report(call: Invocation, made: "Move | None") -> None:

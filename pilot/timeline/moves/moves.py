@@ -4,15 +4,14 @@ from pilot.base.errors import PilotError, UsageError
 from pilot.base.text import well_formed
 from pilot.context import dependencies
 from pilot.context.session import Session
-from pilot.git.own_changes import on_head
 from pilot.git.repository import HookFailed
-from pilot.git.rewrites import taken_back
 from pilot.project.project import checkout_at, checkout_in_words
-from pilot.schema.events import Committed, HandEdited, Note
+from pilot.schema.events import HandEdited, Note
 from pilot.schema.state import Decision, Proposed
 from pilot.store.history import Trees, is_name
-from pilot.store.tables import MarkerRow, Move, Step
+from pilot.store.tables import MarkerRow, Move
 from pilot.timeline import snapshot
+from pilot.timeline.moves import commits
 from pilot.timeline.moves.backups import back_up_data
 from pilot.timeline.moves.carried_changes import MoveRefused
 from pilot.timeline.moves.ignored_files import keep_ignored
@@ -75,13 +74,14 @@ def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
         branch.step_id = step.id
         history.set_fact("branch", branch.name)
         work = {"files": project.worktree.stored(plan.changes), "commits": project.worktree.stored(plan.commits)}
+        stored = {name: [each.model_dump() for each in changes] for name, changes in work.items()}
         move = Move(
             kind=plan.kind,
             from_branch=origin_branch.name,
             from_id=origin.id,
             to_branch=branch.name,
             to_id=step.id,
-            plan={name: [each.model_dump() for each in stored] for name, stored in work.items()},
+            plan={**stored, "replaces": plan.replaces and plan.replaces.model_dump()},
         )
         return record.add(move)
 
@@ -110,9 +110,9 @@ def finish(session: Session, move: Move) -> None:
     worktree.finish_writing(changes)
     with project.record.transaction():
         written = content.put_changed(origin.tree, {change.path: change.after for change in changes})
-    commit, refusal = None, ""
+    outcome, refusal = commits.Outcome(), ""
     try:
-        commit = _commit(session, move, step, written)
+        outcome = commits.commit(session, move, step, written)
     except HookFailed as failure:
         refusal = session.redact(f"Git's {failure.hook} hook refused the commit:\n{failure.output}".strip())
         session.frontend.show(Note(text=f"The files are restored, but not committed. {refusal}", warning=True))
@@ -127,13 +127,11 @@ def finish(session: Session, move: Move) -> None:
         }
         written = content.put_changed(written, uncovered)
         worktree.set_aside(Trees.of(step), written, content.changes(step.tree, written)).store_in(step)
-        if commit:
-            step.git_commit = step.git_head = commit
+        commits.put_on_record(project.record, outcome, move, step)
         if refusal:
             move.plan = {**move.plan, "refused": refusal}
         move.finished = True
-    if commit:
-        session.frontend.show(Committed(commit=commit, subject=_subject(step)))
+    commits.announce(session, outcome)
     if (state := session.project.record.content.state(step.state)).passed:
         dependencies.update(session, state.stack, step.tree)
 
@@ -144,26 +142,3 @@ def require_commit(move: Move) -> None:
             f"The {move.kind} is not committed, since a git hook refused it. The files are restored, and you are on "
             f"{move.to_branch}. Mend what the hook reports, then commit them with git."
         )
-
-
-def _commit(session: Session, move: Move, step: Step, written: str) -> str | None:
-    repository = session.project.repository
-    changes = session.project.worktree.loaded([Proposed.model_validate(each) for each in move.plan["commits"]])
-    if repository is None or not changes:
-        return None
-    if made := repository.find_step_commit(step.id, step.git_head):
-        repository.settle(made)
-        return made
-    files, entangled = on_head(repository, changes)
-    if entangled:
-        text = f"Left uncommitted, since git holds other work in the same lines: {', '.join(entangled)}"
-        session.frontend.show(Note(text=well_formed(text), warning=True))
-    made = repository.commit(files, _subject(step), step.id, session.shell)
-    # A move restores files exactly, whatever a formatter thinks of them.
-    worktree = session.project.worktree
-    worktree.finish_writing(taken_back(repository, worktree.reader(written)))
-    return made
-
-
-def _subject(step: Step) -> str:
-    return f"{step.name.capitalize()} {step.title}"

@@ -1,0 +1,1 @@
+"""`pilot pr`: a git branch of the work that stands, and its description."""
