@@ -31,12 +31,12 @@ _TALK = re.compile(
 
 
 def with_message(state: State, context: Context, written: str, changes: Sequence[Change]) -> State:
-    """Where the model has written none, an earlier one stands."""
+    """Where the model has written none, the user's stands, and so does a model's if no more was asked for since."""
     message, convention = state.work.message, context.git.convention()
     if text := _tidied(written, convention, _kind(state, changes)):
         is_the_users = message.by == "user" and text.split() == message.text.split()
         message = message if is_the_users else CommitMessage(text=text, by="model")
-    elif message.by == "pilot":
+    elif message.by == "pilot" or (message.by == "model" and state.work.asked):
         message = CommitMessage(text=made_up(state, changes, convention))
     return state.working(message=message.but(is_stale=not text and message.by != "pilot"))
 

@@ -35,7 +35,10 @@ class Ruling(Data):
 
 
 class Rulings(Outcome):
-    """For the Hunk Reviewer: the hunks that must not be applied as they are. All others are applied."""
+    """For the Hunk Reviewer: the hunks that must not be applied as they are. All others are applied.
+
+    Give commit_message only if asked to.
+    """
 
     tool_name = "rule_on_hunks"
     verdicts: tuple[Ruling, ...]

@@ -93,7 +93,7 @@ class GitHistory:
                 return None
             return Change(name, repository.file_at(head, name), self._files.read(name))
 
-        return self._shown(sorted({*reading.touched_since(repository, head, path), *new}), change)
+        return self._shown(sorted({*reading.uncommitted(repository, path), *new}), change)
 
     def _shown(self, paths: Sequence[str], change: Callable[[str], Change | None]) -> str:
         parts: list[str] = []

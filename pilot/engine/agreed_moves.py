@@ -82,8 +82,8 @@ def _preview(project: Project, plan: MovePlan) -> MovePreview:
             )
             for each in plan.changes
         ),
-        commits=bool(plan.commits) and not (plan.replaces and plan.replaces.cancels),
-        replaces=plan.replaces.commit if plan.replaces else None,
+        commits=plan.in_git.commits,
+        replaces=plan.in_git.replaces.commit if plan.in_git.replaces else None,
         kept=tuple(map(well_formed, plan.kept)),
         left_behind=tuple(map(well_formed, plan.left_behind)),
         not_restored=tuple(sorted(map(well_formed, {*left_out, *scan.secret, *plan.untouched}))),

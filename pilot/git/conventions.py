@@ -12,9 +12,11 @@ from pilot.git.entries import LINK, SUBMODULE, tree_entries
 from pilot.git.repository import Repository
 
 _TYPED = re.compile(r"(?:feat|fix|docs|style|refactor|perf|tests?|build|ci|chore|revert)(?:\([^)]*\))?!?: ")
+_PREFIXED = re.compile(r"[\w./-]+(?:\([^)]*\))?!?: ")
 _SAYS_NOTHING = re.compile(r"(?i)(?:revert|reapply|merge|fixup!|squash!|wip|initial commit|bump|release|v?\d+\.\d)")
 _NUMBER_FROM_MERGING = re.compile(r" \(#\d+\)$")
 _NAMES_CONVENTIONAL = re.compile(r"(?i)config-conventional|conventional[ -]commits")
+_SPURNS_CONVENTIONAL = re.compile(r"(?i)(?:\b(?:no|not|never|avoid)|n['’]t)\b[^.]{0,30}conventional[ -]commits")
 _ON_COMMITS = re.compile(r"(?i)commit (?:messages?|subjects?|titles?)|conventional[ -]commits")
 _LINTERS = (
     *(f"commitlint.config.{ending}" for ending in ("js", "cjs", "mjs", "ts", "cts", "mts")),
@@ -37,7 +39,7 @@ class Convention(Data):
 
     def fitted(self, subject: str, kind: str) -> str:
         """`kind` is the type that it gets if it needs one."""
-        if _TYPED.match(subject):
+        if _PREFIXED.match(subject):
             return subject
         # A name such as README or parseArgs keeps its case.
         is_a_word = re.match(r"[A-Z][a-z]*(?: |$)", subject)
@@ -52,7 +54,7 @@ def convention_of(repository: Repository) -> Convention:
         return Convention()
     subjects = _subjects(commits(repository.git, head, "--no-merges", f"--max-count={_COMMITS_READ}"))
     rules = "\n".join(_rules(repository, head))
-    is_demanded = bool(_NAMES_CONVENTIONAL.search(rules))
+    is_demanded = bool(_NAMES_CONVENTIONAL.search(rules)) and not _SPURNS_CONVENTIONAL.search(rules)
     typed = [subject for subject in subjects if _TYPED.match(subject)]
     is_typed = is_demanded or 2 * len(typed) > len(subjects)
     models = typed if is_typed else subjects

@@ -38,10 +38,11 @@ def entries_at(repository: Repository, commit: str | None, path: str) -> dict[st
     return {name.removeprefix(prefix): entry for name, entry in found.items() if entry.mode != SUBMODULE}
 
 
-def touched_since(repository: Repository, commit: str, path: str) -> list[str]:
-    """The tracked files that may differ from the commit on disk."""
-    options = ("-z", "--name-only", "--ignore-submodules")
-    return repository.from_root(repository.git.records("diff-index", *options, commit, "--", _place(repository, path)))
+def uncommitted(repository: Repository, path: str = "") -> list[str]:
+    """The tracked files that differ from HEAD. Unlike `git diff`, this never refreshes the index."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules")
+    listed = repository.git.records("status", *options, "--", _place(repository, path))
+    return repository.from_root(record[3:] for record in listed)
 
 
 def are_small(repository: Repository, entries: Iterable[Entry | None]) -> bool:

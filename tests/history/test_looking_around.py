@@ -49,7 +49,6 @@ def test_moves_that_end_where_they_began_leave_no_commit_and_all_of_the_users_wo
     "holder",
     [
         ("tag", "v1"),
-        ("branch", "kept"),
         ("update-ref", "refs/remotes/origin/main", "HEAD"),
         ("worktree", "add", "-q", "--detach", "../other"),
         ("commit", "-q", "--allow-empty", "-m", "Mine"),

@@ -163,6 +163,19 @@ def test_an_app_of_pilots_own_is_described_with_its_requirements_evidence_and_de
     assert "multipl" not in made["description"].lower()
 
 
+def test_a_fix_is_described_by_its_cause_and_the_test_that_now_passes(project, model):
+    mine(project, "Break it", {"prices.py": shop.BUGGY})
+    project.git("push", "-q", "origin", "HEAD:main")
+    model.say(say.diagnosis("It takes the largest.", "Sum"), say.fix("prices.py", "max(", "sum("), say.hunks(1))
+    model.say(say.review(commit_message="Add prices up\n\nIt took\nthe largest."))
+    project("fix", "--commit", "--yes")
+    made = pr(project)
+    assert (made["title"], made["description"].partition("\n")[0]) == ("Add prices up", "It took the largest.")
+    assert "discover` passed: 2 passed\n- Failed before this work, and now passing: `test_" in made["description"]
+    assert "addresses: It takes the largest." in made["description"]
+    assert "Not verified" not in made["description"]
+
+
 def test_a_description_owns_up_to_gaps_and_gives_nothing_away(pilot, model):
     pilot.existing({"shop/notes.txt": "Old.\n", "shop/.gitignore": ".env\n", "other.txt": "Other.\n"})
     inner = Pilot(pilot.root / "shop", model)

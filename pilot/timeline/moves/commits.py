@@ -33,26 +33,33 @@ class Replacement(Data):
     """Whether nothing takes its place."""
 
 
+class Forecast(NamedTuple):
+    commits: bool = False
+    replaces: Replacement | None = None
+
+
 class Outcome(NamedTuple):
     commit: str | None = None
     subject: str = ""
     replaced: Replacement | None = None
 
 
-def replacement_for(project: Project, changes: Sequence[Change]) -> Replacement | None:
+def forecast(project: Project, changes: Sequence[Change]) -> Forecast:
     repository, history = project.repository, project.record.history
     head = history.head.git_head
     if repository is None or head is None or not changes:
-        return None
+        return Forecast(commits=bool(repository and changes))
+    tree, last = repository.tree_with(on_head(repository, changes)[0]), repository.described(head)
+    if tree == last.tree:
+        return Forecast()
     step = next((each for each in history.steps(git_commit=head) if each.name in MOVES), None)
     move = history.last_move(to_id=step.id) if step else None
-    if move is None or is_held(repository, head) or not (parent := repository.git.commit_named(f"{head}^")):
-        return None
-    tree = repository.tree_with(on_head(repository, changes)[0])
-    if tree == repository.tree_of(head):
-        return None
+    if move is None or not last.parents or is_held(repository, head):
+        return Forecast(commits=True)
+    parent = last.parents[0]
     cancels = tree == repository.tree_of(parent)
-    return Replacement(commit=head, step=move.to_id, parent=parent, since=set_out_from(move), cancels=cancels)
+    old = Replacement(commit=head, step=move.to_id, parent=parent, since=set_out_from(move), cancels=cancels)
+    return Forecast(commits=not cancels, replaces=old)
 
 
 def set_out_from(move: Move) -> int:
@@ -76,7 +83,7 @@ def commit(session: Session, move: Move, step: Step, written: str) -> Outcome:
     if entangled:
         text = f"Left uncommitted, since git holds other work in the same lines: {', '.join(entangled)}"
         session.frontend.show(Note(text=well_formed(text), warning=True))
-    if old and old.cancels and not entangled:
+    if old and old.cancels:
         repository.take_off(old.commit, old.parent)
         return Outcome(replaced=old)
     message = _message(project.record, convention_of(repository), old.since if old else move.from_id, step)

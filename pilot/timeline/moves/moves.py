@@ -81,7 +81,7 @@ def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
             from_id=origin.id,
             to_branch=branch.name,
             to_id=step.id,
-            plan={**stored, "replaces": plan.replaces and plan.replaces.model_dump()},
+            plan={**stored, "replaces": old.model_dump() if (old := plan.in_git.replaces) else None},
         )
         return record.add(move)
 

@@ -11,7 +11,7 @@ from pilot.schema.steps import RETURN, REWIND, SWITCH, UNDO, Trait
 from pilot.store.history import Trees
 from pilot.store.tables import MarkerRow, Step
 from pilot.timeline.moves.carried_changes import MoveRefused, approved_work, carry
-from pilot.timeline.moves.commits import Replacement, replacement_for
+from pilot.timeline.moves.commits import Forecast, forecast
 from pilot.timeline.targets import resolve
 
 
@@ -28,7 +28,7 @@ class MovePlan:
     changes: list[Change] = field(default_factory=list)
     commits: list[Change] = field(default_factory=list)
     """Approved work to take out of git, or put back, in order."""
-    replaces: Replacement | None = None
+    in_git: Forecast = field(default_factory=Forecast)
     kept: list[str] = field(default_factory=list)
     """Hand edits that come along."""
     left_behind: list[str] = field(default_factory=list)
@@ -119,7 +119,7 @@ def _worked_out(
     plan.trees, plan.kept, plan.left_behind = carry(project, plan.target, leaving, mine(leaving), strict=strict)
     _choose_files(project, plan, content.changes(head.tree, plan.trees.disk))
     plan.commits = approved_work(project, leaving, arriving)
-    plan.replaces = replacement_for(project, plan.commits)
+    plan.in_git = forecast(project, plan.commits)
     then, of_job = checkout_at(plan.target), content.state(head.state).job.git_branch
     plan.is_on_another_git_branch = then is not None and checkout_at(head) not in (then, of_job)
     return plan

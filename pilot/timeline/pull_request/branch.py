@@ -12,7 +12,7 @@ from pilot.base.errors import PilotError, UsageError
 from pilot.base.paths import RECORD_FOLDER, SETTINGS_FILE, SPEC
 from pilot.base.text import counted, one_line, well_formed
 from pilot.context.session import Session
-from pilot.git import refs, replaying
+from pilot.git import reading, refs, replaying
 from pilot.git.commits import Commit, commits
 from pilot.git.entries import tree_entries
 from pilot.git.refs import Trunk
@@ -89,7 +89,7 @@ def prepare_pull_request(session: Session, base: str | None, name: str | None) -
         description=text,
         file=file,
         left_out=tuple(map(well_formed, left_out)),
-        warnings=tuple(map(well_formed, [*warnings, *_not_included(project, repository, target, selection.start)])),
+        warnings=tuple(map(well_formed, [*warnings, *_caveats(project, repository, target, selection.start)])),
         next=tuple(_what_next(repository, name, target, selection.start, title, file)),
     )
 
@@ -189,12 +189,14 @@ def _saved(project: Project, text: str) -> str:
     return path
 
 
-def _not_included(project: Project, repository: Repository, target: Trunk | None, start: str | None) -> Sequence[str]:
+def _caveats(project: Project, repository: Repository, target: Trunk | None, start: str | None) -> Sequence[str]:
     warnings = []
     if project.record.history.head.next not in (None, "chat_turn"):
         warnings.append("A build is unfinished here. The branch holds only what it has committed.")
-    elif repository.git.run("status", "--porcelain", "--untracked-files=no", "--", repository.scope):
+    elif reading.uncommitted(repository):
         warnings.append("Your uncommitted changes are not in the branch.")
+    if not refs.remotes(repository):
+        warnings.append("There is no remote to push it to. Add one with: git remote add origin URL")
     if target and start and (ahead := int(repository.git.line("rev-list", "--count", f"{target.commit}..{start}"))):
         warnings.append(
             f"It rests on {counted(ahead, 'earlier commit')} that {target.name} lacks. "

@@ -21,9 +21,14 @@ def as_prose(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MENTION.sub(
-        lambda found: f" `{found[0]}`".lstrip(), _ACTIVE.sub(lambda found: f"\\{found[0].lstrip()}", text)
-    )
+    escaped = _MENTION.sub(r"`\g<0>`", _ACTIVE.sub(lambda found: f"\\{found[0].lstrip()}", text))
+    # Backticks that touch those of a neighbouring span would undo both.
+    return re.sub(r"\A`", " `", re.sub(r"`\Z", "` ", escaped))
+
+
+def unwrapped(text: str) -> str:
+    """A page shows each line end of a commit's body as a break."""
+    return re.sub(r"(?<=\S)\n {0,3}(?![-*] |\d+\. |\s)", " ", text)
 
 
 def code(text: str) -> str:
