@@ -33,9 +33,10 @@ _TALK = re.compile(
 def with_message(state: State, context: Context, written: str, changes: Sequence[Change]) -> State:
     """Where the model has written none, the user's stands, and so does a model's if no more was asked for since."""
     message, convention = state.work.message, context.git.convention()
-    if text := _tidied(written, convention, _kind(state, changes)):
-        is_the_users = message.by == "user" and text.split() == message.text.split()
-        message = message if is_the_users else CommitMessage(text=text, by="model")
+    if message.by == "user" and written.split() == message.text.split():
+        return state.working(message=message.but(is_stale=False))
+    if text := _tidied(written, convention, _kind(state, changes), message.text):
+        message = CommitMessage(text=text, by="model")
     elif message.by == "pilot" or (message.by == "model" and state.work.asked):
         message = CommitMessage(text=made_up(state, changes, convention))
     return state.working(message=message.but(is_stale=not text and message.by != "pilot"))
@@ -50,20 +51,21 @@ def reword(state: State, context: Context) -> Next:
     except NoUsableReply:
         written = ""
     # The hook knows the convention better than the log does.
-    text = _tidied(written, Convention(), "")
+    text = _tidied(written, Convention(), "", message.text)
     if text and text != message.text:
         message = message.but(text=text, by="model", refusal="")
     return Next("approve_message", state.working(message=message), message.subject)
 
 
-def _tidied(written: str, convention: Convention, kind: str) -> str:
-    """Empty if it will not do."""
+def _tidied(written: str, convention: Convention, kind: str, earlier: str) -> str:
+    """Empty if it will not do. A sign-off stays only if the `earlier` message had it."""
     text = printable(written if "\n" in written else written.replace("\\n\\n", "\n\n"))
     subject, _, body = _WRAPPER.sub(lambda found: found[1] or found[2] or "", text).strip().partition("\n")
     subject = " ".join(subject.split()).removesuffix(".")
     if not subject or len(subject) > _LONGEST_SUBJECT:
         return ""
-    return _joined(convention.fitted(subject, kind), _CLAIMS.sub("", body))
+    body = _CLAIMS.sub(lambda claim: claim[0] * (claim[0].strip() in earlier.split("\n")), body)
+    return _joined(convention.fitted(subject, kind), body)
 
 
 def printable(text: str) -> str:

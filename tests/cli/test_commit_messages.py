@@ -8,6 +8,7 @@ from tests.support.scripted import Reply
 
 RATE = say.edit("prices.py", "amount * 2\n", "amount * 2\nRATE = 1\n")
 COMPLAINT = "when I add up 1 and 2 the total is 2 and not 3, see test_total, which is really annoying"
+SIGNED = "Signed-off-by: Ada <ada@example.com>"
 WRITTEN = "fix(prices): add prices up\n\nThe total was the largest price."
 
 
@@ -82,13 +83,13 @@ def test_the_user_edits_the_message_and_it_follows_a_rework(project, model):
         "Name the rate\n\nIt was a bare number.",
     )
     assert project.answer("message").question["draft"] == "Name the rate\n\nIt was a bare number.\n"
-    assert project.answer("SHOP-7 Name the rate").question["text"] == "Commit “SHOP-7 Name the rate”?"
+    assert project.answer(f"SHOP-7 Name the rate\n{SIGNED}").question["text"] == "Commit “SHOP-7 Name the rate”?"
     model.say(say.requests("change: Add a fee"), say.develops(say.write("fee.py", "FEE = 1\n")), say.hunks(1))
-    model.say(say.review(commit_message="SHOP-7 Name the rate and the fee"))
-    assert project.answer("Add a fee", "approve").question["text"] == "Commit “SHOP-7 Name the rate and the fee”?"
+    model.say(say.review(commit_message=f"SHOP-7 Name the rate and the fee\n\n{SIGNED}"))
+    assert project.answer("Add a fee", "approve").question["detail"] == f"SHOP-7 Name the rate and the fee\n\n{SIGNED}"
     assert "The user wrote this one" in model.prompts("Task Reviewer")[-1]
     assert "edited since this message" in project.answer("hunks", "n", "y").question["detail"]
-    mine = "SHOP-7 $(x) \x1b[2Jrate.\n\nSigned-off-by: Ada <ada@example.com>"
+    mine = f"SHOP-7 $(x) \x1b[2Jrate.\n\n{SIGNED}"
     project.answer("message", mine, "approve", status=0)
     assert message(project) == mine.replace("\x1b", "")
     assert project.git("log", "-1", "--format=%(trailers:key=Signed-off-by)").startswith("Signed-off-by: Ada")
