@@ -149,11 +149,11 @@ def test_what_a_stuck_task_was_to_amend_is_as_before_once_it_is_set_aside(greete
 def test_a_developer_that_repeats_itself_is_warned_and_gets_to_finish(users_greeter, model):
     model.say(team.small_change(), [say.developer(say.call("run_checks"))] * 3)
     model.say(say.develops(team.word_for("hey"), summary="It answers hey."), team.no_faults(), team.assesses())
-    users_greeter("change", "Answer hey.", "--yes")
+    ran = users_greeter("change", "Answer hey.", "--yes")
     first, *_, before_last, last = model.prompts("Developer")
     assert "You have up to 40 replies." in first
     assert ("this is your last reply" in before_last, "this is your last reply" in last) == (False, True)
-    assert "It answers hey." in users_greeter.git("log", "-1")
+    assert ran.event("review")["account"]["summary"] == "It answers hey."
 
 
 def test_the_debugger_leaves_a_flake_at_once_and_no_call_is_dropped_silently(users_greeter, model, monkeypatch):

@@ -125,9 +125,8 @@ def test_without_a_sandbox_yes_approves_only_the_declared_commands(changing, mon
 
 
 def test_backticks_in_a_commit_message_and_a_file_name_stay_text(changing, pilot):
-    changing(
-        say.develops(say.write("a$(touch b).txt", "x\n"), summary="`touch c` $(touch d)"), say.hunks(1), say.review()
-    )
+    review = say.review(commit_message="`touch c` $(touch d)")
+    changing(say.develops(say.write("a$(touch b).txt", "x\n")), say.hunks(1), review)
     assert "`touch c` $(touch d)" in pilot.git("log", "-1")
     assert set(pilot.files()) == {*shop.FILES, "a$(touch b).txt"}
 
