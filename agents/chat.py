@@ -57,7 +57,7 @@ def chat_reply(state: State, context: Context) -> Next:
         lambda budget: clipped("\n".join(f"- {text}" for text in chat.said[-chat.turns : -1]), budget // 4)
     )
     asking = prompt("chat/opening", state, project=briefing(context, draft, state.task.details), earlier=earlier)
-    conversation = context.converse(asking.with_attachments())
+    conversation = context.converse(asking)
     if chat.exchange:
         conversation.take_up(context.models.conversation(chat.exchange), chat.shown)
         tell_new_rules(conversation, context, draft, seen=chat.rules)

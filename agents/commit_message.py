@@ -47,7 +47,7 @@ def reword(state: State, context: Context) -> Next:
     message = state.work.message.but(reworded=True)
     asking = prompt("task_reviewer/reword", state, convention=context.git.convention())
     try:
-        written = context.converse(asking, patient=False).until(lambda reply: reply.text)
+        written = context.converse(asking.without_attachments(), patient=False).until(lambda reply: reply.text)
     except NoUsableReply:
         written = ""
     # The hook knows the convention better than the log does.

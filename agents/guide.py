@@ -32,7 +32,8 @@ def summarise_file(agent: ToolContext, path: str) -> str:
 
     def summarise() -> str:
         asking = prompt("guide/summary", agent.state, text=Fitted(lambda budget: clipped(text, budget)))
-        return context.converse(asking.with_system("summarising")).until(lambda message: message.text)
+        asking = asking.with_system("summarising").without_attachments()
+        return context.converse(asking).until(lambda message: message.text)
 
     return context.memory.summary(agent.draft.hashes()[path], summarise)
 
@@ -49,7 +50,7 @@ def say_answer(state: State, context: Context) -> None:
     """To the question in `state.wish`."""
     draft = Draft(context)
     asking = prompt("guide/question", state, project=briefing(context, draft, state.wish), numbered=numbered)
-    conversation = context.converse(asking.with_attachments())
+    conversation = context.converse(asking)
     context.say(without_invented(_answer(ToolContext(context, state, draft), conversation), draft))
 
 

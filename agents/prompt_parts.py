@@ -56,7 +56,7 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
     changes = [name for value, name in (("hunks", "team/change"), ("since", "team/since")) if value in values]
     shared = ("partials/wishes", "partials/project", "team/spec", *changes)
     values |= {"project": project, "examples": Fitted(examples), "earlier_examples": Fitted(earlier_examples)}
-    return replace(prompt(template, state, **values), shared=shared).with_attachments()
+    return replace(prompt(template, state, **values), shared=shared)
 
 
 def _if_they_fit(checks: Sequence[Check], budget: int) -> list[Check]:

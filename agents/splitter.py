@@ -41,10 +41,12 @@ def split(state: State, context: Context) -> Next:
         return onward(state, "only a rule")
     with_words = state.with_words(state.wish)
     requests, reply = _sorted(with_words, context)
-    context.emit(RequestsSplit(requests=tuple(requests)))
     is_plain = len(requests) == len(latest(with_words)) == 1 and not state.amendments
+    is_spared = is_plain and context.may_spare(_CONFIRMATION, about=str(requests))
+    if not is_spared:
+        context.emit(RequestsSplit(requests=tuple(requests)))
     # What an agent has acted on already is past confirming.
-    if not state.work.heard and not (is_plain and context.may_spare(_CONFIRMATION, about=str(requests))):
+    if not (is_spared or state.work.heard):
         verdict = context.ask(_CONFIRMATION, about=str(requests), routine=True)
         if verdict.text:
             return Next("split", state.but(amendments=(*state.amendments, verdict.text)), "corrected")

@@ -121,9 +121,7 @@ def tested(state: State, context: Context) -> tuple[State, list[Check] | None]:
             first_look=first_look.transcript,
             replies=replies,
         )
-        work(
-            context.converse(asking.with_attachments()), (use_app, report), tester, turns=replies, must_call=report.name
-        )
+        work(context.converse(asking), (use_app, report), tester, turns=replies, must_call=report.name)
     summary = tester.summary or ("It tried the app." if tester.has_reported else _NO_REPORT)
     context.emit(Tested(summary=summary, findings=tuple(tester.findings), suggestions=tester.suggestions))
     state = state.but(tested_tree=draft.tree, suggestions=(*state.suggestions, *tester.suggestions))

@@ -69,7 +69,7 @@ def _cycle(case: DebugContext) -> bool:
         attempts_left=most_attempts(context) - debugging.tried,
         calls_left=most_cycles(context) - debugging.cycles,
     )
-    message = context.converse(asking.with_attachments()).turn([tool.schema for tool in _on_offer(case)])
+    message = context.converse(asking).turn([tool.schema for tool in _on_offer(case)])
     case.update(cycles=debugging.cycles + 1)
     if not message.tool_calls:
         _remember(case, "You called no tool. Only tool calls have any effect.")

@@ -26,7 +26,7 @@ def search_if_due(case: DebugContext, fixes: Sequence[Fix]) -> None:
     if settings.search == "off" or survived < settings.search_after or debugging.signature in debugging.searched:
         return
     asking = prompt("debugger/query", case.state, results=evidence(case.state.work.results))
-    query = case.context.converse(asking.with_system("searching")).decide(Query).query
+    query = case.context.converse(asking.with_system("searching").without_attachments()).decide(Query).query
     try:
         case.pin(Fact(call="search_web", text=look_up(case, query), blob=case.context.files.tree))
     except Refused as refusal:

@@ -46,9 +46,11 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         strike=offer_to_strike(state),
         examples=offer_of_examples(state),
         change="Say what to change",
-        edit="Edit the tasks and commands in my editor",
+        edit="Edit the tasks and commands in my editor" if plan.tasks else "",
         spec="Edit the spec in my editor",
-        cancel="Drop this request" if not state.job.rules.founds or state.tasks else "",
+        cancel=("Drop this request" if plan.tasks else "Leave the spec as it is")
+        if not state.job.rules.founds or state.tasks
+        else "",
         stop="Stop for now",
     )
     reply = answer_about_spec(question, repr((state.spec_change, plan)), state, context)

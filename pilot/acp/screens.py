@@ -180,6 +180,6 @@ def _preview(event: events.MovePreview) -> str:
         section("Your edits come along", _some(event.kept)),
         section("Your edits stay behind, on record", _some(event.left_behind)),
         section("Not restored (ignored, secret or too large)", _some(event.not_restored)),
-        "A new commit records the difference; git's history is not rewritten." * event.commits,
+        event.in_git,
         "Installed packages are not restored, and money spent stays spent.",
     )

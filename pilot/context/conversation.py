@@ -56,14 +56,14 @@ class Prompt:
     system: str = "system"
     images: tuple[Image, ...] = ()
     shared: tuple[str, ...] = ()
-    has_attachments: bool = False
+    has_attachments: bool = True
     """Whether the model is shown what the user has attached."""
 
     def with_system(self, name: str) -> "Prompt":
         return replace(self, system=name)
 
-    def with_attachments(self) -> "Prompt":
-        return replace(self, has_attachments=True)
+    def without_attachments(self) -> "Prompt":
+        return replace(self, has_attachments=False)
 
     def messages(self, budget: int) -> tuple[Message, ...]:
         values = {name: each.within(budget) if isinstance(each, Fitted) else each for name, each in self.values.items()}

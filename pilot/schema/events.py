@@ -262,6 +262,13 @@ class MovePreview(Data):
     replaces: str | None = None
     """The commit of the move before, which leaves git's branch."""
 
+    @property
+    def in_git(self) -> str:
+        if self.replaces:
+            fate = "is replaced by a new one" if self.commits else "is taken off git's branch"
+            return f"The last move's unpushed commit, {self.replaces[:7]}, {fate}."
+        return "A new commit records the difference; git's history is not rewritten." * self.commits
+
 
 Event = Annotated[
     StepStarted

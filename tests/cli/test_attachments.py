@@ -174,3 +174,13 @@ def test_a_file_of_the_project_is_shown_once_and_even_if_it_would_not_be_chosen(
     pilot("chat", "See @m37.py", status=3)
     pilot.answer("And @m28.py")
     assert [(text.count("of 37."), text.count("of 28.")) for text in model.prompts()] == [(1, 0), (1, 1)]
+
+
+def test_a_bug_reports_attachment_reaches_the_interview_and_the_debugger(pilot, model, tmp_path):
+    pilot.existing(shop.FILES)
+    pilot("init")
+    (tmp_path / "report.txt").write_text("The total was 7.\n")
+    model.say(say.requests("bug: It is wrong, see @report.txt"), say.interview(), Reply("Debugger", status=402))
+    pilot("change", "It is wrong, see @report.txt", status=3)
+    pilot.answer("approve", status=1)
+    assert ["The total was 7." in prompt for prompt in model.prompts()] == [True] * 3

@@ -231,14 +231,6 @@ def _preview(preview: events.MovePreview) -> RenderableType:
         Text(f"To step {preview.step}: {counted(len(files), 'file')} to restore", "bold"),
         columns(rows, "", ""),
         *(Text(f"{title}: {one_line(', '.join(paths), 300)}") for title, paths in lists.items() if paths),
-        *(Text(words, "dim") for words in _in_git(preview)),
+        *[Text(preview.in_git, "dim")] * bool(preview.in_git),
         Text("Installed packages are not restored, and money spent stays spent.", "dim"),
     )
-
-
-def _in_git(preview: events.MovePreview) -> Iterator[str]:
-    if preview.replaces:
-        fate = "is replaced by a new one" if preview.commits else "is taken off git's branch"
-        yield f"The last move's unpushed commit, {preview.replaces[:7]}, {fate}."
-    elif preview.commits:
-        yield "A new commit records the difference; git's history is not rewritten."
