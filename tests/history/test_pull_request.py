@@ -172,8 +172,21 @@ def test_a_fix_is_described_by_its_cause_and_the_test_that_now_passes(project, m
     made = pr(project)
     assert (made["title"], made["description"].partition("\n")[0]) == ("Add prices up", "It took the largest.")
     assert "discover` passed: 2 passed\n- Failed before this work, and now passing: `test_" in made["description"]
-    assert "addresses: It takes the largest." in made["description"]
+    assert "addresses" not in made["description"]
     assert "Not verified" not in made["description"]
+
+
+def test_a_report_is_quoted_once_without_its_attachments_path_and_a_bare_subject_gets_the_cause(
+    project, model, tmp_path
+):
+    mine(project, "Break it", {"prices.py": shop.BUGGY})
+    (tmp_path / "trace.log").write_text("AssertionError\n")
+    model.say(say.requests("bug: The total is wrong, see @../trace.log"), say.diagnosis("It takes the largest.", "Sum"))
+    model.say(say.fix("prices.py", "max(", "sum("), say.hunks(1), say.review(commit_message="Add prices up"))
+    project("change", "The total is wrong, see @../trace.log", "--yes")
+    description = pr(project)["description"]
+    assert description.count("The total is wrong") == description.count("wrong, see `trace.log`”") == 1
+    assert "addresses: It takes the largest." in description
 
 
 def test_a_description_owns_up_to_gaps_and_gives_nothing_away(pilot, model):

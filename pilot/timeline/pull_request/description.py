@@ -29,7 +29,12 @@ def describe(session: Session, picks: Sequence[Pick], steps: Mapping[str, Step])
         return list(dict.fromkeys(map(item, texts)))
 
     tasks = [pick for pick in picks if pick.original.sha in steps and not pick.reverts]
-    done = [evidence.Done.at(session.project.record, steps[pick.original.sha], pick.subject) for pick in tasks]
+    done = [
+        evidence.Done.at(
+            session.project.record, steps[pick.original.sha], pick.subject, is_explained=bool(_body(pick.message))
+        )
+        for pick in tasks
+    ]
     unchecked = picks[picks.index(tasks[-1]) + 1 :] if tasks else picks
     app = done[0].state.spec if done and done[0].state.job.rules.founds else None
     text = render(

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from pathlib import PurePath
 
 from pilot.base.text import counted, one_line
+from pilot.files.mentions import mention
 from pilot.schema.checks import Check, Result, ShellCheck
 from pilot.schema.state import Decision, Requirement, State
 from pilot.schema.steps import Trait
@@ -15,6 +17,7 @@ from pilot.timeline.pull_request.markdown import code
 
 _LONGEST_QUOTE = 400
 _MOST_EXAMPLES = 15
+_HAS_TESTS = "its commit has tests"
 _OUTCOMES = {"passed": "passed", "failed": "failed", "not_run": "proved nothing"}
 # Remarks are said to the user, and here a maintainer reads them.
 _RETOLD = {
@@ -29,6 +32,8 @@ _NOT_ABOUT_THE_BRANCH = re.compile(r"” is not committed: |To have them simplif
 @dataclass
 class Done:
     subject: str
+    is_explained: bool
+    """Whether its commit's message has a body."""
     state: State
     """Just before the commit."""
     began: State
@@ -36,7 +41,7 @@ class Done:
     remarks: list[str]
 
     @classmethod
-    def at(cls, record: Record, step: Step, subject: str) -> "Done":
+    def at(cls, record: Record, step: Step, subject: str, *, is_explained: bool) -> "Done":
         state_of = record.content.state
         earlier = takewhile(lambda each: each.job_id >= step.job_id, islice(record.history.line(step), 1, None))
         of_job = [each for each in earlier if each.job_id == step.job_id]
@@ -45,7 +50,7 @@ class Done:
         # Only the commit finds out whether the task has tests.
         task = next((each for each in after.tasks if each.id == before.work.task), before.task)
         remarks = after.remarks[len(state_of(last.state).remarks) :]
-        return cls(subject, before.with_task(task), state_of(of_job[-1].state), list(remarks))
+        return cls(subject, is_explained, before.with_task(task), state_of(of_job[-1].state), list(remarks))
 
     @property
     def results(self) -> list[Result]:
@@ -63,17 +68,27 @@ def requirements(done: Sequence[Done]) -> Iterator[str]:
     for each in done:
         task = each.state.task
         if task.details and not task.requirements:
-            yield f"{'Reported' if task.kind == 'fix' else 'Asked for'}: {_quoted(task.details)}"
+            yield f"{'Reported' if task.kind == 'fix' else 'Asked for'}: “{_public(task.details, each)}”"
         elif each.state.job.rules.repairs:
             yield f"{task.title}."
-        for requirement in (requirement for requirement, by in built if by is each):
-            notes = [*["an assumption"] * requirement.assumed, _proof(requirement, each, done) or "unverified"]
-            yield f"{one_line(requirement.text, _LONGEST_QUOTE)} ({'; '.join(notes)})"
-        yield from (f"Asked for in review: {_quoted(text)}" for text in each.state.work.asked if text != task.details)
+        own = [requirement for requirement, by in built if by is each]
+        for requirement in own:
+            proof = _proof(requirement, each, done) or "unverified"
+            notes = "; ".join([*["an assumption"] * requirement.assumed, *[proof] * (proof != _HAS_TESTS)])
+            yield _public(requirement.text, each) + (notes and f" ({notes})")
+        said = "\n".join([task.details, *(requirement.source for requirement in own)])
+        yield from (
+            f"Asked for on the way: “{_public(text, each)}”" for text in each.state.work.asked if text not in said
+        )
 
 
-def _quoted(words: str) -> str:
-    return f"“{one_line(words, _LONGEST_QUOTE)}”"
+def _public(words: str, done: Done) -> str:
+    """An attachment stays on the author's machine, and its path would mean nothing to a reader."""
+    for each in done.state.attachments:
+        place = each.name if each.kind == "page" else code(each.path or PurePath(each.name).name)
+        for written in (mention(each.name), f"@{each.name}"):
+            words = words.replace(written, place)
+    return one_line(words, _LONGEST_QUOTE)
 
 
 def _built(done: Sequence[Done]) -> list[tuple[Requirement, Done]]:
@@ -100,7 +115,7 @@ def _proof(requirement: Requirement, task: Done, done: Sequence[Done]) -> str:
     if shown := sum(requirement.id in check.requirements for check in passed):
         return f"shown by {counted(shown, 'example')}"
     # In an app of Pilot's own, one task builds too much for its tests to vouch for all of it.
-    return "its commit has tests" if task.state.task.has_tests and not task.state.description else ""
+    return _HAS_TESTS if task.state.task.has_tests and not task.state.description else ""
 
 
 def checks(done: Sequence[Done]) -> Iterator[str]:
@@ -112,6 +127,8 @@ def checks(done: Sequence[Done]) -> Iterator[str]:
         else:
             detail = f": {result.summary}" if result.summary not in ("", "passed") else ""
             yield f"{_named(result, check, each.state)} {outcome}{detail}"
+    if tested := [f"“{each.subject}”" for each in done if each.state.task.has_tests]:
+        yield f"Tests were added or changed in {'every commit' if 1 < len(tested) == len(done) else ', '.join(tested)}"
     if mended := [name for each in done for name in each.failed_before("passed")]:
         yield f"Failed before this work, and now passing: {', '.join(map(code, mended))}"
     yield from examples[:_MOST_EXAMPLES]
@@ -123,7 +140,8 @@ def checks(done: Sequence[Done]) -> Iterator[str]:
 def _named(result: Result, check: Check | None, state: State) -> str:
     if check and isinstance(check.how, ShellCheck):
         return code(check.how.command)
-    return code(state.stack.test) if result.check == "tests" and state.stack.test else f"“{result.title}”"
+    commands = {"tests": state.stack.test} | {each.check: each.command for each in state.job.linters}
+    return code(command) if (command := commands.get(result.check)) else f"“{result.title}”"
 
 
 def gaps(done: Sequence[Done]) -> Iterator[str]:
@@ -155,7 +173,7 @@ def decisions(done: Sequence[Done]) -> Iterator[str]:
         state, debugging = each.state, each.state.work.debugging
         decided |= {choice.topic: choice for choice in state.decisions if choice not in each.began.decisions}
         yield from (f"{a.question} — {a.answer}" for a in state.answers if a not in each.began.answers)
-        if state.task.kind == "fix" and debugging and debugging.hypothesis:
+        if state.task.kind == "fix" and debugging and debugging.hypothesis and not each.is_explained:
             yield f"The cause that “{each.subject}” addresses: {debugging.hypothesis}"
     for choice in decided.values():
         others = f" Also considered: {'; '.join(choice.others)}." if choice.others else ""
