@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import typer
+from typer.models import CommandInfo
 
 from pilot.base.errors import Terminated
 from pilot.base.paths import record_file
@@ -57,7 +58,13 @@ def _parser(name: str) -> Callable[..., int | None]:
     """For the named command alone, if there is one: building them all takes longer than many of them run."""
     named = [each for each in app.registered_commands if each.name == name]
     narrowed = copy.copy(app)
-    narrowed.registered_commands = named or app.registered_commands
+    if named:
+        narrowed.registered_commands = named
+    elif name in ("--help", "-h"):
+        # The list needs no command's options.
+        narrowed.registered_commands = [
+            CommandInfo(each.name, help=each.help, callback=lambda: None) for each in app.registered_commands
+        ]
     return typer.main.get_command(narrowed)
 
 

@@ -77,7 +77,7 @@ def grant(
 
 @command(models=True)
 def doctor(call: Invocation) -> int:
-    """Check git, the sandbox, the browser, the model and your MCP servers."""
+    """Check the set-up: git, sandbox, browser, model and MCP servers."""
     from pilot.cli.findings import check_up
 
     return check_up(call)
