@@ -69,6 +69,7 @@ def test_the_spec_follows_a_correction_and_no_idle_task_is_planned(pilot, model)
     model.say(say.spec(["It adds with plus."], say.example("R1", "plus 2 3", "5"), obsolete=["C1"]))
     pilot.new(status=3)
     assert pilot.answer("approve", "approve").question["text"] == "Amend the spec like this?"
+    assert "The spec only has to follow" in model.prompts("Spec Writer")[-1]
     model.say(say.review())
     pilot.answer("approve", "withdraw", "approve", status=0)
     state = pilot.state()
