@@ -1,6 +1,7 @@
 """Answers questions about one file's structure: what it defines, where, and what it calls."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pilot.base.errors import Refused
@@ -51,6 +52,16 @@ def line_range(first: int, last: int) -> str:
 def find_symbol(path: str, text: str, name: str) -> list[Symbol]:
     """The definitions that go by a plain name, a qualified one or a test runner's id, exact matches first."""
     return _named(symbols_of(path, text), name)
+
+
+def functions_holding(path: str, text: str, lines: Collection[int]) -> list[Symbol]:
+    """The outermost ones, in order."""
+    found: list[Symbol] = []
+    for symbol in symbols_of(path, text):
+        is_inner = found and symbol.first_line <= found[-1].last_line
+        if symbol.kind in _RUNNABLE and not is_inner and any(symbol.first_line <= n <= symbol.last_line for n in lines):
+            found.append(symbol)
+    return found
 
 
 def calls_of(path: str, text: str, name: str) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from pilot.base.errors import Refused
@@ -46,6 +46,12 @@ class Hunk:
     @property
     def removed(self) -> int:
         return sum(row.sign == "-" for row in self.rows)
+
+    @property
+    def old_lines(self) -> list[int]:
+        """The numbers of the lines that it removes, and of those that it adds something before."""
+        numbers = accumulate((row.sign != "+" for row in self.rows), initial=self.old_start + 1)
+        return [number for number, row in zip(numbers, self.rows, strict=False) if row.sign != " "]
 
     @property
     def header(self) -> str:

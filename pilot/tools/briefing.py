@@ -9,12 +9,14 @@ from pilot.base.templates import render
 from pilot.base.text import clipped, one_line
 from pilot.codemap.excerpts import excerpt
 from pilot.codemap.generated import is_generated
+from pilot.codemap.symbols import functions_holding
 from pilot.context.context import Context
 from pilot.context.conversation import Fitted
-from pilot.files.hunks import unified
+from pilot.files.hunks import Hunk, unified
 from pilot.files.rules import is_for_agents
 from pilot.files.text import readable
 from pilot.tools.draft import Draft
+from pilot.tools.read import lines_of
 from pilot.tools.rules import Rulebook, Rules, room_for_rules
 
 _OVERVIEW_CHARACTERS = 2000
@@ -47,6 +49,8 @@ class Briefing:
     files: list[Shown]
     hand_edited: list[str]
     hand_diff: str
+    functions_around: Callable[[Iterable[Hunk]], list[str]]
+    """For a change on review: the functions that it edits, where `files` lacks them."""
 
     @property
     def conventions(self) -> str:
@@ -91,9 +95,24 @@ def briefing(
         shown = [file.path for file in files]
         if sum(each.size for each in book.unseen(shown)) <= min(room - taken, budget // 8):
             rules += book.show(shown, room)
-        return Briefing(rules, partial(book.show, room=room), skills, place, overview, files, edited, hand_diff)
+        around = partial(_functions_around, draft, files, budget // 8)
+        return Briefing(rules, partial(book.show, room=room), skills, place, overview, files, edited, hand_diff, around)
 
     return Fitted(within)
+
+
+def _functions_around(draft: Draft, files: Sequence[Shown], room: int, hunks: Iterable[Hunk]) -> list[str]:
+    """Excerpts are chosen by the task's words, before anyone knows where the change will be."""
+    shown, edits, found = {file.path: file.text for file in files}, [each for each in hunks if each.kind == "edit"], []
+    for path in dict.fromkeys(hunk.path for hunk in edits):
+        text = draft.text(path) or ""
+        lines = {number for hunk in edits if hunk.path == path for number in hunk.old_lines}
+        for function in functions_holding(path, text, lines) if text != shown.get(path) else ():
+            source = lines_of(path, text, function.first_line, function.last_line)
+            if source.partition("\n")[2] not in shown.get(path, "") and len(source) <= room:
+                found.append(source)
+                room -= len(source)
+    return found
 
 
 def _skills(context: Context, room: int) -> list[tuple[str, str]]:

@@ -116,3 +116,14 @@ def test_tests_that_a_change_brings_are_evidence_for_it(pilot, model, path, unve
     edit = ("    def test_tax", added) if path == "test_prices.py" else ("sum(prices)", "sum(prices, 0)")
     model.say(say.built(say.edit(path, *edit)))
     assert pilot("change", "Nothing costs nothing.", "--yes").event("done")["unverified"] == unverified
+
+
+def test_reviewers_see_the_whole_function_that_a_hunk_edits_in_a_long_file(pilot, model):
+    filler = "".join(f"def tidy_{n}(rate):\n    return rate + {n}\n\n\n" for n in range(2000))
+    steps = "".join(f"    total += {n}\n" for n in range(20))
+    pilot.existing({"big.py": f"{filler}def other(total):\n{steps}    return total\n"})
+    pilot("init")
+    model.say(say.requests("change: Tidy the rate"), say.built(say.edit("big.py", "return total", "return -total")))
+    pilot("change", "Tidy the rate", "--yes", "--check", "true")
+    seen = [f"def other(total):\n{steps}" in model.prompts(role)[0] for role in ("Developer", "Hunk Rev", "Task Rev")]
+    assert seen == [False, True, True]
