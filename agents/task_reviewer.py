@@ -19,11 +19,11 @@ from pilot.tools.sweep import telling_pages
 from pilot.tools.tool import ToolContext
 
 from .commit_message import with_message
+from .feedback import feedback_first
 from .human.consent import still_weakened
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import LOOKING, evidence, hunk_portions, is_worth_reading, project_for, shown_hunks, team_prompt
 from .rework import as_rework
-from .routine.agenda import feedback_first
 from .small.strategy import SMALL, unless_small
 from .verdicts import Assessment
 from .words import is_quoted, spelled_out
@@ -33,8 +33,8 @@ _MOST_MEASURES = 6
 
 
 def review_task(state: State, context: Context) -> Next:
-    if feedback := feedback_first(state, context):
-        return feedback
+    if taken_up := feedback_first(state, context):
+        return taken_up
     state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
     changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]

@@ -21,9 +21,9 @@ from pilot.tools.loop import work
 from pilot.tools.sweep import has_pages
 from pilot.tools.tool import ToolContext, tool
 
+from .feedback import feedback_first
 from .own_files import write_own_files
 from .prompt_parts import is_worth_reading, prompt
-from .routine.agenda import feedback_first
 from .small.strategy import SMALL, unless_small
 
 _LINES_WORTH_TESTING = 150
@@ -90,8 +90,8 @@ def _require_failure(check: Check, tester: TesterContext) -> None:
 
 
 def test_app(state: State, context: Context) -> Next:
-    if feedback := feedback_first(state, context):
-        return feedback
+    if taken_up := feedback_first(state, context):
+        return taken_up
     state, findings = tested(state, context)
     title = "no report" if findings is None else counted(len(findings), "finding")
     if not findings:

@@ -26,13 +26,6 @@ def onward(state: State, title: str = "") -> Next:
     return Next("finish" if not at_hand else "stuck" if state.work.stuck else "approve_task", state, title)
 
 
-def feedback_first(state: State, context: Context) -> Next | None:
-    """What the user has said since the Developer finished may change the task, so no review is paid for before it."""
-    if not state.job.rules.takes_requests or not (messages := context.messages()):
-        return None
-    return Next("split", state.but(wish="\n\n".join(messages)).working(checked=""), "asked for changes")
-
-
 def taken_together(state: State, requests: list[UserRequest]) -> State:
     """Requests that change the spec are specified and planned in one go."""
     return _with_status(state, requests, "active").but(wish="\n".join(each.text for each in requests) or state.wish)
