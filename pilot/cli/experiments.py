@@ -17,19 +17,20 @@ from pilot.lab import experiment as lab
 from pilot.lab.runner import LabRunner
 from pilot.lab.subjects import parse_json, plain_message, read_messages
 from pilot.llm.messages import Message, Request
+from pilot.schema.events import Note
 
 _NARROWEST_REPLY = 48
 
 
 def amended(
-    subject: lab.Subject | None,
+    original: lab.Subject | None,
     source: str | None,
     said: Sequence[str],
     edits: Sequence[int],
     temperature: float | None,
 ) -> lab.Subject:
     """Messages from a file take the place of a call's own; its schema and tools stay."""
-    subject = subject or lab.Subject(request=Request(messages=()))
+    subject = lab.Subject(**dict(original)) if original else lab.Subject(request=Request(messages=()))
     messages = list(subject.request.messages)
     if source:
         messages = list(read_messages(parse_json(read_document(source), "Standard input" if source == "-" else source)))
@@ -54,9 +55,19 @@ def print_messages(call: Invocation, subject: lab.Subject) -> None:
         print(json.dumps(messages, indent=2))
 
 
-def run(call: Invocation, runner: LabRunner, subject: lab.Subject, against: Sequence[str], times: int) -> int:
+def run(
+    call: Invocation,
+    runner: LabRunner,
+    subject: lab.Subject,
+    against: Sequence[str],
+    times: int,
+    original: lab.Subject | None,
+) -> int:
     """Exits with 1 unless every run got a reply."""
-    batch = runner.start(subject, [runner.found_model(subject.agent), *against], times)
+    names = [runner.found_model(subject.agent), *against]
+    for model, place in runner.destinations(names, subject.agent):
+        call.frontend.show(Note(text=f"Model: {model} → {place}"))
+    batch = runner.start(subject, names, times, original)
 
     def show_progress() -> None:
         call.frontend.busy(f"{len(batch.experiment.runs)} of {batch.experiment.planned} runs done. {batch.notice}")
@@ -80,16 +91,24 @@ def report(call: Invocation, experiment: lab.Experiment) -> None:
 
 
 def report_list(call: Invocation, experiments: Sequence[lab.Experiment]) -> None:
-    listed = [each.model_dump(mode="json", include={"id", "at", "call", "models", "times"}) for each in experiments]
-    rows = [(str(each.id), f"{each.times} × {', '.join(each.models)}", each.title) for each in experiments]
+    fields = {"id", "at", "call", "models", "times", "edit"}
+    listed = [each.model_dump(mode="json", include=fields) for each in experiments]
+    rows = [(str(each.id), f"{each.at.astimezone():%Y-%m-%d %H:%M}", _listed(each)) for each in experiments]
     call.report(
         {"type": "experiments", "experiments": listed},
         lambda: columns(rows, "cyan", "dim", "") if rows else "No experiment has been saved yet.",
     )
 
 
+def _listed(experiment: lab.Experiment) -> str:
+    heading = f"{experiment.title} ({experiment.times} × {', '.join(experiment.models)})"
+    return f"{heading}\n{experiment.edit}".rstrip()
+
+
 def _drawn(experiment: lab.Experiment, width: int) -> Iterator[RenderableType]:
     yield Text(f"Experiment {experiment.id}: {experiment.title}", "bold")
+    if experiment.edit:
+        yield Text(experiment.edit, "dim")
     panels = [_panel(group) for group in experiment.groups()]
     across = max(min(width // _NARROWEST_REPLY, len(panels)), 1)
     grid = Table.grid(expand=True)

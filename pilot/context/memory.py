@@ -1,13 +1,14 @@
 """What a build has learned. It is kept outside the state, so that no rewind makes Pilot try the same thing again."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from pilot.base.data import Data, digest
 from pilot.context.journal import Journal
 from pilot.schema.events import Note
 from pilot.schema.state import Decision, Fix
 from pilot.schema.steps import GIT_CHANGE, Trait
+from pilot.store.fixes import untried
 from pilot.store.tables import Lesson
 
 
@@ -28,11 +29,23 @@ class Memory:
         self._fixes = journal.record.fixes
 
     def fixes(self, episode: int) -> list[Fix]:
-        return self._journal.once("read", ["fixes", episode], lambda: self._fixes.of([episode]), list[Fix])
+        return self._journal.once("read", ["fixes", episode], lambda: self._known_fixes(episode), list[Fix])
+
+    def _known_fixes(self, episode: int) -> list[Fix]:
+        """Each as it last fared on this line of history, or else on any other."""
+        history, here = self._journal.record.history, self._journal.step
+        line = {step.id for step in takewhile(lambda step: step.id >= episode, history.line(here))}
+        known = []
+        for attempts in self._fixes.attempts([episode]):
+            own = [each for each in attempts if each.tried_in in line]
+            # A fix that another branch dropped has not been tested, and may suit this one.
+            tested = [each for each in attempts if each.outcome != "dropped"]
+            known.append((own or tested or [untried(attempts[0])])[-1])
+        return known
 
     def add_fixes(self, episode: int, fixes: Sequence[Fix]) -> None:
         def add() -> None:
-            known = {fix.title for fix in self._fixes.of([episode])}
+            known = {first.title for first, *_ in self._fixes.attempts([episode])}
             for fix in fixes:
                 if fix.title not in known:
                     self._fixes.add(episode, fix)
@@ -44,7 +57,7 @@ class Memory:
         settled = fix.but(
             tried_in=journal.step.id, **journal.session.redactor.data(fix.model_dump(include={"result", "diff"}))
         )
-        journal.once("note", ["settle", fix.id, fix.outcome], lambda: self._fixes.update(settled), None)
+        journal.once("note", ["settle", fix.id, fix.outcome], lambda: self._fixes.settle(settled), None)
 
     def lessons(self) -> list[str]:
         return self._journal.once(

@@ -60,6 +60,8 @@ class Experiment(Subject):
     models: tuple[str, ...]
     times: int
     runs: tuple[Run, ...] = ()
+    edit: str = ""
+    """How it differs from the call or the experiment that it began as."""
 
     @property
     def planned(self) -> int:

@@ -1,30 +1,35 @@
 """Runs experiments. Models and their addresses come from the user's settings alone, never from a record."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
-from pilot.base.errors import PilotError, UsageError
-from pilot.context.budget import Allowance, spending_of
+from pilot.base.errors import PilotError, Stopped, UsageError
+from pilot.context.budget import Allowance
 from pilot.context.redaction import Redactor, secrets_of, survey
+from pilot.lab.edits import describe_edit
 from pilot.lab.experiment import Experiment, Run, Subject
+from pilot.lab.meter import Meter
 from pilot.lab.notebook import Notebook
 from pilot.lab.subjects import portable
 from pilot.lab.validity import check_schemas, judge
 from pilot.llm.messages import Usage
 from pilot.llm.model import Model
-from pilot.llm.observer import Observer
 from pilot.llm.presets import PRESETS
 from pilot.llm.providers.registry import detect, open_model
-from pilot.schema.events import Spending
 from pilot.schema.settings import Settings
 
 MOST_TIMES = 100
 _AT_ONCE = 8
 _SDKS = {"messages": "anthropic", "responses": "openai.resources.responses", "chat": "openai.resources.chat"}
+
+
+class Destination(NamedTuple):
+    model: str
+    place: str
 
 
 class LabRunner:
@@ -35,22 +40,28 @@ class LabRunner:
         self.settings = settings
         self.allowance = Allowance(settings, way_on="")
         self._root = root
-        self._models: dict[str, Model] = {}
+        self._models: dict[Destination, Model] = {}
         self._started: dict[int, Batch] = {}
 
-    def start(self, subject: Subject, names: Sequence[str], times: int) -> "Batch":
+    def start(self, subject: Subject, names: Sequence[str], times: int, original: Subject | None) -> "Batch":
+        """`original` is the stored call or the experiment that `subject` was made from."""
         if not 1 <= times <= MOST_TIMES:
             raise UsageError(f"The lab runs a conversation from 1 to {MOST_TIMES} times, not {times}.")
         if subject.request.max_output_tokens < 1:
             raise UsageError("max_output_tokens must be at least 1.")
         check_schemas(subject.request)
-        models = self._open(names or [self.found_model(subject.agent)])
+        models = [self._models.setdefault(*each) for each in self._open(names, subject.agent).items()]
         redactor = Redactor(secrets_of(self._root, survey(self._root), self.settings))
         recorded = subject.recorded and redactor.message(subject.recorded)
         subject = subject.but(request=redactor.request(subject.request), recorded=recorded)
         for model in models:
             self.allowance.limited(subject.request, model.name)
         planned = Experiment(**dict(subject), at=datetime.now(UTC), models=[each.name for each in models], times=times)
+        if original:
+            # Both sides are redacted first, since a quotation could cut a secret beyond recognition.
+            edit = describe_edit(redactor.request(original.request), subject.request) or "unedited"
+            since = f"from experiment {original.id}, " if isinstance(original, Experiment) else ""
+            planned = planned.but(edit=since + edit)
         batch = Batch(self.notebook.add(planned), self, redactor)
         self._started[batch.experiment.id] = batch
         for model in models:
@@ -71,11 +82,16 @@ class LabRunner:
             return found
         raise UsageError("No model was found. Name one as PROVIDER:NAME, or set ANTHROPIC_API_KEY or OPENAI_API_KEY.")
 
-    def _open(self, names: Sequence[str]) -> list[Model]:
+    def destinations(self, names: Sequence[str], agent: str) -> list[Destination]:
+        """Where `start` would send a conversation."""
+        return list(self._open(names, agent))
+
+    def _open(self, names: Sequence[str], agent: str) -> dict[Destination, Model]:
+        names = names or [self.found_model(agent)]
         # `base_url` belongs to one model, and must not capture those that it is compared with.
         settings = self.settings.model_copy(update={"model": self.settings.model or names[0]})
         opened = (open_model(name, settings) for name in names)
-        return list({model.name: self._models.setdefault(model.name, model) for model in opened}.values())
+        return {Destination(model.name, model.place): model for model in opened}
 
 
 class Batch:
@@ -113,8 +129,9 @@ class Batch:
             self._workers.append(worker)
 
     def stop(self) -> None:
-        """Calls that are on their way are paid for, so they finish."""
+        """Nothing more is sent, and replies that are still arriving are cut off."""
         self._stopped.set()
+        self.notice = "Stopping. A call that has yet to answer ends when it does."
 
     def wait(self, meanwhile: Callable[[], None]) -> Experiment:
         for worker in self._workers:
@@ -124,24 +141,21 @@ class Batch:
         return self.experiment
 
     def _run(self, model: Model, number: int) -> Run:
-        meter, run = _Meter(model.name, self, self._runner.allowance), Run(model=model.name, number=number)
+        meter = Meter(model.name, self._runner.allowance, self._stopped, self._tell)
+        run, request = Run(model=model.name, number=number), self.experiment.request
         try:
-            with self._runner.allowance.held(self.experiment.request, model.name) as request:
-                if self._stopped.is_set():
-                    return run.but(error="Stopped before it was sent.")
-                _warm_up(model, meter)
-                try:
-                    reply = model.send(request, meter)
-                except PilotError as error:
-                    meter.failed(str(error), Usage())
-                    raise
-                meter.count(reply.usage)
-        except Exception as error:  # Nobody above a worker thread could report it.
-            cause = str(error) if isinstance(error, PilotError) else f"{type(error).__name__}: {error}"
-            return run.but(error=self._redactor.text(cause), spent=meter.spent)
+            _import_sdk(model)
+            reply = model.send(request, meter)
+        except (Exception, Stopped) as error:  # Nobody above a worker thread could report it.
+            meter.end_attempt(Usage())
+            return run.but(error=self._redactor.text(_cause(error)), spent=meter.spent)
+        meter.end_attempt(reply.usage)
         valid, problem = judge(request, reply)
         said = self._redactor.message(portable(reply.message))
         return run.but(reply=said, valid=valid, problem=self._redactor.text(problem), spent=meter.spent)
+
+    def _tell(self, notice: str) -> None:
+        self.notice = self._redactor.text(notice)
 
     def _keep(self, run: Run) -> None:
         with self._lock:
@@ -149,38 +163,13 @@ class Batch:
             self._runner.notebook.save(self.experiment)
 
 
-def _warm_up(model: Model, meter: "_Meter") -> None:
-    """Importing an SDK or loading a model takes seconds, which are not the first reply's."""
+def _import_sdk(model: Model) -> None:
+    """That takes seconds, which are not the first reply's."""
     if sdk := _SDKS.get(PRESETS[model.name.partition(":")[0]].api):
         import_module(sdk)
-    model.prepare(meter)
-    meter.begin()
 
 
-class _Meter(Observer):
-    """Watches one run, and adds up its attempts, since a failed one may be paid for too."""
-
-    def __init__(self, model: str, batch: Batch, allowance: Allowance) -> None:
-        self._allowance = allowance
-        self.spent = Spending()
-        self._model = model
-        self._batch = batch
-        self.begin()
-
-    def begin(self) -> None:
-        self._began = time.monotonic()
-
-    def count(self, usage: Usage) -> None:
-        attempt = spending_of(self._model, usage).but(seconds=time.monotonic() - self._began)
-        self.spent = Spending.total([self.spent, attempt])
-        self._allowance.pay(attempt)
-        self.begin()
-
-    def failed(self, error: str, usage: Usage) -> None:
-        self.count(usage)
-
-    def notice(self, message: str) -> None:
-        self._batch.notice = message
-
-    def progress(self, label: str, done: int, total: int | None) -> None:
-        self._batch.notice = f"{label}: {done / total:.0%}" if total else label
+def _cause(error: BaseException) -> str:
+    if isinstance(error, Stopped):
+        return "Stopped."
+    return str(error) if isinstance(error, PilotError) else f"{type(error).__name__}: {error}"

@@ -37,6 +37,7 @@ class Model:
         self.name = name
         self.concurrent = adapter.concurrent
         self.in_process = adapter.in_process
+        self.place = adapter.place
         self._adapter = adapter
         self._set_profile = profile
         self._lock = threading.RLock()
@@ -114,6 +115,7 @@ class Model:
             lacking = self.lacking_for(request) | {blame.feature for blame in blames}
             schema_stated = self._must_state_schema(lacking)
             sent = self._fitted(shape(request, self.name, lacking, state_schema=schema_stated), observer)
+            sent = observer.admit(sent)
             used = features_used(sent, lacking)
             try:
                 reply = replies.tidy(self._adapter.stream(sent, lacking, observer), request)

@@ -1,6 +1,8 @@
 """How a model call reports what happens while it runs."""
 
-from pilot.llm.messages import Usage
+from threading import Event
+
+from pilot.llm.messages import Request, Usage
 
 
 class Observer:
@@ -10,9 +12,18 @@ class Observer:
         return False
 
     @property
+    def cancellation(self) -> Event | None:
+        """If given, setting it cuts a wait between attempts short."""
+        return None
+
+    @property
     def affordable_output(self) -> int | None:
         """The most tokens that the next attempt may write, where failed ones have used up part of a cap."""
         return None
+
+    def admit(self, request: Request) -> Request:
+        """An attempt is about to be sent. Return it, perhaps with a shorter reply, or raise to withhold it."""
+        return request
 
     def text(self, delta: str) -> None:
         """More of the reply has arrived."""

@@ -28,6 +28,10 @@ class Effects:
     def events(self, step_id: int) -> Sequence[EventRow]:
         return self._session.scalars(select(EventRow).filter_by(step_id=step_id).order_by(EventRow.id)).all()
 
+    def events_between(self, first: int, last: int, kind: str) -> Sequence[EventRow]:
+        found = select(EventRow).filter_by(type=kind).where(EventRow.step_id.between(first, last))
+        return self._session.scalars(found.order_by(EventRow.id)).all()
+
     def add_event(self, step: Step, event: Event) -> None:
         self._session.add(EventRow(step_id=step.id, position=0, type=event.type, json=to_json(event)))
 

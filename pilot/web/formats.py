@@ -2,9 +2,9 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 from urllib.parse import quote
 
 from pilot.base.text import clipped, counted, money, one_line
@@ -42,9 +42,22 @@ def indented(text: str) -> str:
     return text if value is None else json.dumps(value, indent=2, ensure_ascii=False)
 
 
+def pattern_for(query: str) -> re.Pattern[str]:
+    """In any case, and with any spacing between its words: a search box turns line breaks into spaces."""
+    return re.compile("({})".format(r"\s+".join(map(re.escape, query.split()))), re.IGNORECASE)
+
+
 def pieces(text: str, query: str) -> list[str]:
-    """The text cut at each match of the query; every second piece is a match."""
-    return re.split(f"({re.escape(query)})", text, flags=re.IGNORECASE) if query else [text]
+    """The text as it is shown, cut at each match of the query; every second piece is a match."""
+    return pattern_for(query).split(str(visible(text))) if query else [text]
+
+
+def shown_text(role: str, text: str) -> str:
+    return indented(text) if role == "assistant" else text
+
+
+def shown_arguments(text: str) -> list[tuple[str, str]]:
+    return arguments(text, indent=2)
 
 
 def image_source(image: Image) -> str:
@@ -52,14 +65,13 @@ def image_source(image: Image) -> str:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    "arguments": partial(arguments, indent=2),
+    "arguments": shown_arguments,
     "clipped": clipped,
     "counted": counted,
     "described": describe,
     "grouped": "{:,}".format,
     "image_source": image_source,
     "in_url": lambda text: quote(text, safe="", errors="surrogateescape"),
-    "indented": indented,
     "moment": moment,
     "money": money,
     "one_line": one_line,
@@ -67,5 +79,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "plain_message": plain_message,
     "price": price,
     "seconds": "{:.1f} s".format,
+    "shell": lambda words: shlex.join(map(str, words)),
+    "shown_text": lambda message: shown_text(message.role, message.text),
     "words": lambda name: name.replace("_", " "),
 }

@@ -1,16 +1,19 @@
 """The tree of steps as rows and lanes, newest first. Lane 0 is the line that the build is on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 
 from pilot.schema.events import Spending
 from pilot.store.record import Record
 from pilot.store.tables import MarkerRow, Step
+from pilot.timeline.views.alternatives import alternatives
+from pilot.timeline.views.lines import Lines
+from pilot.web.standing import FAILED, Standing
 
 PAGE = 120
-_LAST_LANE = 7
+_WIDEST_LANE, _NARROWEST_LANE, _ROOM_FOR_LANES = 16, 8, 144
 
 
 @dataclass(frozen=True)
@@ -28,78 +31,61 @@ class Row:
     step: Step
     place: Place
     status: str
-    """Where it is no ordinary finished step: "under way", "waiting for you", "abandoned" or "dead end"."""
+    """Empty for an ordinary finished step."""
     markers: list[MarkerRow]
     branches: list[str]
     spent: Spending | None
+    fixes: int
+    """For a failed check, how many it led to."""
 
 
 class Graph:
-    def __init__(self, record: Record, top: int | None) -> None:
-        tree = parents(record)
-        order = list(tree)
-        start = next((index for index, step in enumerate(order) if top is None or step <= top), len(order) - 1)
-        places = list(islice(_laid_out(tree, ancestry(tree, tip(record).id), order[start]), PAGE))
-        self.rows = _rows(record, places)
+    """The page that begins at the step `top`; or the newest page, which may be lengthened to reach `bottom`."""
+
+    def __init__(self, record: Record, standing: Standing, top: int | None, bottom: int | None) -> None:
+        order = list(standing.lines.parents)
+        start = _index(order, top)
+        length = PAGE if start else min(max(_index(order, bottom) + 1, PAGE), 2 * PAGE)
+        places = list(islice(_laid_out(standing.lines, order[start]), length))
+        self.rows = _rows(record, standing, places)
         self.lanes = 1 + max(max(place.lane, *place.joining, *place.passing, 0) for place in places)
+        self.lane_width = min(max(_ROOM_FOR_LANES // self.lanes, _NARROWEST_LANE), _WIDEST_LANE)
         self.steps = len(order)
+        self.above = start
         # The steps at the top of the neighbouring pages.
         self.newer = order[max(start - PAGE, 0)] if start else None
-        self.older = order[start + PAGE] if start + PAGE < len(order) else None
+        self.older = order[start + length] if start + length < len(order) else None
 
 
-def parents(record: Record) -> dict[int, int | None]:
-    """Newest first. A parent is always older, which also ends every walk in a record that was tampered with."""
-    rows = reversed(record.history.columns("id", "parent_id"))
-    return {step: parent if parent and parent < step else None for step, parent in rows}
+def bottom_of_newest_page(lines: Lines, top: int) -> int | None:
+    """Where the page from `top` ends, if it is so near the newest step that it should grow with the build."""
+    order = list(lines.parents)
+    start = _index(order, top)
+    return order[: start + PAGE][-1] if start < PAGE else None
 
 
-def ancestry(tree: dict[int, int | None], step: int | None) -> set[int]:
-    line = set()
-    while step is not None:
-        line.add(step)
-        step = tree.get(step)
-    return line
+def _index(order: list[int], wanted: int | None) -> int:
+    return next((index for index, step in enumerate(order) if wanted is None or step <= wanted), len(order) - 1)
 
 
-def tip(record: Record) -> Step:
-    unfinished = record.history.unfinished
-    return unfinished if unfinished and unfinished.status == "open" else record.history.head
-
-
-def statuses(record: Record, steps: Sequence[Step]) -> dict[int, str]:
-    dead = record.fixes.dead_ends([step.id for step in steps])
-
-    def status(step: Step) -> str:
-        if step.status == "open":
-            return "waiting for you" if record.effects.open_question(step.id) else "under way"
-        return "abandoned" if step.status == "abandoned" else "dead end" * (step.id in dead)
-
-    return {step.id: status(step) for step in steps}
-
-
-def _laid_out(tree: dict[int, int | None], current: set[int], top: int) -> Iterator[Place]:
+def _laid_out(lines: Lines, top: int) -> Iterator[Place]:
     """The places from `top` down. The steps above it are walked too, since their lanes pass by."""
     awaited: dict[int, int] = {}
-    for step, parent in tree.items():
+    for step, parent in lines.parents.items():
         joining = [lane for lane, wanted in awaited.items() if wanted == step]
-        if step in current:
+        if step in lines.current:
             lane = 0
         else:
             lane = min(joining) if joining else next(free for free in count(1) if free not in awaited)
         for each in joining:
             del awaited[each]
         if step <= top:
-            yield Place(step, _drawn(lane), set(map(_drawn, joining)), set(map(_drawn, awaited)), parent is not None)
+            yield Place(step, lane, set(joining), set(awaited), parent is not None)
         if parent is not None:
             awaited[lane] = parent
 
 
-def _drawn(lane: int) -> int:
-    return min(lane, _LAST_LANE)
-
-
-def _rows(record: Record, places: list[Place]) -> list[Row]:
+def _rows(record: Record, standing: Standing, places: list[Place]) -> list[Row]:
     low, high = places[-1].step, places[0].step
     steps = record.history.steps(low, high)[::-1]
     markers, branches = defaultdict(list), defaultdict(list)
@@ -107,8 +93,10 @@ def _rows(record: Record, places: list[Place]) -> list[Row]:
         markers[marker.step_id].append(marker)
     for branch in record.history.branches():
         branches[branch.step_id].append(branch.name)
-    status, spent = statuses(record, steps), record.calls.spent_by("step_id", low, high)
-    return [
-        Row(step, place, status[step.id], markers[step.id], branches[step.id], spent.get(step.id))
-        for step, place in zip(steps, places, strict=True)
-    ]
+    status, spent = standing.of(steps), record.calls.spent_by("step_id", low, high)
+
+    def row(step: Step, place: Place) -> Row:
+        fixes = len(alternatives(record, step, standing.lines)) if status[step.id] == FAILED else 0
+        return Row(step, place, status[step.id], markers[step.id], branches[step.id], spent.get(step.id), fixes)
+
+    return [row(step, place) for step, place in zip(steps, places, strict=True)]

@@ -13,21 +13,22 @@ from starlette.routing import Route
 
 from pilot.base.errors import RecordError, UsageError
 from pilot.files.text import readable, split_lines, without_end
+from pilot.llm.messages import media_type_of
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.targets import resolve
 from pilot.timeline.views.why import explain, recorded_file
 from pilot.web.costs import Costs
-from pilot.web.graph import Graph, tip
+from pilot.web.graph import Graph, bottom_of_newest_page
 from pilot.web.search import LONGEST_QUERY, search
 from pilot.web.site import Site
+from pilot.web.standing import Standing, pulse_of
 from pilot.web.step import StepPage
 
 _IN_SIDEBAR = 8
 _MARKERS_A_PAGE = 100
 _FILES_LISTED = 500
 _LINES_A_PAGE = 2000
-_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def site_of(request: Request) -> Site:
@@ -49,20 +50,24 @@ def number_in(request: Request, name: str) -> int | None:
 
 
 @contextmanager
-def _live(request: Request, template: str) -> Iterator[tuple[Record, Callable[..., Response]]]:
-    """For a page that follows the build: the record, and what renders the page."""
+def _live(request: Request, template: str) -> Iterator[tuple[Record, Standing, Callable[..., Response]]]:
+    """For a page that follows the build: the record, how the build stands, and what renders the page."""
     site = site_of(request)
-    pulse = site.pulse()
+    mark, is_running = pulse_of(site)
     with site.reading() as record:
-        yield record, partial(site.page, request, template, pulse=pulse)
+        standing = Standing(record, is_running=is_running)
+        yield record, standing, partial(site.page, request, template, pulse=mark, sign=standing.sign)
 
 
 def history(request: Request) -> Response:
-    with _live(request, "history") as (record, render):
-        costs = Costs(record)
+    top = number_in(request, "from")
+    with _live(request, "history") as (record, standing, render):
+        if top is not None and (bottom := bottom_of_newest_page(standing.lines, top)):
+            return RedirectResponse(f"?to={bottom}")
+        costs = Costs(record, standing.lines)
         return render(
-            graph=Graph(record, number_in(request, "from")),
-            state=record.content.state(tip(record).state),
+            graph=Graph(record, standing, top, number_in(request, "to")),
+            state=record.content.state(standing.lines.tip.state),
             current=record.history.branch.name,
             branches=record.history.branches()[::-1],
             markers=record.history.newest_markers(_IN_SIDEBAR),
@@ -73,19 +78,19 @@ def history(request: Request) -> Response:
 
 def decisions(request: Request) -> Response:
     page = number_in(request, "page") or 1
-    with _live(request, "decisions") as (record, render):
+    with _live(request, "decisions") as (record, _, render):
         markers = record.history.newest_markers(_MARKERS_A_PAGE + 1, (page - 1) * _MARKERS_A_PAGE)
         return render(markers=markers[:_MARKERS_A_PAGE], page=page, more=len(markers) > _MARKERS_A_PAGE)
 
 
 def spending(request: Request) -> Response:
-    with _live(request, "costs") as (record, render):
-        return render(costs=Costs(record))
+    with _live(request, "costs") as (record, standing, render):
+        return render(costs=Costs(record, standing.lines))
 
 
 def step(request: Request) -> Response:
-    with _live(request, "step") as (record, render):
-        return render(page=StepPage(record, request.path_params["step"]), query=_query(request))
+    with _live(request, "step") as (record, standing, render):
+        return render(page=StepPage(record, standing, request.path_params["step"]), query=_query(request))
 
 
 def go(request: Request) -> Response:
@@ -120,13 +125,13 @@ def screenshot(request: Request) -> Response:
             data = record.content.blob(request.path_params["hash"])
         except RecordError:
             data = b""
-    if not data.startswith(_PNG):
+    if not (media_type := media_type_of(data)):
         raise UsageError("There is no such screenshot.")
-    return Response(data, media_type="image/png")
+    return Response(data, media_type=media_type)
 
 
 def pulse(request: Request) -> Response:
-    return PlainTextResponse(site_of(request).pulse())
+    return PlainTextResponse(pulse_of(site_of(request)).mark)
 
 
 def _query(request: Request) -> str:

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from pilot.store.record import Record
 from pilot.store.tables import Call, Step
-from pilot.timeline.views.conversations import arguments
-from pilot.web.formats import pieces
+from pilot.web.formats import pattern_for, pieces, shown_arguments, shown_text, visible
 
 PAGE = 30
 LONGEST_QUERY = 200
@@ -36,17 +35,21 @@ def search(record: Record, query: str, role: str, page: int) -> tuple[list[Hit],
 
 
 def _matches(record: Record, query: str, role: str) -> Iterator[tuple[str, str, str]]:
-    """Newest first. Not by LIKE, which knows the cases of ASCII only and cannot see through JSON's escapes."""
-    wanted = query.lower()
-    for name, speaker, text, calls in record.calls.newest_messages(role):
+    """Newest first, and in the text as a step's page shows it, which LIKE cannot see through JSON's escapes."""
+    pattern, longest = pattern_for(query), max(query.lower().split(), key=len)
+    for name, speaker, stored, calls in record.calls.newest_messages(role):
+        parts = [shown_text(speaker, stored)]
         for call in json.loads(calls) if calls else ():
-            text += f"\n{call['name']} {' '.join(value for _, value in arguments(call['arguments']))}"
-        if wanted in text.lower():
-            yield name, speaker, text
+            parts += [call["name"], *chain.from_iterable(shown_arguments(call["arguments"]))]
+        if "\\" in query:
+            parts = [str(visible(part)) for part in parts]
+        # Looking for one word first is many times faster.
+        if any(longest in part.lower() and pattern.search(part) for part in parts):
+            yield name, speaker, " ".join(parts)
 
 
 def _excerpt(text: str, query: str) -> str:
-    before, *found = pieces(text, query)
-    at = len(before) if found else 0
+    parts = pieces(" ".join(text.split()), query)
+    text, at = "".join(parts), len(parts[0])
     start, stop = max(at - _AROUND, 0), at + len(query) + _AROUND
     return "…" * (start > 0) + text[start:stop].strip() + "…" * (stop < len(text))

@@ -11,6 +11,7 @@ from pilot.cli.invocation import Invocation
 from pilot.cli.options import command
 
 if TYPE_CHECKING:
+    from pilot.lab.experiment import Subject
     from pilot.lab.runner import LabRunner
 
 _SERVER_PACKAGES = ("starlette", "uvicorn")
@@ -64,7 +65,6 @@ def lab(
 ) -> int:
     """Run a prompt several times, and compare the replies."""
     from pilot.cli import experiments
-    from pilot.lab.experiment import Subject
     from pilot.lab.subjects import stored_call
     from pilot.project.project import enclosing_project
 
@@ -77,15 +77,15 @@ def lab(
         return 0
     if call_id is not None and again is not None:
         raise UsageError("Start from a stored call or from a saved experiment, not from both.")
-    subject = None if again is None else Subject(**dict(runner.notebook.get(again)))
+    original: Subject | None = None if again is None else runner.notebook.get(again)
     if call_id is not None:
         with call.record(file) as record:
-            subject = stored_call(record, call_id)
-    subject = experiments.amended(subject, source, say or [], edit or [], temperature)
+            original = stored_call(record, call_id)
+    subject = experiments.amended(original, source, say or [], edit or [], temperature)
     if dump:
         experiments.print_messages(call, subject)
         return 0
-    return experiments.run(call, runner, subject, against or [], times)
+    return experiments.run(call, runner, subject, against or [], times, original)
 
 
 def _lab_runner(call: Invocation, root: Path | None, file: Path | None) -> "LabRunner":

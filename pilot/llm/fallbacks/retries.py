@@ -33,4 +33,5 @@ class Retries:
         # A first miss at a wrong address would only repeat the error that is about to follow.
         if failure.kind != "unreachable" or self._reached_before:
             self._observer.notice(f"{self._name} failed ({failure}). Trying again in {seconds:.0f} s.")
-        sleep(seconds)
+        cancellation = self._observer.cancellation
+        (cancellation.wait if cancellation else sleep)(seconds)

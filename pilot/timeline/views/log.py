@@ -63,8 +63,10 @@ def log_rows(record: Record) -> list[Row]:
     def after(parent: int | None, depth: int) -> list[Row]:
         runs = [each for each in children[parent] if each.status != "done" and not children[each.id]]
         lines = [each for each in children[parent] if each.status == "done" or children[each.id]]
-        main = [max(lines, key=lambda each: newest[each.id])] if lines else []
-        sides = [Row([each], depth + 1, True) for each in lines if each is not main[0]]
+        # A question that was answered during a build is on no branch, so it never carries a line on.
+        leading = [each for each in lines if each.branches or children[each.id]]
+        main = [max(leading, key=lambda each: newest[each.id])] if leading else []
+        sides = [Row([each], depth + 1, True) for each in lines if each not in main]
         return [*(Row([each], depth, False) for each in runs), *sides, *(Row([each], depth, False) for each in main)]
 
     rows, waiting = [], after(None, 0)[::-1]

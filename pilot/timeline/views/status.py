@@ -14,6 +14,9 @@ from pilot.schema.questions import Question
 from pilot.schema.settings import Settings
 from pilot.schema.state import State, UserRequest
 from pilot.store.lock import lock_holder
+from pilot.store.record import Record
+from pilot.timeline.views.lines import Lines
+from pilot.timeline.views.task_costs import task_costs
 
 Phase = Literal["running", "waiting", "stuck", "interrupted", "paused", "failed", "done"]
 
@@ -87,7 +90,7 @@ def status_of(project: Project, settings: Settings) -> Status:
     }
     return Status(
         name=state.spec.name or project.root.name,
-        phase="running" if running else _phase(project, state, question),
+        phase="running" if running else idle_phase(record),
         running=running,
         branch=history.branch.name,
         step=head.id,
@@ -96,7 +99,7 @@ def status_of(project: Project, settings: Settings) -> Status:
         question=question,
         job=jobs[head.job_id],
         caps=_caps(settings, rows[head.job_id].caps),
-        tasks=_tasks(state, calls.spent_by("task", job_id=head.job_id)),
+        tasks=_tasks(record, state, head.job_id),
         requests=tuple(each for each in state.requests if each.status != "handled"),
         agents=calls.spent_by("agent"),
         jobs=tuple(jobs.values()),
@@ -109,20 +112,22 @@ def timestamp(at: datetime) -> str:
     return at.replace(tzinfo=UTC).isoformat(timespec="seconds")
 
 
-def _phase(project: Project, state: State, question: Question | None) -> Phase:
-    history = project.record.history
+def idle_phase(record: Record) -> Phase:
+    """Of a build that no Pilot is running."""
+    history = record.history
     if (move := history.last_move()) and not move.finished:
         return "interrupted"
-    if question:
-        return "stuck" if question.stuck else "waiting"
+    if pending := history.pending_question():
+        return "stuck" if Question.model_validate(pending.request).stuck else "waiting"
     if history.head.next is None:
-        return "failed" if state.job.failure else "done"
+        return "failed" if record.present_state.job.failure else "done"
     return "interrupted" if history.unfinished and history.unfinished.status == "open" else "paused"
 
 
-def _tasks(state: State, spent: dict[int, Spending]) -> tuple[TaskStatus, ...]:
+def _tasks(record: Record, state: State, job: int) -> tuple[TaskStatus, ...]:
     if state.job.rules.converses:
         return ()
+    spent = {each.task: each.spent for each in task_costs(record, Lines(record), job_id=job) if not each.branch}
     return tuple(
         TaskStatus(
             id=task.id,

@@ -14,8 +14,10 @@ from pilot.schema.questions import Answer, Question
 from pilot.schema.state import Decision, Fix, Verdict
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.step_contents import events_of, own_change, parent_of, verdicts_of
+from pilot.timeline.step_contents import events_of, own_change, verdicts_of
+from pilot.timeline.views.alternatives import alternatives
 from pilot.timeline.views.conversations import exchanges
+from pilot.timeline.views.lines import Lines
 from pilot.timeline.views.status import timestamp
 
 
@@ -121,7 +123,7 @@ def details(record: Record, step: Step) -> Details:
             if each.kind == "command"
         ),
         checks=tuple(event.result for event in events if isinstance(event, Checked)),
-        alternatives=tuple(fixes_of(record, step)),
+        alternatives=tuple(each.fix for each in alternatives(record, step, Lines(record))),
         failures=tuple(f"{each.kind}: {each.error}" for each in effects if each.error),
         events=tuple(events),
         change=kind,
@@ -133,13 +135,6 @@ def file_stat(change: Change) -> FileStat:
     hunks = hunks_of(change)
     added, removed = sum(hunk.added for hunk in hunks), sum(hunk.removed for hunk in hunks)
     return FileStat(path=well_formed(change.path), added=added, removed=removed)
-
-
-def fixes_of(record: Record, step: Step) -> list[Fix]:
-    """Those of the debugging that the step is part of."""
-    states = [record.content.state(each.state) for each in (step, parent_of(record, step)) if each]
-    episodes = [state.work.debugging.episode for state in states if state.work.debugging]
-    return record.fixes.of([step.id, *episodes[:1]], tried_in=step.id)
 
 
 def _model_calls(record: Record, step: Step) -> Iterator[ModelCall]:

@@ -6,6 +6,10 @@ const list = document.querySelector("#messages");
 const problem = document.querySelector("#problem");
 const file = document.querySelector("#file");
 const run = document.querySelector("#run");
+const destinations = document.querySelector("#destinations");
+const PAUSE_MILLISECONDS = 300;
+
+const parsed = (html) => new DOMParser().parseFromString(html, "text/html").body.children;
 
 async function post(path, body) {
   problem.textContent = "";
@@ -31,16 +35,54 @@ function messageOf(editor) {
   return message;
 }
 
+// The form is kept with this page's place in the tab's history, so that Back and Reload find it as it was left.
+
+const fields = () => [...form.querySelectorAll("select, textarea, input[type=number]")];
+
+function keepDraft() {
+  history.replaceState({ editors: list.innerHTML, values: fields().map((field) => field.value) }, "");
+}
+
+function restoreDraft({ editors, values }) {
+  list.replaceChildren(...parsed(editors));
+  fields().forEach((field, index) => (field.value = values[index]));
+  showDestinations();
+}
+
+async function showDestinations() {
+  const models = form.elements.models.value;
+  const asked = new URLSearchParams({ models, agent: form.dataset.agent });
+  const response = await fetch(`${base}/lab/destinations?${asked}`).catch(() => null);
+  const html = response?.ok ? await response.text() : "";
+  if (models === form.elements.models.value) destinations.replaceChildren(...parsed(html));
+}
+
+function onceTypingPauses(element, act) {
+  let timer;
+  element.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(act, PAUSE_MILLISECONDS);
+  });
+}
+
+if (history.state?.editors !== undefined) restoreDraft(history.state);
+form.addEventListener("change", keepDraft);
+onceTypingPauses(form, keepDraft);
+onceTypingPauses(form.elements.models, showDestinations);
+form.elements.models.addEventListener("input", () => destinations.replaceChildren());
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (run.ariaDisabled) return;
   run.ariaDisabled = "true";
+  keepDraft();
   const order = {
     messages: [...list.children].map(messageOf),
     options: form.elements.options.value,
     models: form.elements.models.value,
     times: form.elements.times.valueAsNumber,
     call: form.dataset.call,
+    experiment: form.dataset.experiment,
   };
   const response = await post(`${base}/lab/runs`, JSON.stringify(order));
   if (response) location.assign(`${base}/lab/${(await response.json()).experiment}`);
@@ -57,7 +99,8 @@ file.addEventListener("change", async () => {
   const response = await post(`${base}/lab/messages`, file.files[0]);
   file.value = "";
   if (!response) return;
-  list.replaceChildren(...new DOMParser().parseFromString(await response.text(), "text/html").body.children);
+  list.replaceChildren(...parsed(await response.text()));
+  keepDraft();
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -66,10 +109,12 @@ document.addEventListener("click", ({ target }) => {
   if (target.id === "add") {
     list.append(document.querySelector("#blank").content.cloneNode(true));
     list.lastElementChild.querySelector("textarea").focus();
+    keepDraft();
   }
   if (target.matches("[data-remove]")) {
     const editor = target.closest(".editor");
     (editor.nextElementSibling?.querySelector("select") ?? document.querySelector("#add")).focus();
     editor.remove();
+    keepDraft();
   }
 });

@@ -90,6 +90,9 @@ function renew(part, fresh) {
   (same || candidates[place])?.focus({ preventScroll: true });
 }
 
+const sign = one("#connection");
+let standing = sign.textContent;
+
 async function catchUp() {
   const response = await fetch(`${document.body.dataset.base}/pulse`);
   if (!response.ok) throw new Error(response.statusText);
@@ -98,18 +101,19 @@ async function catchUp() {
   for (const fresh of page.querySelectorAll("[data-live]")) {
     if (served.get(fresh.id) !== fresh.innerHTML) renew(document.getElementById(fresh.id), fresh);
   }
+  const freshSign = page.querySelector("#connection");
+  standing = freshSign.textContent;
+  sign.dataset.sign = freshSign.dataset.sign;
   document.body.dataset.pulse = page.body.dataset.pulse;
 }
 
 async function follow() {
-  const sign = one("#connection");
-  const usual = sign.textContent;
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
     if (document.hidden) continue;
-    const text = await catchUp().then(() => usual, () => "Not connected");
+    const text = await catchUp().then(() => standing, () => "Not connected");
     if (sign.textContent !== text) sign.textContent = text;
-    sign.classList.toggle("lost", text !== usual);
+    sign.classList.toggle("lost", text !== standing);
   }
 }
 
