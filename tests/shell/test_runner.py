@@ -100,7 +100,8 @@ def test_a_flood_of_output_costs_little_memory(root):
     body = """
 import tracemalloc
 tracemalloc.start()
-outcome = shell.run("head -c 200000000 /dev/zero", timeout=120, on_output=len)
+shell.listener = len
+outcome = shell.run("head -c 200000000 /dev/zero", timeout=120)
 print(outcome.status, len(outcome.stdout), tracemalloc.get_traced_memory()[1])
 """
     status, length, peak = map(int, subprocess.check_output(pilot_script(root, "none", body)).split())
