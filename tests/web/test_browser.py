@@ -12,17 +12,20 @@ from pilot.checks.browser.chromium import find_browser
 from pilot.checks.environment import Unrunnable
 from pilot.project.project import writing
 from pilot.schema.checks import Result
-from pilot.schema.events import Checked
+from pilot.schema.events import Attached, Checked
+from pilot.store.tables import Effect
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import COMMAND
 from tests.support.scripted import Reply
+from tests.web.pages import add_branches
 from tests.web.story import MARKUP, ODD_NAME, ruling
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.browser
 JUDGING = "# Your role\nYou are the Hunk Reviewer. Judge this."
+NO_STEP = "steps/999"
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 
@@ -37,12 +40,16 @@ def browser():
         yield driver.chromium.launch(executable_path=program, args=["--no-proxy-server", "--disable-gpu"])
 
 
+def is_expected(message):
+    return "status of 400" in message.text or message.location["url"].endswith(NO_STEP)
+
+
 @pytest.fixture
 def page(browser, url):
     errors = []
     with browser.new_context(base_url=url, permissions=["clipboard-read", "clipboard-write"]) as context:
         page = context.new_page()
-        page.on("console", lambda message: "status of 400" in message.text or errors.append(message.text))
+        page.on("console", lambda message: is_expected(message) or errors.append(message.text))
         page.on("pageerror", errors.append)
         page.on("request", lambda request: request.url.startswith(url) or errors.append(request.url))
         yield page
@@ -122,16 +129,21 @@ def test_a_line_is_traced_to_its_verdict_task_and_answer(page, first):
 
 def test_the_graph_follows_a_running_build_and_keeps_the_focus(page, pilot, model, first):
     page.goto("")
-    press(page, "j")
+    expect(page.get_by_role("status")).to_have_text("Paused")
+    page.get_by_role("link", name="main-2", exact=True).click()
+    page.wait_for_url(re.compile("#s"))
+    page.locator(".graph a").first.focus()
     seen = threading.Event()
     # The copy has no leave to run the app, so the build stops to ask when the Developer finishes.
     model.say(say.develops(calc.MULTIPLY).during(seen.wait))
     with subprocess.Popen([*COMMAND, "resume", "-C", pilot.root], stdin=subprocess.DEVNULL):
         try:
             expect(page.locator(".graph li").first).to_contain_text("under way")
+            expect(page.get_by_role("status")).to_have_text("Live")
         finally:
             seen.set()
     expect(page.locator(".graph li").first).to_contain_text("waiting for you")
+    expect(page.get_by_role("status")).to_have_text("Waiting for you")
     expect(page.locator(f"#s{first('rewind')} a")).to_be_focused()
 
 
@@ -168,6 +180,60 @@ def test_a_conversation_is_loaded_from_a_file_and_added_to(page, model):
     expect(page.locator(".reply pre")).to_have_text(MARKUP)
     assert f"\n{MARKUP}\r\n" in model.prompts()[0]
     assert model.prompts()[0].endswith("Again.")
+
+
+def test_back_finds_an_edited_conversation_as_it_was(page, model, first):
+    def form():
+        return page.locator("#order").locator("select, textarea").evaluate_all("all => all.map(each => each.value)")
+
+    page.goto(f"lab?call={first('Developer') + 1}")
+    page.get_by_role("button", name="Remove").nth(1).click()
+    page.get_by_label("Role").nth(1).select_option("assistant")
+    page.locator("[data-field=arguments]").first.fill('{"path": "edited.py", "text": ""}')
+    page.get_by_role("button", name="Add a message").click()
+    page.keyboard.insert_text(f"\n{MARKUP}")
+    page.get_by_label("Models").fill("compatible:other")
+    expect(page.locator("#destinations")).to_have_text(f"compatible:other → {model.url.removesuffix('/v1')}")
+    page.get_by_label("Runs on each").fill("1")
+    edited = form()
+    model.say([Reply("Developer", "Done.")] * 2)
+    for _ in range(2):
+        press(page, "Control+Enter")
+        expect(page.locator(".reply pre").first).to_have_text("Done.")
+        page.go_back()
+        expect(page.locator("#destinations")).to_contain_text("compatible:other")
+        assert form() == edited
+        page.get_by_label("Runs on each").focus()
+    assert model.requests[0] == model.requests[1]
+
+
+def test_axe_finds_nothing_serious_on_any_page_light_or_dark(page, pilot, model, first):
+    axe = pytest.importorskip("axe_playwright_python.base").AXE_SCRIPT
+    model.say(ruling("apply", "It mends the sum."), ruling("maybe", "Hard to say."), say.develops(calc.MULTIPLY))
+    pilot("lab", first("Hunk Reviewer"), "-n", 2, "--say", "Once more.")
+    waiting = pilot("resume", status=3).event("step")["step"]
+    add_branches(pilot, 3)
+    with writing(pilot.root) as project, project.record.transaction():
+        record, call = project.record, {"server": "book", "tool": "note", "arguments": {"text": "milk"}}
+        record.effects.add_event(
+            record.history.step(waiting), Attached(name="a.bin", kind="text", size="", problem="Binary.")
+        )
+        record.add(Effect(step_id=waiting, position=999, kind="mcp call", request_hash="", request=call))
+    steps = [waiting, *map(first, ("write_spec", "approve_plan", "review_hunks", "check", "try_fix", "approve_task"))]
+    files = ("files", "files?path=calc.py&line=4")
+    others = ("", "decisions", "costs", "search?q=calc", "lab", "lab/1", "lab/saved", NO_STEP)
+    found = []
+    for path in (*others, *files, *(f"steps/{step}" for step in steps)):
+        page.goto(path)
+        page.evaluate(f"() => {{ {axe}\n}}")
+        # Only colours differ between the two.
+        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+            page.emulate_media(color_scheme=scheme)
+            options = {"resultTypes": ["violations"], "preload": False, **rules}
+            violations = page.evaluate("async options => (await axe.run(options)).violations", options)
+            serious = [each for each in violations if each["impact"] in ("serious", "critical")]
+            found += [(path, scheme, each["id"], each["nodes"][0]["html"]) for each in serious]
+    assert found == []
 
 
 def test_markup_stays_text_and_pages_fit_a_phone(page, first):

@@ -1,17 +1,21 @@
 """`pilot lab`. The page runs experiments through the same code."""
 
 import json
+import re
 import threading
+from datetime import datetime
 from functools import partial
 
 import pytest
 
+from pilot.lab.notebook import Notebook
 from pilot.lab.validity import judge
 from pilot.llm import messages
 from tests.cli import growing as team
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.scripted import Reply
+from tests.web.pages import words
 
 POET = [{"role": "system", "content": "You are a poet."}, {"role": "user", "content": "A line, please."}]
 
@@ -62,6 +66,29 @@ def test_messages_are_printed_replaced_and_edited_and_the_tools_stay(pilot, mode
     assert (good["valid"], bad["problem"]) == (True, "write_file: $: 'text' is a required property")
 
 
+def test_each_of_sixty_experiments_is_found_by_its_date_and_its_edit(pilot, model, client, first, monkeypatch):
+    model.say([say.review()] * 2)
+    pilot("lab", first("Task Reviewer"), "--say", "Be strict today.")
+    monkeypatch.setenv("VISUAL", "sed -i s/strict/kind/")
+    notebook = Notebook.of(pilot.root)
+    last = len(notebook.get(1).request.messages)
+    pilot("lab", "--again", 1, "--edit", last, "--temperature", 1)
+    notebook.save(notebook.get(1).but(at=datetime(2020, 3, 9, 12)))
+    for _ in range(58):
+        notebook.add(notebook.get(2))
+
+    def found(text):
+        listed = re.findall("data-row>(.*?)</a>", client.get("lab/saved", params={"with": text}).text, re.DOTALL)
+        return [*map(words, listed)]
+
+    assert ">All 60<" in client.get("lab").text and len(found("")) == 60
+    assert found("")[0].endswith(f"from experiment 1, message {last}: “strict” → “kind”; temperature 1.0")
+    [oldest] = found("9 mar 2020")
+    assert oldest.startswith("1. Task Reviewer") and oldest.endswith(f"message {last} added: “Be strict today.”")
+    assert found("2020-03-09") == found("STRICT today") == [oldest]
+    assert re.search("1 +2020-03-09 12:00 Task Reviewer.*\n.*Be strict today", pilot.text("lab", "--list").out)
+
+
 def test_secrets_reach_neither_the_model_nor_the_saved_experiment(pilot, model, poet, monkeypatch):
     password, key = "hunter2-Zq81-xk", "a1B2c3D4e5F6g7H8"
     pilot.put({"deploy/.env.production": f"DB_PASSWORD={password}\n"})
@@ -109,14 +136,14 @@ def test_a_schema_cannot_make_pilot_fetch_anything(model):
 
 
 def test_bad_input_is_explained_before_anything_is_sent(pilot, poet):
-    for text, words in (
+    for text, cause in (
         ("[", "not valid JSON"),
         ("{}", "no messages"),
         ("[1]", "needs a role"),
         ('[{"role": "x"}]', "role:"),
     ):
         poet.write_text(text)
-        assert words in pilot("lab", "--from", poet, status=2).err
+        assert cause in pilot("lab", "--from", poet, status=2).err
     assert "Name a stored call" in pilot("lab", status=2).err
     assert "no message 9" in pilot("lab", 1, "--edit", 9, status=2).err
     assert pilot("lab", "--list").event("experiments")["experiments"] == []

@@ -102,9 +102,9 @@ def test_lanes_carry_on_from_one_page_to_the_next(client, first, monkeypatch):
 
 def test_stopping_an_experiment_keeps_what_is_paid_for_and_sends_no_more(client, model, monkeypatch):
     monkeypatch.setattr("pilot.lab.runner._AT_ONCE", 1)
-    model.say(Reply("poet", "Roses.").during(lambda: client.post("lab/1/stop")))
+    model.say(Reply("poet", "Roses."), Reply("poet", "", status=500).during(lambda: client.post("lab/1/stop")))
     page = finished_poem(client, times=5)
-    assert "1 of 5 runs done" in page and "Roses." in page
+    assert "2 of 5 runs done" in page and "Roses." in page
 
 
 def test_odd_bytes_in_names_and_text_are_shown_as_escapes(client, pilot):

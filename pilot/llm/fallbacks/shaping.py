@@ -90,21 +90,25 @@ def _portable(message: Message, model_name: str, lacking: Features) -> Message:
 
 
 def _paired(turns: list[Message], tool_names: dict[str, str]) -> Iterator[Message]:
-    """Every API wants each call answered at once, and no result without a call."""
+    """Every API wants each call answered at once and in order, and no result without a call."""
     waiting: list[str] = []
+    called: list[str | None] = []
+    results: list[Message] = []
     held: list[Message] = []
     for turn in (*turns, Message(role="assistant")):
         if turn.role == "tool" and turn.answers in waiting:
             waiting.remove(turn.answers)
-            yield turn
+            results.append(turn)
         elif turn.role != "assistant":
             held.append(as_text(turn, tool_names))
         else:
             for call_id in waiting:
-                yield Message(role="tool", answers=call_id, text=render("model/not_run"), is_error=True)
+                results.append(Message(role="tool", answers=call_id, text=render("model/not_run"), is_error=True))
+            yield from sorted(results, key=lambda result: called.index(result.answers))
             yield from held
             yield turn
-            waiting, held = [call.id for call in turn.tool_calls], []
+            waiting, results, held = [call.id for call in turn.tool_calls], [], []
+            called = [*waiting]
 
 
 def _without_empty(turns: Iterable[Message]) -> list[Message]:
