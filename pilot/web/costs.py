@@ -28,7 +28,9 @@ class Costs:
     def __init__(self, record: Record, lines: Lines) -> None:
         self._record = record
         self._lines = lines
-        self._jobs = {job.id: one_line(f"{job.kind} {job.text}", 80) for job in record.history.jobs()}
+        self._jobs = {
+            job.id: one_line(f"{job.kind}: {job.text}".removesuffix(": "), 80) for job in record.history.jobs()
+        }
         self._titles: dict[tuple[int, int | None, str], str] = {}
         self.total = record.calls.spent()
         self.in_dollars = self.total.cost > 0

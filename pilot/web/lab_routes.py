@@ -20,7 +20,7 @@ from pilot.web.formats import moment
 from pilot.web.routes import number_in, site_of, text_in
 from pilot.web.standing import pulse_of
 
-_IN_SIDEBAR = 6
+_IN_SIDEBAR = 4
 _BLANK = Subject(request=messages.Request(messages=(messages.Message(role="user"),)))
 
 

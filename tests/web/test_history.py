@@ -46,12 +46,14 @@ def test_tasks_of_different_jobs_and_branches_stay_apart_with_the_figures_of_sta
     pilot("resume", "--yes")
     assert in_status().items() <= costs().items()
     assert (costs()["3. Multiply numbers"][0], costs()["3. Multiply numbers on main"][0]) == (4, 3)
-    built = in_status(f"new {calc.DESCRIPTION}")
+    built = in_status(f"new: {calc.DESCRIPTION}")
 
-    model.say(team.small_change(), team.builds(say.write("NOTES.md", "It does sums.\n")))
+    request = {"sentences": "2", "kind": "change", "replans": False}
+    model.say(team.calls("Spec Writer", "sort_requests", requests=[request]))
+    model.say(team.builds(say.write("NOTES.md", "It does sums.\n")))
     pilot("change", "Explain it.", "--yes")
     assert list(in_status()) == ["1. Explain it."]
-    assert (built | in_status("change Explain it.")).items() <= costs().items()
+    assert (built | in_status("change: Explain it.")).items() <= costs().items()
     total = pilot("status").event("status")["total"]
     assert [*map(sum, zip(*costs().values(), strict=True))] == [total["calls"], total["input_tokens"]]
 
@@ -77,6 +79,11 @@ def test_outcomes_belong_to_their_branch(client, pilot, model, first):
     assert outcomes(again) == ["cured", "untried", "untried"]
     assert f"In step {again} , on the branch main-3: cured." in words(client.get(f"steps/{first('diagnose')}").text)
     assert "dead end" in rows(client.get("").text)[first("try_fix")]
+
+    pilot("rewind", first("try_fix") + 1, "--yes")
+    model.say(say.fix("calc.py", "a - b", "a + b"))
+    pilot("resume", "--yes", "--max-calls", enough_for_one_task + 1, status=1)
+    assert re.search("Multiply.*same", model.prompts("Debugger")[-1])
 
 
 def test_a_build_is_followed_as_it_runs_is_asked_about_and_is_killed(client, pilot, model):
@@ -174,7 +181,7 @@ def test_attachments_and_calls_to_servers_are_shown(client, pilot, model, tmp_pa
         pilot("chat", f"Use @{tmp_path}/sketch.png and @{tmp_path}/junk.bin", status=3)
     [(attaching,)] = pilot.query("SELECT DISTINCT step_id FROM events WHERE type = 'attachment'")
     events = words(part(client.get(f"steps/{attaching}").text, "events"))
-    assert "sketch.png image, 40 × 20" in events and f"Not attached: {tmp_path}/junk.bin" in events
+    assert "sketch.png · image, 40 × 20" in events and f"Not attached: {tmp_path}/junk.bin" in events
 
     address = f"steps/{newest(pilot, 'chat_reply')}"
     calls = part(client.get(address).text, "server-calls")

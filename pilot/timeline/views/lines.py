@@ -48,8 +48,9 @@ class Lines:
         return found
 
     def is_aside(self, step: int) -> bool:
-        """A question that was asked during a build is answered in a step that no branch leads to."""
-        return step not in self.branches
+        """A question that was asked during a build is answered in a job of its own, to which no branch leads."""
+        parent = self.parents[step]
+        return step not in self.branches and parent in self.tasks and self.tasks[parent][0] != self.tasks[step][0]
 
     def through(self, step: int) -> set[int]:
         """The steps before and after this one: on the current line if it lies there, or else on its own branch."""

@@ -18,7 +18,7 @@ class TaskCost(NamedTuple):
     spent: Spending
 
 
-def task_costs(record: Record, lines: Lines, **where: object) -> list[TaskCost]:
+def task_costs(record: Record, lines: Lines, **where: int) -> list[TaskCost]:
     """In the order of their first calls."""
     parts: dict[tuple[int, int | None, str], dict[int, Spending]] = defaultdict(dict)
     for step, spent in record.calls.spent_by("step_id", **where).items():
