@@ -61,7 +61,7 @@ class Costs:
         key = (cost.job, cost.task, cost.branch)
         if key not in self._titles:
             state = self._record.content.state(self._record.history.step(cost.last_step).state)
-            self._titles = {(cost.job, each.id, cost.branch): each.title for each in state.tasks}
+            self._titles |= {(cost.job, each.id, cost.branch): each.title for each in state.tasks}
         return f"{cost.task}. {self._titles.get(key, 'Task')}"
 
     def _scaled(self, bars: Sequence[Bar]) -> list[Bar]:
