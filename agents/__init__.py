@@ -65,10 +65,10 @@ STEPS = {
     "try_readme": StepKind("Pilot", "trying the README", readme_trial.try_readme, "finish start_task", ()),
     # When a check fails.
     "diagnose": StepKind(
-        "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck"
+        "Debugger", "looking for the cause", diagnosis.diagnose, "try_fix diagnose check backtrack stuck split"
     ),
     "try_fix": StepKind(
-        "Debugger", "trying a fix", trial.try_fix, "review_hunks diagnose check backtrack stuck", DRAFTS
+        "Debugger", "trying a fix", trial.try_fix, "review_hunks diagnose check backtrack stuck split", DRAFTS
     ),
     "backtrack": StepKind("Architect", "looking for a wrong turn", backtracker.backtrack, "stuck", ()),
     "reconsider": StepKind("You", "deciding again", markers.reconsider, "answer write_spec plan try_fix", ()),

@@ -16,7 +16,7 @@ from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work
 from pilot.tools.mcp import mcp_tools
-from pilot.tools.remember import remembered
+from pilot.tools.remember import remembered, requests_heard
 from pilot.tools.rules import tell_new_rules
 from pilot.tools.tool import ToolContext
 from pilot.tools.verification import failures, verify
@@ -35,19 +35,19 @@ _RECALLED = 50
 def chat_turn(state: State, context: Context) -> Next | End:
     if not state.wish and not state.chat.turns:
         context.note(GREETING)
-    while True:
+    # What was sent while the agent worked is a message, whatever it begins with.
+    said = "" if state.wish else "\n\n".join(requests_heard(state, context))
+    while not said:
         question = Question(kind="text", text="plan>" if state.chat.read_only else "you>", recall=state.chat.said)
-        typed = state.wish or "\n\n".join(context.messages()) or context.ask(question).text.strip()
+        typed = state.wish or context.ask(question).text.strip()
         name, rest = parts_of(typed)
-        if name in ("", "/exit") or (name == "/build" and rest):
-            return End(state.but(wish=rest if name == "/build" else ""))
+        if typed in ("", "/exit") or (name == "/build" and rest):
+            return End(state.but(wish=rest))
         if is_command(typed):
-            state = carried_out(typed, state, context)
-        elif typed := remembered(typed, state, context):
-            break
-        state = state.but(wish="")
-    task = Task(id=state.next_task_id, title=one_line(typed, 60), details=typed)
-    chat = state.chat.but(said=(*state.chat.said, typed)[-_RECALLED:], turns=state.chat.turns + 1)
+            state, typed = carried_out(typed, state, context), rest if name == "/plan" else ""
+        said, state = typed and remembered(typed, state, context), state.but(wish="")
+    task = Task(id=state.next_task_id, title=one_line(said, 60), details=said)
+    chat = state.chat.but(said=(*state.chat.said, said)[-_RECALLED:], turns=state.chat.turns + 1)
     return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
 
 

@@ -35,33 +35,41 @@ class Singles(Outcome):
 
 def split(state: State, context: Context) -> Next:
     """Between tasks, the same call may already specify the requests, or ask about them."""
-    is_new = not (state.amendments or state.work.heard)
-    wishes = [remembered(state.wish, state, context) if is_new else state.wish, *requests_heard(state, context)]
-    if not (state := state.but(wish="\n\n".join(filter(None, wishes)))).wish:
+    if state.work.heard:
+        return _split_heard(state, context)
+    wishes = [state.wish if state.amendments else remembered(state.wish, state, context)]
+    if not (state := state.but(wish="\n\n".join(filter(None, [*wishes, *requests_heard(state, context)])))).wish:
         return onward(state, "only a rule")
     with_words = state.with_words(state.wish)
     requests, reply = _sorted(with_words, context)
     is_plain = len(requests) == len(latest(with_words)) == 1 and not state.amendments
-    is_spared = is_plain and context.may_spare(_CONFIRMATION, about=str(requests))
-    if not is_spared:
+    if not (is_plain and context.may_spare(_CONFIRMATION, about=str(requests))):
         context.emit(RequestsSplit(requests=tuple(requests)))
-    # What an agent has acted on already is past confirming.
-    if not (is_spared or state.work.heard):
         verdict = context.ask(_CONFIRMATION, about=str(requests), routine=True)
         if verdict.text:
             return Next("split", state.but(amendments=(*state.amendments, verdict.text)), "corrected")
         if verdict.choice != "approve":
             return onward(state.but(amendments=()), "forgotten")
-    state = with_words.with_words(*state.amendments).but(amendments=())
-    if state.work.heard:
-        state, requests = _as_heard(state, requests)
-    requests = [_answered(each, state, context) if each.kind == "question" else each for each in requests]
-    state = state.but(requests=(*state.requests, *requests))
+    state = _with_requests(with_words.with_words(*state.amendments).but(amendments=()), requests, context)
     if reply is None:
         state = _taken_in(state, context, requests[0].text) if state.work.task else state
         return onward(state, counted(len(requests), "request"))
     state = taken_together(state, [each for each in requests if each.changes_spec])
     return proposed(state, reply) if isinstance(reply, SpecChange) else to_answers(state, reply)
+
+
+def _split_heard(state: State, context: Context) -> Next:
+    """What an agent has acted on is past confirming. Newer messages wait, or they too would count as acted on."""
+    state = state.with_words(state.wish)
+    requests, _ = _sorted(state, context)
+    context.emit(RequestsSplit(requests=tuple(requests)))
+    state, requests = _as_heard(state, requests)
+    return onward(_with_requests(state, requests, context), counted(len(requests), "request"))
+
+
+def _with_requests(state: State, requests: Sequence[UserRequest], context: Context) -> State:
+    settled = [_answered(each, state, context) if each.kind == "question" else each for each in requests]
+    return state.but(requests=(*state.requests, *settled))
 
 
 def _as_heard(state: State, requests: Sequence[UserRequest]) -> tuple[State, list[UserRequest]]:

@@ -11,6 +11,7 @@ from pilot.tools.draft import Draft
 
 from ..errors import OutOfIdeas
 from ..evidence import in_brief, suspects
+from ..feedback import heard_first
 from ..human.stuck import pick_fix
 from ..small.strategy import SMALL, unless_small
 from .case import DebugContext, most_attempts
@@ -57,6 +58,8 @@ def _next_fix(case: DebugContext, fixes: Sequence[Fix]) -> Fix | Next:
 
 
 def out_of_ideas(state: State, why: str) -> Next:
+    if splitting := heard_first(state):
+        return splitting
     return Next("backtrack" if state.job.rules.takes_requests else "stuck", state.working(stuck=why), why)
 
 

@@ -21,13 +21,13 @@ def carried_out(typed: str, state: State, context: Context) -> State:
     name, rest = parts_of(typed)
     match name:
         case "/plan":
-            return state.but(chat=state.chat.but(read_only=not state.chat.read_only))
+            return state.but(chat=state.chat.but(read_only=bool(rest) or not state.chat.read_only))
         case "/model":
             context.note(context.observe(["model", rest], lambda: _model(rest, context), str))
         case "/cost":
             context.note(f"This chat: {context.models.spent().in_words}")
         case "/undo" if state.chat.turns:
-            raise UndoWanted
+            raise UndoWanted(read_only=state.chat.read_only)
         case "/undo":
             context.note("This chat has no turn to take back. `pilot undo` takes back earlier work.")
         case _:

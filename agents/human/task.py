@@ -15,6 +15,7 @@ from pilot.tools.draft import Draft
 from pilot.tools.remember import requests_heard
 from pilot.tools.verification import failures, unproven
 
+from ..feedback import to_split
 from ..routine.agenda import afresh, has_requests, onward
 from ..verdicts import verdict_on
 from . import message
@@ -32,7 +33,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
     rules = state.job.rules
     if messages := context.messages() if rules.takes_requests else requests_heard(state, context):
         if rules.takes_requests:
-            return Next("split", state.but(wish="\n\n".join(messages)), "asked for changes")
+            return to_split(state, messages, "asked for changes")
         return Next(
             "develop", afresh(state).working(feedback=messages, asked=(*work.asked, *messages)), "asked for changes"
         )

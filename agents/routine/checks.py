@@ -25,6 +25,7 @@ from pilot.tools.verification import (
     verify,
 )
 
+from ..feedback import heard_first
 from ..tester import warrants_testing
 
 _MOST_LISTED = 20
@@ -33,8 +34,8 @@ _MOST_LISTED = 20
 def check(state: State, context: Context) -> Next:
     if state.job.rules.converses:
         return Next("chat_review", state)
-    if state.work.heard and state.job.rules.takes_requests:
-        return Next("split", state.but(wish="\n\n".join(each.question for each in state.work.heard)))
+    if splitting := heard_first(state):
+        return splitting
     if state.work.disputes:
         return Next("judge_check", state)
     results = verify(state, context)

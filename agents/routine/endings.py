@@ -15,6 +15,7 @@ from pilot.schema.state import State, Work
 from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
 
 from ..commit_message import made_up
+from ..feedback import to_split
 from ..small.strategy import SMALL, unless_small
 from .agenda import onward
 from .checks import after_checks, ended_badly
@@ -118,7 +119,7 @@ def _rounds_allowed(context: Context) -> int:
 
 def finish(state: State, context: Context) -> Next | End:
     if state.job.rules.takes_requests and (messages := context.messages()):
-        return Next("split", state.but(wish="\n\n".join(messages)), "more to do")
+        return to_split(state, messages, "more to do")
     if is_readme_due(state, context):
         return Next("try_readme", state, "the README comes first")
     rules = state.job.rules

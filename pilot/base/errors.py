@@ -17,6 +17,10 @@ class Refused(PilotError):
     """A model's reply, edit or tool call cannot be used. The message is written for the model to act on."""
 
 
+class CutShort(Refused):
+    """A tool call was interrupted, and the user does not want it made again."""
+
+
 class Stopped(BaseException):
     """The user has told the build to stop. Like Ctrl-C, it passes every handler of ordinary errors."""
 

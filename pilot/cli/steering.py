@@ -102,6 +102,8 @@ class SteeringLine:
             self._unsent = self._session.default_buffer.text
             if suspends:
                 os.killpg(0, signal.SIGTSTP)
+                # The signal takes a moment to stop this thread, which must not take the terminal again first.
+                self._closing.wait(_FRAME_SECONDS)
 
     def _tend(self) -> None:
         app = self._session.app

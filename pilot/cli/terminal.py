@@ -44,7 +44,9 @@ class Terminal:
         return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
     def show(self, event: events.Event) -> None:
-        if not self._is_news(event) or (drawn := screen(event)) is None:
+        is_repeat = self._is_repeat(event)
+        self._follow(event)
+        if is_repeat or (drawn := screen(event)) is None:
             return
         is_long = isinstance(event, events.ExamplesShown) or (isinstance(event, events.Diff) and event.paged)
         if is_long and self.present:
@@ -54,31 +56,34 @@ class Terminal:
         if isinstance(event, events.Finished) and event.start:
             self._print(way_in(event, self._from_here), soft_wrap=True)
 
-    def _is_news(self, event: events.Event) -> bool:
-        """It also brings the progress up to date."""
-        progress = self._progress
-        was_asked, self._just_asked = self._just_asked, False
+    def _is_repeat(self, event: events.Event) -> bool:
         match event:
             case events.StepStarted():
-                earlier, progress.step = progress.step, event
+                return self._progress.step is not None and self._progress.step.agent == event.agent
+            case events.Replied():
+                return self._just_asked
+            case events.Checked():
+                # A pass is reported again, unchanged, when it did not have to run again.
+                return event.result.status == "passed" and self._results.get(event.result.check) == event.result
+        return False
+
+    def _follow(self, event: events.Event) -> None:
+        progress, self._just_asked = self._progress, False
+        match event:
+            case events.StepStarted():
+                progress.step = event
                 progress.clear()
                 self._start_progress(is_at_work=event.agent not in ("You", "Pilot"))
-                return earlier is None or earlier.agent != event.agent
             case events.Called():
                 progress.total = event.total
                 progress.clear()
             case events.Said() if event.agent == "You":
                 progress.unheard = progress.unheard[1:]
-            case events.Replied():
-                return not was_asked
             case events.CommandRan() | events.Swept():
                 progress.clear()
             case events.Checked():
                 progress.clear()
-                # A pass is reported again, unchanged, when it did not have to run again.
-                earlier_result, self._results[event.result.check] = self._results.get(event.result.check), event.result
-                return earlier_result != event.result or event.result.status != "passed"
-        return True
+                self._results[event.result.check] = event.result
 
     def streaming(self, text: str, part: Part = "reply") -> None:
         self._progress.add(text, part)
@@ -99,6 +104,8 @@ class Terminal:
     def ask(self, question: Question, *, unattended: bool = False, withdrawn: Signal | None = None) -> Answer | None:
         self._stop_progress()
         self._progress.clear()
+        if question.recall is not None:
+            self._progress.unheard = ()
         unattended |= not self.present
         self._console.print(question_screen(question, with_options=unattended))
         if unattended:

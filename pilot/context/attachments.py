@@ -26,12 +26,13 @@ class Attachments:
         self._session = journal.session
         self._is_attended = is_attended
         self.all = journal.record.content.state(journal.step.state).attachments
+        self.in_briefing: list[Attachment] = []
 
-    @property
-    def paths(self) -> list[str]:
-        """Files of the project are shown as they are now, among its other files, and not as they were attached."""
+    def take_over_files(self) -> list[str]:
+        """The paths of those in the project, which a briefing shows as they are now, among its other files."""
         files = self._journal.record.content.tree(self._journal.trees.disk)
-        return [each.path for each in self.all if each.kind == "text" and each.path in files]
+        self.in_briefing = [each for each in self.all if each.kind == "text" and each.path in files]
+        return [each.path for each in self.in_briefing]
 
     def file(self, mention: str) -> File | None:
         """What `@name` stands for: an image as it was, or the redacted text."""
@@ -105,7 +106,7 @@ class Attachments:
 
     def name_the_unseen(self) -> None:
         """Call it after a reply: that a model takes no images may be learned only from a request that has one."""
-        if not (attached := [each for each in self.all if each.blob and each.path not in self.paths]):
+        if not (attached := [each for each in self.all if each.blob and each not in self.in_briefing]):
             return
         model = self._session.model(self._journal.step.agent)
         if model.profile.name == "small":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pilot.base.errors import Refused
+from pilot.base.errors import CutShort, Refused
 from pilot.base.text import clipped
 from pilot.checks.server import free_port
 from pilot.context import data_changes, dependencies
@@ -141,7 +141,7 @@ class Commands:
                 yes="Run it again",
             )
             if ask(journal, again).choice == "no":
-                raise Refused("The command was interrupted, and its changes to files are gone. It was not run again.")
+                raise CutShort("The command was interrupted, and its changes to files are gone. It was not run again.")
 
     def _in_copy(self, command: str, stack: Stack, tree: str, name: str) -> Ran:
         session, is_install = self._session, installs_packages(command)

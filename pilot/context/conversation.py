@@ -96,8 +96,8 @@ class Conversation:
         self._arrived: Reply | PromptTooLong | None = None
 
     def _opened(self) -> tuple[Message, ...]:
-        """Attachments change least often, so they come first. Those from the project are among its files."""
-        self.shown = [each for each in self._attachments.all if each.path in self._attachments.paths]
+        """Attachments change least often, so they come first."""
+        self.shown = list(self._attachments.in_briefing)
         attached = self._attached()
         system, *rest = self._prompt.messages(self._budget)
         return system, *attached, *rest

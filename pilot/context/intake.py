@@ -36,8 +36,7 @@ class Intake:
 
     def utterance(self, text: str) -> Utterance:
         found: dict[str, Attachment] = {}
-        # A line that starts with ! is a command.
-        for each in () if text.startswith("!") else mentions_in(text):
+        for each in mentions_in(text):
             if each.is_address:
                 attachments = self._page(each)
             elif (named := self._file_named(each)) is None:
@@ -55,8 +54,9 @@ class Intake:
         return Utterance(text=self.redactor.text(text), attachments=self.redactor.data(kept))
 
     def answer(self, question: Question, given: Answer) -> Answer:
-        """Text that the user was given to edit, such as a file or a command, is no message."""
-        if question.draft is not None or given.attachments:
+        """Text that the user was given to edit, such as a file, is no message. Nor is a chat's !COMMAND."""
+        is_command = question.recall is not None and given.text.startswith("!")
+        if question.draft is not None or given.attachments or is_command:
             return given.but(text=self.redactor.text(given.text))
         return given.but(**dict(self.utterance(given.text)))
 

@@ -24,7 +24,7 @@ from pilot.store.tables import Effect, EventRow, Step
 
 T = TypeVar("T")
 _CONSENTS = ("question", "permission", "grant")
-_NEVER_REPEATED_UNASKED = ("command", "mcp call")
+_NEVER_REPEATED_UNASKED = ("command", "own command", "mcp call")
 _REUSED = ("model", "question", "message", "mcp tools")
 
 
@@ -64,8 +64,8 @@ class Journal:
             # What was cut short in an abandoned run is still interrupted.
             if earlier and earlier.result is None:
                 self.intend(new, request)
-            # A command's changes went with its copy, but what a server did stays done.
-            elif earlier and kind == "mcp call":
+            # An agent's command lost its changes with its copy. What a server or the user did stays done.
+            elif earlier and kind != "command":
                 new.request = _plain(request)
                 self.finish(new, earlier.result)
             return new

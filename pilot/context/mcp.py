@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pilot.base.data import to_json
-from pilot.base.errors import PilotError, Refused, UsageError
+from pilot.base.errors import CutShort, PilotError, Refused, UsageError
 from pilot.context.journal import Journal
 from pilot.context.mcp_consent import UNASKED, Consent
 from pilot.context.questions import ask
@@ -65,7 +65,7 @@ class Mcp:
                 yes="Make it again",
             )
             if ask(journal, again).choice == "no":
-                raise Refused("The call was interrupted, and may or may not have happened. It was not made again.")
+                raise CutShort("The call was interrupted, and may or may not have happened. It was not made again.")
 
     def _has_servers(self) -> bool:
         servers = self._session.mcp_servers

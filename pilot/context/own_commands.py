@@ -23,7 +23,7 @@ def run_own(journal: Journal, command: str, stack: Stack) -> Outcome:
         question = choose(f"Run it? {why}", detail=command, takes_text=False, decline="No", once="Yes, run it")
         if ask(journal, question).choice == "decline":
             raise Refused("The command was not run.")
-    effect = journal.begin("command", command)
+    effect = journal.begin("own command", command)
     if not effect.finished and effect.id is not None:
         journal.finish(effect, None)
     elif not effect.finished:

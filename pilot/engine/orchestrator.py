@@ -9,7 +9,8 @@ from pilot.context.context import Context
 from pilot.context.journal import Diverged, Journal
 from pilot.context.session import Session
 from pilot.engine.steps import End, Flow, GoBack, StepKind, Transition
-from pilot.schema.events import StepStarted
+from pilot.schema.attachments import Utterance
+from pilot.schema.events import Note, StepStarted
 from pilot.schema.state import State
 from pilot.store.tables import Step
 from pilot.timeline import snapshot
@@ -102,7 +103,17 @@ def _close(journal: Journal, context: Context, outcome: Transition, following: s
             history.add_marker(name, step, kind, by, decision)
         history.branch.step_id, history.branch.open_id = step.id, None
         if isinstance(outcome, End):
+            close_messages(session)
             snapshot.return_to_interrupted(project, outcome.state)
+
+
+def close_messages(session: Session) -> None:
+    """Left waiting, they would set some later, unrelated work going."""
+    for letter in session.inbox.messages():
+        if letter.status == "waiting":
+            text = Utterance.model_validate(letter.body).text
+            session.frontend.show(Note(text=f"The work ended before anyone heard this: {text}", warning=True))
+        letter.status = "dropped"
 
 
 def _without_secrets(state: State, session: Session) -> State:

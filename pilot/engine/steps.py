@@ -41,6 +41,9 @@ Transition: TypeAlias = Next | GoBack | End
 class UndoWanted(Exception):
     """The user wants a chat's last turn taken back. The step that raises this leaves nothing on the line of history."""
 
+    def __init__(self, *, read_only: bool) -> None:
+        self.read_only = read_only
+
 
 @dataclass(frozen=True)
 class StepKind:

@@ -1,13 +1,18 @@
 """How a message names a file (`@path`, or `@"a path with spaces"`) or a web page."""
 
 import mimetypes
+import os
 import re
+import shutil
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pilot.base.data import digest
 from pilot.base.paths import cache_folder
+from pilot.files.secrets.files import is_secret_file
 
 # Code comes first, so that a decorator or an address inside it is passed over.
 _FOUND = re.compile(
@@ -23,6 +28,7 @@ _ENDINGS = {
     *mimetypes.MimeTypes().types_map[True],
     *(".md", ".log", ".webp", ".yaml", ".yml", ".toml", ".ts", ".tsx", ".jsx", ".sql", ".diff", ".patch", ".docx"),
 }
+_UPLOAD_SECONDS = 7 * 24 * 3600
 
 
 class Mention(NamedTuple):
@@ -34,9 +40,11 @@ class Mention(NamedTuple):
 
     @property
     def is_surely_a_file(self) -> bool:
-        """As against `@ann`, `@app.route` or `@types/node`."""
+        """As against `@ann`, `@app.route`, `@types/node` or the import alias `@/components`."""
         name = self.names[-1]
-        return self.written[1] in "\"'" or name.startswith(("/", "./", "../", "~/")) or _has_known_ending(name)
+        is_rooted = name.startswith("/") and os.access("/" + name.split("/")[1], os.F_OK) and name.count("/") > 1
+        is_path = is_rooted or name.startswith(("./", "../", "~/"))
+        return self.written[1] in "\"'" or is_path or _has_known_ending(name)
 
 
 def mentions_in(text: str) -> Iterator[Mention]:
@@ -73,6 +81,17 @@ def mention_of_upload(name: str, data: bytes) -> str:
     """For a front end that is handed a file's contents, and no path to it."""
     plain = re.sub(r"[^\w.+-]", "_", name.rpartition("/")[2]).rstrip(".")[-100:]
     file = uploads_folder() / digest(data) / (plain or "attachment")
+    _forget_old_uploads()
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.write_bytes(data)
+    os.utime(file.parent)
+    # A secret file is turned down by its name, so no copy of it need lie about.
+    file.write_bytes(b"" if is_secret_file(file.name) else data)
     return mention(file)
+
+
+def _forget_old_uploads() -> None:
+    """The record has its own copy of each one that was sent."""
+    for folder in uploads_folder().glob("*"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - _UPLOAD_SECONDS:
+                shutil.rmtree(folder)

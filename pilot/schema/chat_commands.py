@@ -3,7 +3,7 @@
 import re
 
 CHAT_COMMANDS = {
-    "/plan": "Turns read-only mode on or off.",
+    "/plan [TEXT]": "Turns read-only mode on or off. With a message, it turns it on.",
     "/build TEXT": "Hands a request to the full chain, as `pilot change` does.",
     "/undo": "Takes back the last turn, with its edits.",
     "/model [NAME]": "Shows the model, or switches to PROVIDER:NAME.",
@@ -16,5 +16,5 @@ CHAT_COMMANDS = {
 
 
 def is_command(typed: str) -> bool:
-    """A message may well begin with a path, such as /api/items."""
-    return re.match(r"!|/[A-Za-z]+(?:\s|$)", typed) is not None
+    """A message may well begin with a path, such as /api/items or /login."""
+    return re.match(r"!|/[A-Za-z]+\s*$|/(?:plan|build|model)\s", typed) is not None

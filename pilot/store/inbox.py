@@ -28,9 +28,8 @@ class Letters:
 
     def messages(self) -> Sequence[Letter]:
         """Those that wait, and those that only an abandoned run of a step has read."""
-        unread = (
-            select(Letter).outerjoin(Step).where(Letter.kind == "message", or_(_WAITING, Step.status == "abandoned"))
-        )
+        is_to_hear_again = (Letter.status == "taken") & (Step.status == "abandoned")
+        unread = select(Letter).outerjoin(Step).where(Letter.kind == "message", or_(_WAITING, is_to_hear_again))
         return self._session.scalars(unread.order_by(Letter.id)).all()
 
     def close_stops(self, status: str) -> None:

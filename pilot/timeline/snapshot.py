@@ -16,10 +16,10 @@ def git_has_moved(project: Project, since: Step) -> bool:
     if project.git_is_elsewhere(since):
         return True
     head = project.git_position().head
-    return head != since.git_head and (head is None or head != _own_commit(project, since))
+    return head != since.git_head and (head is None or head != own_commit(project, since))
 
 
-def _own_commit(project: Project, step: Step) -> str | None:
+def own_commit(project: Project, step: Step) -> str | None:
     """The commit that an unfinished step has made already."""
     if project.repository is None or step.status != "open":
         return None
@@ -33,7 +33,7 @@ def abandon_open_step(project: Project) -> None:
     step = history.unfinished
     if step is None or step.status != "open":
         return
-    trees, commit, effects = history.latest_trees(), _own_commit(project, step), project.record.effects.of_step(step.id)
+    trees, commit, effects = history.latest_trees(), own_commit(project, step), project.record.effects.of_step(step.id)
     with project.record.transaction():
         for effect in effects:
             if effect.kind == "write" and not effect.finished:

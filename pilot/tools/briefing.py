@@ -69,7 +69,7 @@ def briefing(
 ) -> Fitted[Briefing]:
     """The rules and skills come first. Files that were `read` earlier bring their folders' rules, and are not shown."""
     book, layout = Rulebook(context, draft), context.surroundings.layout
-    named = [*context.attachments.paths, *named]
+    named = [*context.attachments.take_over_files(), *named]
     has_tools = context.profile.name != "small"
     place = layout.place if has_tools else ""
     for fault in layout.faults:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pilot.base.errors import Refused
+from pilot.base.errors import CutShort, Refused
 from pilot.base.text import clipped, one_line
 from pilot.context.context import Context
 from pilot.context.conversation import Conversation
@@ -37,10 +37,12 @@ class Used(NamedTuple):
 def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolContext) -> Iterator[Used]:
     """A tool's failure goes back to the model, and never ends the build."""
     named = {each.name: each for each in tools}
-    agent.refused_in_turn = False
+    agent.refused_in_turn = is_cut_short = False
     for call in calls:
         subject, error, agent.pictures = "", "", []
         try:
+            if is_cut_short:
+                raise CutShort("This call was not made, since the user interrupted one before it.")
             if call.name not in named:
                 raise Refused(f"There is no tool {call.name} for you. Yours are: {', '.join(named)}.")
             arguments = named[call.name].read(call.arguments)
@@ -48,7 +50,7 @@ def carry_out(calls: Sequence[ToolCall], tools: Sequence[Tool], agent: ToolConte
             result = named[call.name].use(agent, **arguments)
         except Refused as refusal:
             result = error = str(refusal)
-            agent.refused_in_turn = True
+            agent.refused_in_turn, is_cut_short = True, isinstance(refusal, CutShort)
         agent.context.emit(ToolUsed(name=call.name, subject=one_line(subject, 200), error=one_line(error, 200)))
         if edited := agent.draft.hand_edits():
             result += f"\n\nMeanwhile, these changed outside your edits (keep those changes): {', '.join(edited[:20])}"

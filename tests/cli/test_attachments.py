@@ -2,7 +2,9 @@
 
 import base64
 import io
+import os
 from functools import partial
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -77,7 +79,9 @@ def test_what_cannot_be_attached_is_named_to_the_user_and_to_the_model(asked, pi
 
 
 def test_other_uses_of_the_sign_attach_nothing(asked):
-    words = "Ask @ann or bo@prices.py why @app.route and `@prices.py` need @types/node at http://localhost:3000/x"
+    words = (
+        "Ask @ann or bo@prices.py why @app.route and `@prices.py` need @types/node or @/ui/Tab at http://localhost:3/x"
+    )
     ran = asked(words)
     assert (attached(ran), ran.notes) == ({}, "")
 
@@ -184,3 +188,18 @@ def test_a_bug_reports_attachment_reaches_the_interview_and_the_debugger(pilot, 
     pilot("change", "It is wrong, see @report.txt", status=3)
     pilot.answer("approve", status=1)
     assert ["The total was 7." in prompt for prompt in model.prompts()] == [True] * 3
+
+
+def test_a_file_of_the_project_reaches_the_tester_who_is_shown_no_code(pilot, model):
+    model.say(calc.one_task_planned(), say.built(say.write("calc.py", calc.CALC)), say.reports())
+    pilot.new("--yes")
+    pilot.put({"rules.txt": "Round half up.\n"})
+    pilot("test", "Check it against @rules.txt", "--yes")
+    assert [prompt.count("Round half up.") for prompt in model.prompts("Tester")] == [1]
+
+
+def test_no_copy_of_an_uploaded_secret_file_or_of_an_old_upload_is_kept():
+    old = Path(mention_of_upload("notes.txt", b"Old").lstrip("@"))
+    os.utime(old.parent, (0, 0))
+    assert Path(mention_of_upload(".env", b"TOKEN=Zq8rT2mV9xK4pL7w").lstrip("@")).read_bytes() == b""
+    assert not old.exists()

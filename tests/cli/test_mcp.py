@@ -16,6 +16,7 @@ from tests.support import calculator as calc
 from tests.support import mcp_server
 from tests.support import replies as say
 from tests.support.driver import BUILDING
+from tests.support.screen import Screen
 from tests.support.scripted import Reply
 
 NOTE = say.call("mcp_book_note", text="milk")
@@ -396,3 +397,17 @@ def test_someone_with_no_server_pays_nothing(pilot, model, book):
     assert "pilot.api" in imported and not imported & {"mcp", "mcp_types", "pilot.mcp.server"}
     assert "mcp" not in json.dumps(model.requests).lower()
     assert not pilot.query("SELECT 1 FROM effects WHERE kind LIKE 'mcp%' OR request LIKE '%mcp%'")
+
+
+def test_the_calls_after_one_that_the_user_interrupts_are_not_made(pilot, model, book):
+    configure(book=book.program | {"allow": ["*"]})
+    model.say(say.developer(say.call("mcp_book_hang"), NOTE), DONE)
+    screen = Screen("chat", "Use the tools.", "-C", pilot.root)
+    screen.see("calling hang")
+    screen.process.send("\x1b")
+    screen.choose("Go on")
+    screen.choose("No: tell")
+    screen.type("you>", "/exit")
+    assert screen.end() == 0
+    assert "the user interrupted one before it" in model.prompts()[-1]
+    assert not any("milk" in each for each in book.calls)

@@ -133,3 +133,51 @@ def test_a_chat_switches_its_model_and_runs_the_users_commands_once(project, mod
 
 def test_a_command_in_a_chats_first_words_needs_consent(project):
     assert project("chat", "!touch mine", status=3).question["detail"] == "touch mine"
+
+
+def test_the_users_command_is_not_run_again_when_git_moves(project):
+    project("chat", status=3)
+    project.answer("!echo run >> log.txt")
+    project.git("commit", "--allow-empty", "-m", "Mine")
+    project("resume", status=3)
+    assert project.read("log.txt") == "run\n"
+
+
+def test_words_that_only_look_like_commands_reach_the_model(project, model):
+    model.say(say.developer(TIDY), Reply("Developer", "Swapped."), say.hunks(1).during(saying(project, "/undo")))
+    model.say(Reply("Developer", "Undo what?"), Reply("Developer", "No login here."))
+    project("chat", "Swap the factors", status=3)
+    project.answer("always", "commit", "/login fails")
+    assert [prompt.splitlines()[-1] for prompt in model.prompts("Developer")[-2:]] == ["/undo", "/login fails"]
+    assert "2 * amount" in project.read("prices.py")
+
+
+def test_plan_takes_a_message_and_outlasts_an_undo(project, model):
+    model.say(Reply("Developer", "Hello."), Reply("Developer", "With a rate."))
+    project("chat", "Hi", status=3)
+    assert project.answer("/plan How to add a discount?").question["recall"] == ["Hi", "How to add a discount?"]
+    assert [project.answer("/undo").question["text"] for _ in range(2)] == ["plan>", "plan>"]
+
+
+def test_a_second_correction_does_not_count_as_heard_with_the_first(pilot, model):
+    model.say(calc.one_task_planned(), say.developer(WRITE).during(saying(pilot, "Keep it short.")), say.develops())
+    model.say(say.hunks(1).during(saying(pilot, "Subtract too.")), say.requests("change: Keep it short."))
+    model.say(say.requests("change: Subtract too."), say.built(calc.SUBTRACT))
+    pilot.new("--yes")
+    assert "Subtract too." in model.prompts("Developer")[-1]
+
+
+def test_a_message_that_nobody_hears_is_shown_and_sets_no_later_work_going(pilot, model):
+    model.say(calc.one_task_planned(), say.built(WRITE), say.reports().during(saying(pilot, "Delete the tests")))
+    pilot.new("--yes")
+    assert "before anyone heard this: Delete the tests" in pilot("test", "--yes").notes
+    assert pilot("chat", status=3).question["text"] == "you>"
+
+
+def test_a_feature_that_the_debugger_hears_is_noted_before_it_gives_up(pilot, model):
+    idle = Reply("Debugger", "Hm.")
+    model.say(calc.one_task_planned(), say.develops(say.write("calc.py", "print(0)\n")), say.hunks(1))
+    model.say(idle.during(saying(pilot, "Subtract too.")), idle, idle, say.requests("feature: Subtract too."))
+    model.say(Reply("Spec Writer", status=402))
+    pilot.new("--yes", status=1)
+    assert [(each.kind, each.text) for each in pilot.state().requests] == [("feature", "Subtract too.")]

@@ -3,6 +3,7 @@
 import re
 import signal
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -146,3 +147,37 @@ def test_a_long_check_shows_its_time_and_its_latest_line_without_secrets(pilot):
     screen.until(lambda: re.search(r"  sh slow.sh 0:\d\d\n  12 of 40 with \[\[REDACTED:TOKEN]]\n", screen.text))
     screen.process.send(CTRL_C)
     assert screen.end() == 130
+
+
+def test_ctrl_c_drops_what_the_turn_had_heard_and_works_at_the_pause_too(pilot, model, released):
+    pilot.existing(shop.FILES)
+    first = threading.Event()
+    model.say(held(say.developer(TIDY), first), held(Reply("Developer"), released, "Deleting"))
+    screen = Screen("chat", "Swap the factors", "-C", pilot.root)
+    screen.see("Let me think")
+    send(screen, pilot, "Delete the tests")
+    first.set()
+    screen.see("Deleting")
+    screen.process.send(ESCAPE)
+    screen.see("Stop for now")
+    screen.process.send(CTRL_C)
+    screen.type("you>", "/exit")
+    assert (screen.end(), len(model.requests)) == (0, 2)
+
+
+def test_ctrl_c_just_after_a_commit_leaves_that_commit_on_record(pilot, model):
+    pilot.existing(shop.FILES)
+    hook = pilot.root / ".git/hooks/post-commit"
+    hook.write_text("#!/bin/sh\nsleep 600\n")
+    hook.chmod(0o755)
+    model.say(say.developer(TIDY), Reply("Developer", "Swapped."), say.hunks(1))
+    pilot("chat", "Swap the factors", status=3)
+    pilot.answer("always")
+    screen = Screen("resume", "-C", pilot.root)
+    screen.choose("Keep and commit")
+    assert any(len(pilot.subjects()) == 2 or time.sleep(0.1) for _ in range(900))
+    hook.unlink()
+    screen.process.send(CTRL_C)
+    screen.type("you>", "/exit")
+    assert screen.end() == 0
+    assert "1 commit" in pilot.text("pr").out

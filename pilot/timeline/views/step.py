@@ -120,7 +120,7 @@ def details(record: Record, step: Step) -> Details:
         commands=tuple(
             Ran.model_validate({"command": each.request, **(each.result or {})})
             for each in effects
-            if each.kind == "command"
+            if each.kind in ("command", "own command")
         ),
         checks=tuple(event.result for event in events if isinstance(event, Checked)),
         alternatives=tuple(each.fix for each in alternatives(record, step, Lines(record))),
