@@ -15,12 +15,13 @@ from pilot.acp.history import replay
 from pilot.acp.markdown import bullets, paragraphs, plain
 from pilot.acp.menus import COMMANDS, commands_update
 from pilot.acp.screens import status_screen
-from pilot.acp.standing import Standing, holds_code, standing_of
+from pilot.acp.standing import Standing, standing_of
 from pilot.acp.transcript import Outcome
 from pilot.api import Pilot
 from pilot.base.errors import PilotError, Stopped, UsageError, Waiting
 from pilot.engine.user import User
 from pilot.project.config import load_settings
+from pilot.project.folders import holds_code
 from pilot.project.project import reading
 from pilot.schema.questions import Question
 from pilot.store.tables import Move

@@ -12,8 +12,6 @@ from pilot.project.project import reading
 from pilot.schema.questions import Question
 from pilot.schema.state import Job, State
 
-_NO_CODE = {".git", ".git-draft-by-pilot", ".pilot", ".DS_Store", ".idea", ".zed", ".vscode"}
-
 
 @dataclass(frozen=True)
 class Standing:
@@ -45,11 +43,6 @@ def standing_of(root: Path) -> Standing:
             job_to_come=state.job.id if is_unfinished else history.jobs()[-1].id + 1,
         )
     return Standing(root.name)
-
-
-def holds_code(root: Path) -> bool:
-    """An editor puts its own settings into a folder as soon as it opens it."""
-    return any(each.name not in _NO_CODE for each in root.iterdir())
 
 
 def uncommitted_work(root: Path) -> list[Change]:

@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 _GROUPS = {
-    "Start here": "new change run resume undo",
+    "Start here": "new ui change run resume undo",
     "More ways to work": "init fix test chat ask apply acp",
     "While a build runs": "status answer say stop",
     "Look back": "log show diff why bisect serve replay list",

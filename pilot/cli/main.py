@@ -13,16 +13,17 @@ import typer
 
 from pilot.base.errors import Terminated
 from pilot.base.paths import record_file
-from pilot.cli.commands import acp, backups, build, history, inbox, inspect, look, replay, run, trace
+from pilot.cli.commands import acp, backups, build, history, inbox, inspect, look, replay, run, trace, ui
 from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["acp", "backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace"]
+__all__ = ["acp", "backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace", "ui"]
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.
 
   pilot new "A tool that ..."   build a new app
+  pilot ui                      the same, in a browser
   pilot init                    work on the code in this folder
   pilot fix                     debug this folder until its tests pass
   pilot replay --demo           watch a recorded build; it needs no model

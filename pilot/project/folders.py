@@ -9,6 +9,7 @@ from pilot.base.paths import record_file
 from pilot.project.project import enclosing_project
 
 WORKSPACE = "workspace"
+_NO_CODE = {".git", ".git-draft-by-pilot", ".pilot", ".DS_Store", ".idea", ".zed", ".vscode"}
 _FILLER = {"a", "an", "the", "that", "which", "to", "of", "for", "and", "its", "in", "with", "me", "build", "make"}
 _FILLER |= {"write", "create", "i", "want", "simple", "small", "app", "tool", "program", "command", "line", "python"}
 
@@ -47,3 +48,8 @@ def folder_to_adopt(folder: Path) -> Path:
 
 def project_or_folder(start: Path) -> Path:
     return enclosing_project(start) or folder_to_adopt(start)
+
+
+def holds_code(root: Path) -> bool:
+    """An editor puts its own settings into a folder as soon as it opens it."""
+    return any(each.name not in _NO_CODE for each in root.iterdir())

@@ -1,4 +1,4 @@
-"""Lets in only whoever has the printed address, and only from the inspector's own pages."""
+"""Lets in only whoever has the printed address, and only from Pilot's own pages."""
 
 import re
 from hmac import compare_digest
@@ -13,7 +13,7 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": _POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -26,28 +26,35 @@ _HEADERS = {
 class Guard:
     """The token is the first part of every path. A cookie would also go to the apps on this host's other ports."""
 
+    command = "pilot serve"
+    headers = HEADERS
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
-        self._token = token
+        self.token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self.headers)
             await send(message)
 
-        refusal = self._refusal(scope)
-        app = PlainTextResponse(refusal, 403) if refusal else self._app
-        await app({**scope, "root_path": f"/{self._token}"}, receive, send_guarded)
+        refusal = self.refusal(scope)
+        app = PlainTextResponse(refusal, 403) if refusal else self.admitted(scope)
+        await app({**scope, "root_path": f"/{self.token}"}, receive, send_guarded)
 
-    def _refusal(self, scope: Scope) -> str | None:
+    def refusal(self, scope: Scope) -> str | None:
+        """For a request that comes from elsewhere, whatever token it has."""
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not _OWN_HOST.fullmatch(host):
-            return "The inspector answers only to 127.0.0.1 and localhost."
+            return "Pilot answers only to 127.0.0.1 and localhost."
         if any(origin != f"http://{host}" for origin in headers.getlist("origin")):
-            return "The inspector answers only its own pages."
-        offered = scope["path"].removeprefix("/").partition("/")[0]
-        if not compare_digest(offered.encode("utf-8", "replace"), self._token.encode()):
-            return "Open the whole address that `pilot serve` printed."
+            return "Pilot answers only its own pages."
         return None
+
+    def admitted(self, scope: Scope) -> ASGIApp:
+        offered = scope["path"].removeprefix("/").partition("/")[0]
+        if compare_digest(offered.encode("utf-8", "replace"), self.token.encode()):
+            return self._app
+        return PlainTextResponse(f"Open the whole address that `{self.command}` printed.", 403)

@@ -14,31 +14,35 @@ from starlette.staticfiles import StaticFiles
 from pilot.base.errors import PilotError, UsageError
 from pilot.web import lab_routes, routes
 from pilot.web.guard import Guard
-from pilot.web.site import Site
+from pilot.web.site import Pages, Site
 
 LOOPBACK = "127.0.0.1"
+FAILURES = (PilotError, HTTPException, Exception)
 
 
-class Server:
+def listen(port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise UsageError(f"Port {port} is taken or not allowed. Name another, or leave --port out.") from error
+    # asyncio leaves this to us on a socket that it did not make, and each reply would wait 40 ms.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+class GuardedServer:
     """It listens as soon as it exists, so its address can be used at once."""
 
-    def __init__(self, site: Site, port: int) -> None:
-        try:
-            self._socket = socket.create_server((LOOPBACK, port))
-        except OSError as error:
-            raise UsageError(f"Port {port} is taken or not allowed. Name another, or leave --port out.") from error
-        # asyncio leaves this to us on a socket that it did not make, and each reply would wait 40 ms.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        token = secrets.token_urlsafe(24)
-        self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/{token}/"
-        static = Mount("/static", StaticFiles(packages=[("pilot.web", "static")]))
-        app = Starlette(
-            routes=[*routes.ROUTES, *lab_routes.ROUTES, static],
-            exception_handlers=dict.fromkeys((PilotError, HTTPException, Exception), _failure),
-        )
-        app.state.site = site
+    def __init__(self, guard: Guard, listening: socket.socket) -> None:
+        self._socket = listening
+        self.origin = f"http://{LOOPBACK}:{listening.getsockname()[1]}"
+        self.url = f"{self.origin}/{guard.token}/"
         settings = uvicorn.Config(
-            Guard(app, token),
+            guard,
             log_level="error",
             lifespan="off",
             ws="none",
@@ -56,7 +60,21 @@ class Server:
         self._server.should_exit = True
 
 
-def _failure(request: Request, error: Exception) -> Response:
+class Server(GuardedServer):
+    def __init__(self, site: Site, port: int) -> None:
+        super().__init__(Guard(inspector(site), new_token()), listen(port))
+
+
+def inspector(site: Site) -> Starlette:
+    static = Mount("/static", StaticFiles(packages=[("pilot.web", "static")]))
+    app = Starlette(
+        routes=[*routes.ROUTES, *lab_routes.ROUTES, static], exception_handlers=dict.fromkeys(FAILURES, failure)
+    )
+    app.state.site = site
+    return app
+
+
+def failure(request: Request, error: Exception) -> Response:
     status, text = 500, f"Pilot met an error of its own ({type(error).__name__}). The terminal shows where."
     if isinstance(error, HTTPException):
         status, text = error.status_code, "There is no such page." if error.status_code == 404 else error.detail
@@ -65,5 +83,5 @@ def _failure(request: Request, error: Exception) -> Response:
         status = 400 if request.method == "POST" else 404 if isinstance(error, UsageError) else 500
     if request.method == "POST":
         return PlainTextResponse(text.encode("utf-8", "replace"), status)
-    site: Site = request.app.state.site
+    site: Pages = request.app.state.site
     return site.page(request, "error", status=status, text=text)

@@ -16,23 +16,38 @@ from pilot.store.record import Record
 from pilot.web import formats
 
 
-class Site:
-    def __init__(self, record: Record, name: str, root: Path | None, runner: LabRunner) -> None:
-        """`root` is None for an exported record."""
-        self.name = name
-        self.root = root
-        self.lab = runner
-        self._record = record
-        self._lock = threading.Lock()
-        self._pages = jinja2.Environment(
-            loader=jinja2.PackageLoader("pilot.web", "pages"),
+class Pages:
+    """The templates of one package. Whatever they are given stays text."""
+
+    def __init__(self, package: str) -> None:
+        self.templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(package, "pages"),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             finalize=formats.visible,
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._pages.filters.update(formats.FILTERS)
+        self.templates.filters.update(formats.FILTERS)
+
+    def page(self, request: Request, name: str, /, status: int = 200, **values: object) -> HTMLResponse:
+        shared = {"site": self, "base": request.scope.get("app_root_path", request.scope["root_path"]), "query": ""}
+        html = self.templates.get_template(f"{name}.html").render({**shared, "pulse": None, **values})
+        return HTMLResponse(html.encode("utf-8", "backslashreplace"), status)
+
+
+class Site(Pages):
+    build_page = ""
+    """Inside `pilot ui`: the address of the page on which this app is built, and which takes its moves."""
+
+    def __init__(self, record: Record, name: str, root: Path | None, runner: LabRunner) -> None:
+        """`root` is None for an exported record."""
+        super().__init__("pilot.web")
+        self.name = name
+        self.root = root
+        self.lab = runner
+        self._record = record
+        self._lock = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[Record]:
@@ -49,8 +64,3 @@ class Site:
 
     def rewind_command(self, target: int | str) -> str:
         return shlex.join(["pilot", "rewind", str(target), "-C", str(self.root)])
-
-    def page(self, request: Request, name: str, /, status: int = 200, **values: object) -> HTMLResponse:
-        shared = {"site": self, "base": request.scope.get("app_root_path", request.scope["root_path"]), "query": ""}
-        html = self._pages.get_template(f"{name}.html").render({**shared, "pulse": None, **values})
-        return HTMLResponse(html.encode("utf-8", "backslashreplace"), status)

@@ -135,11 +135,15 @@ def _tasks(state: State, spent: dict[int, Spending]) -> tuple[TaskStatus, ...]:
 
 
 def apps_in(workspace: Path) -> list[App]:
+    return [app_at(folder) for folder in projects_in(workspace)]
+
+
+def projects_in(workspace: Path) -> list[Path]:
     folders = sorted(workspace.iterdir()) if workspace.is_dir() else []
-    return [_app(folder) for folder in folders if os.access(record_file(folder), os.F_OK)]
+    return [folder for folder in folders if os.access(record_file(folder), os.F_OK)]
 
 
-def _app(root: Path) -> App:
+def app_at(root: Path) -> App:
     try:
         with reading(root) as project:
             found = status_of(project, Settings())

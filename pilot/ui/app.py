@@ -1,0 +1,108 @@
+"""One app, as all its tabs share it: what they can do to it, and its record."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pilot.api import Pilot
+from pilot.base.paths import record_file
+from pilot.context.redaction import mask_for
+from pilot.project.project import Project, reading
+from pilot.store.lock import Busy
+from pilot.store.watch import Watch
+from pilot.ui.jobs import Job, Work
+
+
+class App:
+    def __init__(self, key: str, root: Path, folder: Path, flags: dict[str, Any]) -> None:
+        self.key = key
+        self.root = root
+        self.flags = flags
+        self.job = Job(root, folder, flags)
+        """The latest one that was started here."""
+        self.on_close = ExitStack()
+        """For whatever must end with the server."""
+        self._folder = folder
+        self._watch: Watch | None = None
+        self._kept: dict[object, Any] = {}
+        self._acting, self._keeping = threading.RLock(), threading.RLock()
+
+    @property
+    def pilot(self) -> Pilot:
+        """For what needs no lock. Jobs go through `start`."""
+        return self.job.pilot
+
+    def kept(self, make: Callable[["App"], Any]) -> Any:
+        """What `make` gives for this app. It is called once."""
+        with self._keeping:
+            if make not in self._kept:
+                self._kept[make] = make(self)
+            return self._kept[make]
+
+    @contextmanager
+    def reading(self) -> Iterator[Project]:
+        """One moment of the record, with the secrets in files masked."""
+        with reading(self.root) as project, project.record.frozen():
+            project.record.content.shown = mask_for(self.root).file
+            yield project
+
+    def version(self) -> int | None:
+        """It changes whenever the record does. None while there is none."""
+        with self._keeping:
+            if not record_file(self.root).is_file():
+                self._forget_watch()
+                return None
+            self._watch = self._watch or Watch(record_file(self.root))
+            return self._watch.version()
+
+    def start(self, work: Work, settings: Mapping[str, object] = {}) -> None:
+        """`settings` count as flags, for this job and the later ones."""
+        with self._acting:
+            if self.job.is_running:
+                raise Busy("Pilot is at work on this app. Stop it first.")
+            job = self.job = Job(self.root, self._folder, {**self.flags, **settings})
+            job.start(work)
+            self.flags = job.pilot.flags
+
+    def answer(self, typed: str, question_id: str) -> None:
+        """Wherever the build runs. If it runs nowhere, it goes on here."""
+        if question_id.startswith("aside."):
+            return self.job.frontend.answer(typed, question_id)
+        with self._acting:
+            self.pilot.answer(typed, question_id)
+            return self._go_on()
+
+    def say(self, message: str) -> None:
+        with self._acting:
+            self.pilot.say(message)
+            self._go_on()
+
+    def stop(self) -> None:
+        with self._acting:
+            if self.job.is_running:
+                self.job.stop()
+            else:
+                self.pilot.stop()
+
+    def move(self, work: Work) -> None:
+        """A job of this server's makes way for it. One in a terminal is the user's to stop."""
+        with self._acting:
+            self.job.stop()
+            self.start(work)
+
+    def close(self) -> None:
+        self.job.stop()
+        self.on_close.close()
+        self._forget_watch()
+
+    def _go_on(self) -> None:
+        if not (self.job.is_running or self.pilot.is_running):
+            with suppress(Busy):
+                self.start(Pilot.resume)
+
+    def _forget_watch(self) -> None:
+        if self._watch:
+            self._watch.close()
+        self._watch = None

@@ -1,0 +1,1 @@
+"""The change that is up for review, and the running app beside it."""
