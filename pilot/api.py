@@ -47,6 +47,7 @@ from pilot.store.lock import Busy, lock_holder
 from pilot.store.tables import Move
 from pilot.timeline.moves import moves
 from pilot.timeline.moves.plan import MovePlan, to_branch, to_target, to_undo
+from pilot.timeline.pull_request.branch import PullRequest, prepare_pull_request
 from pilot.timeline.snapshot import record_present
 
 
@@ -80,6 +81,7 @@ class Pilot:
     def init(self) -> None:
         with self._session(create=True) as session:
             if not session.project.record.history.is_empty:
+                jobs.adopt_again(session, self._flow)
                 return
             question = choose(
                 "There is no git repository here. Without one, Pilot keeps its history but makes no commits.",
@@ -157,6 +159,7 @@ class Pilot:
                     Note(text='Nothing is unfinished here. To go further: pilot change "what you want"')
                 )
                 return
+            jobs.warn_of_another_environment(session)
             with record.transaction():
                 job = history.job(history.head.job_id)
                 job.caps = {**job.caps, **self._caps}
@@ -205,6 +208,10 @@ class Pilot:
     def switch(self, branch: str) -> Move | None:
         return self._move(SWITCH, branch, partial(to_branch, name=branch))
 
+    def pull_request(self, base: str | None = None, branch: str | None = None) -> PullRequest:
+        with self._session() as session:
+            return prepare_pull_request(session, base, branch)
+
     def accept(self, name: str) -> tuple[list[str], Path]:
         """Apply what an agent's command did to ignored files. Names them, and the folder with their backups."""
         with self._session() as session:
@@ -223,7 +230,7 @@ class Pilot:
         # A running build holds the lock, and takes its own snapshots.
         with suppress(Busy), self._session(create=True) as session:
             if session.project.record.history.is_empty:
-                self._begin(session, Job(kind="init"))
+                self._begin(session, Job(kind="init"), is_asked_for=False)
             moves.finish_interrupted(session)
             record_present(session.project)
         with reading(self.root) as project:
@@ -259,7 +266,9 @@ class Pilot:
 
     def _session_in(self, project: Project, settings: Settings) -> Session:
         user, chooser = self.user, partial(choose_model, self.user, flags=self.flags)
-        session = Session(project, settings, user.frontend, user.assume_yes, user.waits, chooser, folder=user.folder)
+        session = Session(
+            project, settings, user.frontend, user.assume_yes, user.waits, chooser, self.flags, user.folder
+        )
         session.inbox.stop = self.stopping or session.inbox.stop
         return session
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pilot.base.data import Data, Entry
 from pilot.schema.attachments import Attachment
-from pilot.schema.checks import Check, ReadmeTrial, Result, Stack, Suspect
+from pilot.schema.checks import Check, Linter, ReadmeTrial, Result, Stack, Suspect
 from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 from pilot.schema.pages import Flaw, Page
@@ -30,6 +30,13 @@ class Job(Data):
     """The step at which a cap or the model stopped a `fix`, whose progress was then taken off the files."""
     stack_before: Stack | None = None
     """Where a flag has replaced a command for this job."""
+    commands: dict[str, str] = {}
+    """The install, run, test and lint commands that the user has named. No plan changes them."""
+    overruled: dict[str, str | bool] = {}
+    """The fields of the stack as they were without those."""
+    linters: tuple[Linter, ...] = ()
+    environment: str = ""
+    """The Python environment that was activated when it began."""
     failure: str = ""
     """Why it ended without success."""
 
@@ -260,6 +267,21 @@ class FirstReview(Data):
     after: str
 
 
+class CommitMessage(Data):
+    text: str = ""
+    by: Literal["model", "user", "pilot"] = "pilot"
+    is_stale: bool = False
+    """Whether the user has edited the change since it was written."""
+    refusal: str = ""
+    """What git's commit-msg hook said against it."""
+    reworded: bool = False
+    """Whether a model has already had its try at satisfying that hook."""
+
+    @property
+    def subject(self) -> str:
+        return self.text.partition("\n")[0]
+
+
 class Work(Data):
     """Progress on the task at hand."""
 
@@ -316,6 +338,8 @@ class Work(Data):
     """The files as the pre-commit hook left them, each time that it changed them."""
     hunks_seen: str = ""
     """The fingerprint of the changes that the human has been through hunk by hunk."""
+    message: CommitMessage = CommitMessage()
+    stays_uncommitted: bool = False
     stuck: str = ""
 
 
@@ -356,6 +380,8 @@ class State(Data):
     spec_change: SpecChange | None = None
     checks: tuple[Check, ...] = ()
     stack: Stack = Stack()
+    commands: dict[str, str] = {}
+    """Those that flags gave to `new` or `init`."""
     sign_in: str = ""
     """How a newcomer gets into the app, such as the name and password of a sample account."""
     decisions: tuple[Decision, ...] = ()
@@ -403,7 +429,7 @@ class State(Data):
     def lasting_stack(self) -> Stack:
         """A command that a flag gave outlasts its job only once finished work rests on it."""
         is_relied_on = any(task.status == "done" for task in self.tasks)
-        return self.stack if is_relied_on else self.job.stack_before or self.stack
+        return (self.stack if is_relied_on else self.job.stack_before or self.stack).but(**self.job.overruled)
 
     @property
     def next_task_id(self) -> int:

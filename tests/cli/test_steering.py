@@ -1,5 +1,6 @@
 """Typing to a build while it works, through a pseudo-terminal."""
 
+import re
 import signal
 import threading
 from dataclasses import replace
@@ -136,3 +137,12 @@ def test_tab_completes_an_attachment_and_a_command_waits_for_the_prompt(pilot, m
     screen.see("Attached docs/old notes/wishes.txt (1 line)")
     screen.type("you>", "/exit")
     assert screen.end() == 0
+
+
+def test_a_long_check_shows_its_time_and_its_latest_line_without_secrets(pilot):
+    pilot.existing({"slow.sh": "cat key.txt\nsleep 600\n", "key.txt": "12 of 40 with Zq8rT2mV9xK4pL7w\n"})
+    pilot.put({".env": "TOKEN=Zq8rT2mV9xK4pL7w\n"})
+    screen = Screen("fix", "--check", "sh slow.sh", "-C", pilot.root)
+    screen.until(lambda: re.search(r"  sh slow.sh 0:\d\d\n  12 of 40 with \[\[REDACTED:TOKEN]]\n", screen.text))
+    screen.process.send(CTRL_C)
+    assert screen.end() == 130
