@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
+from itertools import islice
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -25,6 +26,7 @@ from pilot.web.server import inspector
 from pilot.web.site import Site
 
 _GLANCE_SECONDS = 0.03
+_MOST_PLAYED = 1000
 
 
 def build(request: Request) -> Response:
@@ -55,7 +57,7 @@ def playback(request: Request) -> Response:
     app = app_of(request)
     with app.reading() as project:
         record = project.record
-        line = [*record.history.line(record.history.unfinished or record.history.head)]
+        line = [*islice(record.history.line(record.history.unfinished or record.history.head), _MOST_PLAYED)]
         passages = [passage_of(record, step) for step in reversed(line)]
         name = record.present_state.spec.name or app.root.name
     return PAGES.page(request, "playback", app=address_of(request, app), name=name, passages=passages)

@@ -5,8 +5,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 import jinja2
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -14,6 +16,10 @@ from pilot.base.data import digest
 from pilot.lab.runner import LabRunner
 from pilot.store.record import Record
 from pilot.web import formats
+
+_MOVE_BUTTON = Markup(
+    '<form class="go-back" method="post" action="{address}"><button aria-label="{name}">{label}…</button></form>'
+)
 
 
 class Pages:
@@ -61,6 +67,14 @@ class Site(Pages):
         with suppress(OSError):
             seen.append(self.lab.notebook.folder.stat().st_mtime_ns)
         return digest(repr([seen, self.lab.activity()]))
+
+    def move_button(self, label: str, kind: str, target: int | str = "") -> Markup:
+        """It leads to the move's preview. Nothing, where the pages are read-only."""
+        if not self.build_page:
+            return Markup()
+        address = f"{self.build_page}/moves/{kind}?{urlencode({'to': target})}"
+        name = f"{label} to {target}" if kind != "undo" else label
+        return _MOVE_BUTTON.format(address=address, name=name, label=label)
 
     def rewind_command(self, target: int | str) -> str:
         return shlex.join(["pilot", "rewind", str(target), "-C", str(self.root)])

@@ -9,7 +9,7 @@ export const line = { isDown: false };
 export async function post(address, body) {
   const lost = new Error("Pilot is not reachable. Start `pilot ui` again; what you typed is kept.");
   if (line.isDown) throw lost;
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  const sent = body instanceof Blob ? body : JSON.stringify(body, (name, value) => (name === "text" ? withUploads(value) : value));
   const response = await fetch(address, { method: "POST", body: sent }).catch(() => Promise.reject(lost));
   if (!response.ok) throw new Error(await response.text());
   return response.json();
@@ -92,10 +92,20 @@ document.addEventListener("keydown", (event) => {
 
 export const upload = (file) => post(`${base}/uploads?name=${encodeURIComponent(file.name ?? "")}`, file);
 
+// A box shows an upload by a short name, and the path is put in when the text is sent.
+const withUploads = (text) => text.replace(/@\S*[^\s.,;:!?)]/g, (name) => localStorage.getItem(`upload:${name}`) ?? name);
+
+function shortened(mention) {
+  const [, hash, stem, ending] = mention.match(/([0-9a-f]{4})[0-9a-f]*\/([^/]*?)(\.\w+)?"?$/);
+  const name = `@${stem}-${hash}${ending ?? ""}`;
+  localStorage.setItem(`upload:${name}`, mention);
+  return name;
+}
+
 function attach(box, files) {
   return submit(box.form, async () => {
     for (const file of files) {
-      const mention = await upload(file);
+      const mention = shortened(await upload(file));
       write(box, `${box.value}${/(^|\s)$/.test(box.value) ? "" : " "}${mention} `);
     }
     box.focus();
