@@ -78,7 +78,7 @@ STEPS = {
     # A turn of `chat`. Its edits go through review_hunks and commit too.
     "chat_turn": StepKind("You", "typing", chat.chat_turn, "chat_reply", (Trait.STARTS_UNIT,)),
     "chat_reply": StepKind("Developer", "working", chat.chat_reply, "review_hunks chat_turn", DRAFTS),
-    "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop"),
+    "chat_review": StepKind("You", "reviewing the changes", chat.chat_review, "commit chat_turn check develop split"),
     "end_turn": StepKind("Pilot", "ending the turn", chat.end_turn, "chat_turn"),
     # The first steps of `change`, `test`, `fix` and `apply`.
     "baseline": StepKind("Pilot", "running the tests as they are", checks.baseline, "split inspect_app"),

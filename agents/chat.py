@@ -106,9 +106,9 @@ def chat_review(state: State, context: Context) -> Next:
         hunks="Review hunk by hunk",
         drop="Drop them",
     )
-    choice = context.ask(question, about=files.fingerprint(files.pending()), routine=True).choice
-    if choice == "hunks":
-        return hunk_by_hunk(state, context)
+    reply = context.ask(question, about=files.fingerprint(files.pending()), routine=True)
+    if (choice := reply.choice) == "hunks":
+        return hunk_by_hunk(state, context, reply)
     if choice == "drop":
         files.withdraw()
         return _turn_over(state, "The user dropped your edits.")

@@ -22,6 +22,7 @@ from pilot.context.inbox import Inbox
 from pilot.context.intake import Intake
 from pilot.context.questions import post_answer
 from pilot.context.redaction import Redactor, secrets_of, survey
+from pilot.context.reviews import post_review
 from pilot.context.session import Session
 from pilot.engine import agreed_moves, fix, interruptions, jobs, launches
 from pilot.engine.aside import ask_aside
@@ -37,7 +38,7 @@ from pilot.project.config import load_settings, remember_model
 from pilot.project.project import Project, reading, writing
 from pilot.schema.attachments import Utterance
 from pilot.schema.events import Note
-from pilot.schema.questions import Question, choose
+from pilot.schema.questions import Question, Review, choose
 from pilot.schema.settings import Settings
 from pilot.schema.state import Job, State
 from pilot.schema.steps import REWIND, SWITCH, UNDO
@@ -171,6 +172,11 @@ class Pilot:
     def answer(self, typed: str, question_id: str | None = None) -> Question:
         with reading(self.root) as project:
             return post_answer(self._intake(project), typed, question_id)
+
+    def review(self, review: Review, report: str = "") -> Question:
+        """Answer the review of a task or a chat turn with all its hunks at once, or with a report about the app."""
+        with reading(self.root) as project:
+            return post_review(self._intake(project), review, report)
 
     def say(self, message: str) -> None:
         with reading(self.root) as project:

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pilot.base.errors import PilotError, Refused
-from pilot.base.text import counted
+from pilot.base.errors import PilotError, Refused, UsageError
+from pilot.base.text import counted, one_line
 from pilot.context.context import Context
 from pilot.engine.steps import End
 from pilot.files.edits.formats import refuse_unparsable
@@ -13,8 +13,9 @@ from pilot.files.edits.losses import losses
 from pilot.files.edits.parser import parse_edits
 from pilot.files.file import Change
 from pilot.files.hunks import Hunk, edited, hunks_of, keep, split
+from pilot.files.review import line_numbers, marked, verdict_for
 from pilot.schema.events import Finished, Judged
-from pilot.schema.questions import Question, choose
+from pilot.schema.questions import Answer, Comment, Mark, Question, choose
 from pilot.schema.state import State, Verdict
 from pilot.tools.draft import Draft
 
@@ -31,6 +32,7 @@ _KEYS = {
     "c": "Send it back with a comment",
     "q": "Drop this and all that remain",
 }
+_KEPT, _DROPPED = ("apply", "Kept at review."), ("drop", "Dropped at review.")
 
 
 @dataclass
@@ -39,22 +41,46 @@ class Picked:
     verdicts: list[Verdict] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     """Each with the hunk that it is about."""
+    report: str = ""
+    """What the user said of the running app, in place of judging hunks."""
 
     def decide(self, hunk: Hunk, verdict: str, reason: str) -> None:
         self.verdicts.append(verdict_on(hunk, verdict, reason, "You"))
         if verdict != "drop":
             self.kept.append(hunk)
 
+    def comment(self, hunk: Hunk, words: str, verdict: str = "rework") -> None:
+        self.decide(hunk, verdict, words)
+        self.comments.append(f"{hunk.path} {hunk.header}: {words}\n{hunk.text}")
 
-def pick_hunks(context: Context, changes: Sequence[Change], earlier: Sequence[Verdict], *, comments: bool) -> Picked:
+
+def pick_hunks(
+    context: Context,
+    changes: Sequence[Change],
+    earlier: Sequence[Verdict],
+    *,
+    comments: bool,
+    given: Answer | None = None,
+) -> Picked:
+    """An answer that holds a whole review settles every hunk, whether it was `given` before or comes halfway."""
+    if given and given.review and given.text:
+        return Picked(report=given.text)
     queue = deque(hunk for change in changes for hunk in hunks_of(change))
     picked = Picked()
     while queue:
         hunk = queue[0]
         place = f"{len(picked.verdicts) + 1}/{len(picked.verdicts) + len(queue)}"
-        reply = context.ask(_question(hunk, place, earlier, comments))
-        key = reply.choice
-        if key == "s":
+        reply = given if given and given.review else context.ask(_question(hunk, place, earlier, comments))
+        key, given = reply.choice, None
+        if reply.review and reply.text:
+            return Picked(report=reply.text)
+        if reply.review:
+            try:
+                picked = _as_marked(context, marked(changes, reply.review))
+                queue.clear()
+            except UsageError as error:
+                context.note(str(error), warning=True)
+        elif key == "s":
             queue.extendleft(reversed(split(queue.popleft())))
         elif key == "e":
             if rewritten := _rewritten(context, hunk):
@@ -65,13 +91,12 @@ def pick_hunks(context: Context, changes: Sequence[Change], earlier: Sequence[Ve
                 comment := reply.text
                 or context.ask(Question(kind="text", text="What should change here?")).text.strip()
             ):
-                picked.decide(queue.popleft(), "rework", comment)
-                picked.comments.append(f"{hunk.path} {hunk.header}: {comment}\n{hunk.text}")
+                picked.comment(queue.popleft(), comment)
         else:
             chosen = [each for each in queue if key == "q" or each is hunk or (key in "ad" and each.path == hunk.path)]
             for each in chosen:
                 queue.remove(each)
-                picked.decide(each, *(("apply", "Kept at review.") if key in "ya" else ("drop", "Dropped at review.")))
+                picked.decide(each, *(_KEPT if key in "ya" else _DROPPED))
     context.emit(Judged(verdicts=tuple(picked.verdicts)))
     return picked
 
@@ -79,17 +104,31 @@ def pick_hunks(context: Context, changes: Sequence[Change], earlier: Sequence[Ve
 def _question(hunk: Hunk, place: str, earlier: Sequence[Verdict], comments: bool) -> Question:
     offered = {"s": len(split(hunk)) > 1, "e": hunk.kind in ("edit", "create"), "c": comments}
     keys = {key: label for key, label in _KEYS.items() if offered.get(key, True)}
-    verdict = _verdict_for(hunk, earlier)
+    verdict = verdict_for(hunk, earlier)
     beside = f"\n{verdict.by}: {verdict.verdict}. {verdict.reason}" if verdict else ""
     text = f"{hunk.path} ({place}){beside}"
     return choose(text, detail=f"{hunk.header}\n{hunk.text}", takes_text=comments, **keys).but(kind="hunks")
 
 
-def _verdict_for(hunk: Hunk, verdicts: Sequence[Verdict]) -> Verdict | None:
-    """Rework and fixes reshape hunks, so this is the latest verdict that shares the most changed lines with it."""
-    changed = {line for line in hunk.text.splitlines() if line.startswith(("+", "-"))}
-    candidates = [each for each in reversed(verdicts) if each.path == hunk.path and each.by != "You"]
-    return max(candidates, key=lambda each: len(changed.intersection(each.text.splitlines())), default=None)
+def _as_marked(context: Context, pairs: Sequence[tuple[Hunk, Mark]]) -> Picked:
+    picked = Picked()
+    for hunk, mark in pairs:
+        if mark.comments:
+            words = "\n".join(_with_line(context, hunk, comment) for comment in mark.comments)
+            picked.comment(hunk, words, "rework" if mark.keep else "drop")
+        else:
+            picked.decide(hunk, *(_KEPT if mark.keep else _DROPPED))
+    return picked
+
+
+def _with_line(context: Context, hunk: Hunk, comment: Comment) -> str:
+    """The line is quoted too, since dropping another hunk may move it."""
+    if comment.row is None:
+        return comment.text
+    old, new = line_numbers(hunk)[comment.row]
+    place = f"Line {new}" if new else f"Removed line {old}"
+    quoted = one_line(context.secrets.redact(hunk.rows[comment.row].line), 120)
+    return f"{place}, `{quoted}`: {comment.text}"
 
 
 def _rewritten(context: Context, hunk: Hunk) -> Hunk | None:

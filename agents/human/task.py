@@ -8,8 +8,9 @@ from pilot.engine.steps import GoBack, Next
 from pilot.files.edits.edits import Write
 from pilot.files.file import Change
 from pilot.files.hunks import hunks_of, keep, unified
+from pilot.files.review import to_read
 from pilot.schema.events import Diff, FileChanged, Judged, Swept, TaskReview, Tested
-from pilot.schema.questions import Question, choose, numbered
+from pilot.schema.questions import Answer, Question, choose, numbered
 from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
 from pilot.tools.remember import requests_heard
@@ -57,7 +58,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
             case "diff":
                 context.emit(Diff(text=unified(_to_read(state, context)), paged=True))
             case "hunks":
-                outcome = hunk_by_hunk(state, context)
+                outcome = hunk_by_hunk(state, context, reply)
             case "run":
                 outcome = _try(state, context)
             case "suggestions":
@@ -77,8 +78,7 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
 
 
 def _to_read(state: State, context: Context) -> list[Change]:
-    """The spec was read when it was approved."""
-    return [change for change in context.files.pending() if change.path != SPEC or not state.description]
+    return to_read(state, context.files.pending())
 
 
 def _question(state: State) -> Question:
@@ -173,10 +173,15 @@ def _is_idle(state: State, context: Context) -> bool:
     return not is_shown and all(change.path in written_by_pilot for change in context.files.pending())
 
 
-def hunk_by_hunk(state: State, context: Context) -> Next:
+def hunk_by_hunk(state: State, context: Context, given: Answer | None = None) -> Next:
     files, work = context.files, state.work
     pending = _to_read(state, context)
-    picked = pick_hunks(context, pending, work.verdicts, comments=True)
+    picked = pick_hunks(context, pending, work.verdicts, comments=True, given=given)
+    if picked.report and state.job.rules.takes_requests:
+        return Next("split", state.but(wish=picked.report), "asked for changes")
+    if picked.report:
+        told = afresh(state).working(feedback=(picked.report,), asked=(*work.asked, picked.report))
+        return Next("develop", told, "asked for changes")
     undone = [Change(change.path, change.after, keep(change, picked.kept).after) for change in pending]
     if clashes := files.apply([change for change in undone if change.before != change.after]):
         context.note(f"Nothing was dropped: you have edited the same lines of {', '.join(clashes)}.", warning=True)

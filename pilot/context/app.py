@@ -1,13 +1,15 @@
 """Starts the app for a person to use."""
 
 import shlex
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from pilot.base.data import digest
 from pilot.base.errors import Refused
 from pilot.base.text import clipped
+from pilot.checks.environment import CheckEnv
 from pilot.checks.reloaders import reloads_itself
-from pilot.checks.server import HOST, free_port, is_cut_off
+from pilot.checks.server import HOST, STARTUP_SECONDS, Server, free_port, is_cut_off, serving
 from pilot.context.restarts import run_restarting
 from pilot.context.session import Session
 from pilot.files.disk import read_file
@@ -43,6 +45,15 @@ def try_app(session: Session, stack: Stack, command: str) -> str:
         with suppress(KeyboardInterrupt):
             start_app(session, stack, f"({command}) 2>&1 | tee {shlex.quote(str(log))}" if stack.serves else command)
         return clipped(log.read_text("utf-8", "replace"), _LOG_CHARACTERS) if log.is_file() else ""
+
+
+@contextmanager
+def previewing(session: Session, stack: Stack, tree: str) -> Iterator[Server]:
+    """Serve a snapshot as an example would find it: from a working copy, on empty data. It needs no lock."""
+    with session.copies.lease(session.source(tree), without=stack.data_paths) as copy, copy.shell.scratch() as scratch:
+        env = CheckEnv(copy.shell, stack, STARTUP_SECONDS, scratch, session.app_variables(stack.secrets))
+        with serving(copy.shell, stack, variables=env.variables) as server:
+            yield server
 
 
 def usual_address(session: Session) -> str:

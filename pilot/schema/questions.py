@@ -4,8 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
+from pydantic import NonNegativeInt
+
 from pilot.base.data import Data
 from pilot.base.errors import PilotError, UsageError
+from pilot.base.text import counted
 from pilot.schema.attachments import Attachment
 
 _ASSENT = {"y", "yes", "ok", "okay"}
@@ -69,17 +72,49 @@ class Question(Data):
         )
 
 
+class Comment(Data):
+    text: str
+    row: NonNegativeInt | None = None
+    """Which of its hunk's rows it is on."""
+
+
+class Mark(Data):
+    hunk: int
+    """Its place among all the hunks of the change, from 0."""
+    part: int | None = None
+    """Likewise among the hunk's parts, if it was split."""
+    keep: bool
+    comments: tuple[Comment, ...] = ()
+
+
+class Review(Data):
+    """A whole change, judged in one answer. Without marks, the answer's text is a report about it."""
+
+    fingerprint: str
+    """Of the change that was shown."""
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        kept, comments = sum(mark.keep for mark in self.marks), sum(len(mark.comments) for mark in self.marks)
+        summary = f"Keep {kept} of {counted(len(self.marks), 'hunk')}"
+        return f"{summary}, with {counted(comments, 'comment')}" if comments else summary
+
+
 class Answer(Data):
     choices: tuple[str, ...] = ()
     text: str = ""
     by: Literal["human", "default"] = "human"
     attachments: tuple[Attachment, ...] = ()
+    review: Review | None = None
 
     @property
     def choice(self) -> str | None:
         return self.choices[0] if self.choices else None
 
     def spoken(self, question: Question) -> str:
+        if self.review:
+            return self.text or self.review.summary
         return "; ".join(filter(None, [*map(question.label, self.choices), self.text]))
 
 

@@ -1,0 +1,141 @@
+"""The app under review, running for as long as that review lasts."""
+
+import atexit
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from pilot.base.errors import PilotError, Stopped
+from pilot.checks.server import NotServing, Server
+from pilot.context.app import previewing
+from pilot.context.reviews import under_review
+from pilot.context.session import Session
+from pilot.project.config import load_settings
+from pilot.project.project import Project, reading
+from pilot.schema.checks import Stack
+from pilot.schema.events import Event, Note
+from pilot.schema.frontend import Part
+from pilot.schema.questions import Answer, Question
+from pilot.ui.review.proxy import Proxy
+
+_GLANCE_SECONDS = 0.2
+_UNWATCHED_SECONDS = 30 * 60
+
+
+class Unattended:
+    """The front end of a preview's session. It asks nothing, and keeps the warnings for the page."""
+
+    present = False
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Note) and event.warning:
+            self.warnings.append(event.text)
+
+    def streaming(self, text: str, part: Part = "reply") -> None:
+        """The page reads the server's log itself."""
+
+    def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        """The page asks how the preview stands."""
+
+    def ask(self, question: Question, *, unattended: bool = False, withdrawn: object = None) -> Answer | None:
+        return None
+
+
+def session_in(project: Project, flags: Mapping[str, Any], frontend: Unattended | None = None) -> Session:
+    return Session(project, load_settings(project.root, dict(flags)), frontend or Unattended())
+
+
+class Preview:
+    """One run of the app, on one snapshot. It starts at once, in a thread of its own, and takes no lock."""
+
+    def __init__(self, root: Path, flags: Mapping[str, Any], stack: Stack, tree: str, page_origin: str) -> None:
+        self.root, self.stack, self.tree, self.page_origin = root, stack, tree, page_origin
+        self.phase: Literal["starting", "running", "failed", "stopped"] = "starting"
+        self.problem = ""
+        self.log: Callable[[], str] = str
+        """Not yet redacted."""
+        self.proxy: Proxy | None = None
+        self.frontend = Unattended()
+        self.watched_at = time.monotonic()
+        self._flags = flags
+        self._ending = threading.Event()
+        self._runner = threading.Thread(target=self._run, daemon=True)
+        self._runner.start()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def stop(self) -> None:
+        self._ending.set()
+        self._runner.join()
+
+    def _run(self) -> None:
+        try:
+            with reading(self.root) as project:
+                session = session_in(project, self._flags, self.frontend)
+                session.inbox.stop = self._ending
+                with previewing(session, self.stack, self.tree) as server:
+                    self._serve(server)
+        except NotServing as failure:
+            self.problem, self.log = str(failure), failure.log.__str__
+        except (PilotError, OSError) as error:
+            self.problem = str(error)
+        except Stopped:
+            pass
+        finally:
+            self.phase = "stopped" if self._ending.is_set() else "failed"
+            self._ending.set()
+
+    def _serve(self, server: Server) -> None:
+        self.log = server.log
+        with closing(Proxy((server.address, server.port), self.page_origin)) as self.proxy:
+            self.phase = "running"
+            while not self._ending.wait(_GLANCE_SECONDS):
+                if (status := server.process.status) is not None:
+                    self.problem = f"The server exited with status {status}."
+                    return
+
+    def _watch(self) -> None:
+        """The review may end in a terminal, with no page open to say so."""
+        with suppress(PilotError, OSError), reading(self.root) as project:
+            while not self._ending.wait(_GLANCE_SECONDS):
+                with project.record.frozen():
+                    reviewed = under_review(project.record)
+                is_forgotten = time.monotonic() - self.watched_at > _UNWATCHED_SECONDS
+                if reviewed is None or reviewed.trees.disk != self.tree or is_forgotten:
+                    break
+        self._ending.set()
+
+
+class Previews:
+    """At most one for each app, however many tabs show it."""
+
+    def __init__(self) -> None:
+        self._running: dict[Path, Preview] = {}
+        self._lock = threading.Lock()
+        atexit.register(self.close)
+
+    def of(self, root: Path) -> Preview | None:
+        return self._running.get(root)
+
+    def ensure(
+        self, root: Path, flags: Mapping[str, Any], stack: Stack, tree: str, page_origin: str, *, afresh: bool
+    ) -> Preview:
+        """One that has failed stays so, with its log, until the files change or the user asks for another."""
+        with self._lock:
+            preview = self._running.get(root)
+            if preview and (afresh or preview.phase == "stopped" or (preview.stack, preview.tree) != (stack, tree)):
+                preview.stop()
+                preview = None
+            preview = self._running[root] = preview or Preview(root, flags, stack, tree, page_origin)
+            preview.watched_at = time.monotonic()
+            return preview
+
+    def close(self) -> None:
+        with self._lock:
+            while self._running:
+                self._running.popitem()[1].stop()
