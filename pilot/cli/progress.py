@@ -50,8 +50,8 @@ class Progress:
         if part != "output":
             self._arriving = part, (earlier if part == earlier_part else "") + text
             self._arrived += len(text)
-        elif text.strip():
-            self._arriving = part, text.strip().splitlines()[-1]
+        else:
+            self._arriving = part, text
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         part, text = self._arriving

@@ -116,7 +116,7 @@ class Mcp:
         except PilotError as error:
             return ToolResult(text=redact(f"The tool was not called: {name} did not start. {error}"), failed=True)
         journal.intend(effect, request)
-        session.passes.clear()
+        session.results.clear()
         try:
             returned = server.call(request["tool"], request["arguments"], redact)
         except PilotError as error:

@@ -1,6 +1,6 @@
 """One run of Pilot: a project, its settings, the human, and the services that steps use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from pilot.base.data import digest
 from pilot.base.errors import UsageError, Waiting
 from pilot.base.paths import cache_folder
+from pilot.checks.lint.runner import Linted
 from pilot.codemap.index import CodeMap
 from pilot.context.inbox import Inbox
 from pilot.context.intake import Intake
@@ -47,14 +48,18 @@ class Session:
     """Whether a question that the front end cannot answer waits for the inbox, and does not end the run."""
     choose_model: Callable[[Settings], str] = _no_model
     """Called when a step first needs a model and the settings name none."""
+    flags: Mapping[str, object] = field(default_factory=dict)
+    """The settings that the user typed for this run; None where one was not."""
     folder: Path | None = None
     """Where the user stands."""
     warned: set[str] = field(default_factory=set)
     """What is said only once in a run."""
     allowed: set[str] = field(default_factory=set)
     """Commands approved for this run only."""
-    passes: dict[str, Result] = field(default_factory=dict)
-    """Checks that have passed in this run, by what they ran on."""
+    results: dict[str, dict[tuple[str, ...], Result]] = field(default_factory=dict)
+    """Of this run's checks, by what they ran on and the tests that they were narrowed to."""
+    linted: dict[str, Linted] = field(default_factory=dict)
+    """By what they ran on."""
     sweeps: dict[str, Seen] = field(default_factory=dict)
     """Likewise."""
     _models: dict[str, Model] = field(default_factory=dict)
@@ -86,7 +91,17 @@ class Session:
         sandbox = Sandbox.choose(root, self.settings, load_grants(root))
         shell = Shell(root, sandbox)
         shell.cancelled = self.inbox.stop
+        record = self.project.record
+        if not record.history.is_empty and record.present_state.description:
+            # An app that Pilot builds must work with what it declares.
+            shell.activated = None
+        shell.listener = self._show_output if self.frontend.present else None
         return shell
+
+    def _show_output(self, lines: str) -> None:
+        """Any thread may call it, so it makes do with the redactor that there is."""
+        if self._redactor and (latest := lines.strip().splitlines()[-1:]):
+            self.frontend.streaming(self._redactor[1].secrets.redact(latest[0]), "output")
 
     @cached_property
     def copies(self) -> Copies:

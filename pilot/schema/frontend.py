@@ -17,7 +17,7 @@ class Frontend(Protocol):
     def show(self, event: Event) -> None: ...
 
     def streaming(self, text: str, part: Part = "reply") -> None:
-        """A piece of a reply, which a `Called` event ends. Or, from any thread, a running command's latest lines."""
+        """A piece of a reply, which a `Called` event ends. Or, from any thread, a running command's latest line."""
 
     def busy(self, activity: str, done: int = 0, total: int | None = None) -> None:
         """What is taking time; the empty string when the terminal is needed for something else."""

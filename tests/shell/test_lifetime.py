@@ -53,8 +53,9 @@ def test_ctrl_c_ends_the_tree(shell):
         raise KeyboardInterrupt
 
     sleep = Sleep()
+    shell.listener = interrupt
     with pytest.raises(KeyboardInterrupt):
-        sh(shell, f"{family(sleep)}; wait", on_output=interrupt)
+        sh(shell, f"{family(sleep)}; wait")
     assert sleep.count() == 0
 
 
