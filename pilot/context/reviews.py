@@ -14,6 +14,7 @@ from pilot.store.history import Trees
 from pilot.store.record import Record
 from pilot.store.tables import Step
 
+NOT_UNDER_REVIEW = "This change is no longer up for review."
 _REVIEWS = ("approve_task", "chat_review")
 
 
@@ -42,7 +43,7 @@ def post_review(intake: Intake, review: Review, report: str = "") -> Question:
     with inbox.held():
         reviewed, effect = under_review(record), record.history.pending_question()
         if reviewed is None or effect is None:
-            raise UsageError("This change is no longer up for review, so nothing was kept, dropped or sent.")
+            raise UsageError(f"{NOT_UNDER_REVIEW} Nothing was kept, dropped or sent.")
         question = Question.model_validate(effect.request)
         offers_hunks = any(option.id == "hunks" for option in question.options)
         if question.kind != "hunks" and not offers_hunks:

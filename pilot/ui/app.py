@@ -10,6 +10,7 @@ from pilot.api import Pilot
 from pilot.base.paths import record_file
 from pilot.context.redaction import mask_for
 from pilot.project.project import Project, reading
+from pilot.schema.questions import Review
 from pilot.store.lock import Busy
 from pilot.store.watch import Watch
 from pilot.ui.jobs import Job, Work
@@ -73,6 +74,11 @@ class App:
         with self._acting:
             self.pilot.answer(typed, question_id)
             return self._go_on()
+
+    def review(self, review: Review, report: str = "") -> None:
+        with self._acting:
+            self.pilot.review(review, report)
+            self._go_on()
 
     def say(self, message: str) -> None:
         with self._acting:

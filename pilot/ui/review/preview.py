@@ -1,24 +1,23 @@
 """The app under review, running for as long as that review lasts."""
 
-import atexit
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pilot.base.errors import PilotError, Stopped
 from pilot.checks.server import NotServing, Server
 from pilot.context.app import previewing
 from pilot.context.reviews import under_review
 from pilot.context.session import Session
-from pilot.project.config import load_settings
-from pilot.project.project import Project, reading
+from pilot.project.project import reading
 from pilot.schema.checks import Stack
 from pilot.schema.events import Event, Note
 from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
+from pilot.schema.settings import Settings
 from pilot.ui.review.proxy import Proxy
 
 _GLANCE_SECONDS = 0.2
@@ -47,14 +46,10 @@ class Unattended:
         return None
 
 
-def session_in(project: Project, flags: Mapping[str, Any], frontend: Unattended | None = None) -> Session:
-    return Session(project, load_settings(project.root, dict(flags)), frontend or Unattended())
-
-
 class Preview:
     """One run of the app, on one snapshot. It starts at once, in a thread of its own, and takes no lock."""
 
-    def __init__(self, root: Path, flags: Mapping[str, Any], stack: Stack, tree: str, page_origin: str) -> None:
+    def __init__(self, root: Path, settings: Settings, stack: Stack, tree: str, page_origin: str) -> None:
         self.root, self.stack, self.tree, self.page_origin = root, stack, tree, page_origin
         self.phase: Literal["starting", "running", "failed", "stopped"] = "starting"
         self.problem = ""
@@ -63,11 +58,14 @@ class Preview:
         self.proxy: Proxy | None = None
         self.frontend = Unattended()
         self.watched_at = time.monotonic()
-        self._flags = flags
+        self._settings = settings
         self._ending = threading.Event()
         self._runner = threading.Thread(target=self._run, daemon=True)
         self._runner.start()
         threading.Thread(target=self._watch, daemon=True).start()
+
+    def stands_for(self, stack: Stack, tree: str) -> bool:
+        return self.phase != "stopped" and (self.stack, self.tree) == (stack, tree)
 
     def stop(self) -> None:
         self._ending.set()
@@ -76,12 +74,13 @@ class Preview:
     def _run(self) -> None:
         try:
             with reading(self.root) as project:
-                session = session_in(project, self._flags, self.frontend)
+                session = Session(project, self._settings, self.frontend)
                 session.inbox.stop = self._ending
                 with previewing(session, self.stack, self.tree) as server:
                     self._serve(server)
         except NotServing as failure:
-            self.problem, self.log = str(failure), failure.log.__str__
+            log = failure.log
+            self.problem, self.log = str(failure), lambda: log
         except (PilotError, OSError) as error:
             self.problem = str(error)
         except Stopped:
@@ -109,33 +108,3 @@ class Preview:
                 if reviewed is None or reviewed.trees.disk != self.tree or is_forgotten:
                     break
         self._ending.set()
-
-
-class Previews:
-    """At most one for each app, however many tabs show it."""
-
-    def __init__(self) -> None:
-        self._running: dict[Path, Preview] = {}
-        self._lock = threading.Lock()
-        atexit.register(self.close)
-
-    def of(self, root: Path) -> Preview | None:
-        return self._running.get(root)
-
-    def ensure(
-        self, root: Path, flags: Mapping[str, Any], stack: Stack, tree: str, page_origin: str, *, afresh: bool
-    ) -> Preview:
-        """One that has failed stays so, with its log, until the files change or the user asks for another."""
-        with self._lock:
-            preview = self._running.get(root)
-            if preview and (afresh or preview.phase == "stopped" or (preview.stack, preview.tree) != (stack, tree)):
-                preview.stop()
-                preview = None
-            preview = self._running[root] = preview or Preview(root, flags, stack, tree, page_origin)
-            preview.watched_at = time.monotonic()
-            return preview
-
-    def close(self) -> None:
-        with self._lock:
-            while self._running:
-                self._running.popitem()[1].stop()

@@ -18,10 +18,11 @@ const app = Object.assign(new EventTarget(), {
   upload,
   tell,
   say: (text) => post(`${base}/say`, { text }),
-  async answer(text, question = app.question?.id ?? "") {
+  answer: (text, question = app.question?.id ?? "") => app.answerAt(`${base}/answer`, { question, text }, question),
+  async answerAt(address, body, question = app.question?.id) {
     answeredHere.add(question);
     try {
-      await post(`${base}/answer`, { question, text });
+      await post(address, body);
     } catch (refusal) {
       answeredHere.delete(question);
       throw refusal;

@@ -29,7 +29,7 @@ export class Diff {
     });
     this.keys = el("dl.rv-keys", { hidden: true }, KEYS.map(([keys, meaning]) =>
       el("div", {}, el("dt", {}, keys.split(" ").map(key => el("kbd", {}, key))), el("dd", {}, meaning))));
-    this.helper = button("Keys", () => this.toggleKeys(), { "aria-expanded": "false", "aria-keyshortcuts": "?" });
+    this.helper = button("Keys", () => this.toggleKeys(), { class: "rv-plain", "aria-expanded": "false", "aria-keyshortcuts": "?" });
     this.list = el("div.rv-files");
     this.element = el("section.rv-diff", { "aria-label": "The change" },
       el("header.rv-bar", {}, el("h3", {}, "The change"), figures(this.choices.hunks), this.helper),
@@ -234,7 +234,7 @@ function figures(hunks) {
 function verdictOf(given) {
   if (!given) return el("p.rv-verdict", {}, el("span.rv-by", {}, "No reviewer has judged this hunk."));
   const [tone, word] = VERDICTS[given.verdict];
-  return el("p.rv-verdict", {}, el(`span.rv-tag.${tone}`, {}, word), " ", given.reason, " ", el("span.rv-by", {}, given.by));
+  return el("p.rv-verdict", {}, el(`span.tag.${tone}`, {}, word), " ", given.reason, " ", el("span.rv-by", {}, given.by));
 }
 
 function rowOf([sign, old, now, pieces, lacksEnd]) {

@@ -77,7 +77,7 @@ export class Preview {
     const output = (text, label) => el("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
     const consenting = (label, always) => button(label, () => this.ask({ consent: { command, always } }));
     if (phase === "consent") {
-      return [el("p", {}, "This command starts the app. Run it?"), output(this.status.shown, "The command"),
+      return [el("p", {}, "This command starts the app. Run it?"), output(command, "The command"),
         caution && el("p.rv-problem", {}, caution),
         el("div", {}, consenting("Run it once", false), " ", consenting("Always allow it in this project", true))];
     }

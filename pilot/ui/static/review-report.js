@@ -51,16 +51,19 @@ export class Report {
 
   show({ element, screenshot, log, gap }) {
     const option = (name, label) => el("label", {}, el("input", { type: "checkbox", name, checked: true }), label);
-    const picture = screenshot && el("img", { src: `data:image/png;base64,${screenshot}`, alt: "The page, with the element marked" });
-    this.evidence.replaceChildren(...[
+    const picture = screenshot && el("img", {
+      src: `data:image/png;base64,${screenshot}`, alt: "The page, with the element marked",
+      onclick: () => this.evidence.querySelector("details").toggleAttribute("open"),
+    });
+    this.evidence.replaceChildren(
       picture || el("p.rv-by", {}, gap),
       el("div", {},
-        el("p.rv-element", {}, el("span.rv-tag", {}, element.role || "element"), " ", element.text.slice(0, 120)),
+        el("p.rv-element", {}, el("span.tag", {}, element.role || "element"), " ", element.text.slice(0, 120)),
         el("p.rv-by", {}, el("code", {}, element.selector), ` on ${element.path} at ${element.width} px`),
         el("p.rv-options", {}, screenshot && option("screenshot", "Screenshot"), log && option("log", "Server log"))),
-      el("details", {}, el("summary", {}, "Read what is attached"),
+      el("details", {}, el("summary", {}, "See all that is attached"),
         el("pre", { tabindex: 0, role: "group", "aria-label": "What is attached" }, [element.text, element.html, log].filter(Boolean).join("\n\n"))),
-    ]);
+    );
     this.element.hidden = false;
   }
 

@@ -1,9 +1,87 @@
-// Called when a task or a chat turn comes up for review, once for each step. It may return a function that cleans up.
-// app.base            the app's address, without a closing slash
-// app.question        the waiting question as --json prints it, or null; `app` fires "question" when it changes
-// app.answer(text)    answers it with an option's id or in words; a second argument names the question's id
-// app.say(text)       sends a message to the build
-// app.upload(file)    gives the mention that attaches a File to an answer or a message
-// app.tell(text)      shows a passing notice
-// The three that send return promises, which reject with an Error whose message is fit to show.
-export function mount(element, app) {}
+// The change beside the running app. `mount` is called when a task or a chat turn comes up for review, once for each
+// step, and returns a function that cleans up.
+
+import { post } from "./forms.js";
+import { Diff } from "./review-diff.js";
+import { el } from "./review-dom.js";
+import { Preview } from "./review-preview.js";
+
+const ANSWERS = ["marks", "report"];
+const ACCEPTING = "#question button:is([value=approve], [value=commit], [value=keep])";
+
+export function mount(element, app) {
+  let fingerprint = "";
+  let shown = new AbortController();
+  let loading = Promise.resolve();
+  let isMounted = true;
+
+  async function load() {
+    const change = await post(`${app.base}/review/change`, { fingerprint });
+    if (!change || !isMounted) return;
+    fingerprint = change.fingerprint;
+    shown.abort();
+    shown = new AbortController();
+    show(element, change, app, shown.signal);
+  }
+
+  // The files can change within one step, as when the user edits them by hand.
+  function refresh() {
+    if (!app.question) return;
+    loading = loading.then(load).catch((error) => fingerprint || element.replaceChildren(el("p.rv-empty", {}, error.message)));
+  }
+
+  refresh();
+  app.addEventListener("question", refresh);
+  return () => {
+    isMounted = false;
+    app.removeEventListener("question", refresh);
+    shown.abort();
+  };
+}
+
+function show(element, change, app, signal) {
+  const store = storeFor(app);
+  const send = (name, body) => (ANSWERS.includes(name) ? app.answerAt : post)(`${app.base}/review/${name}`, body);
+  const diff = new Diff(change, { store, send });
+  const preview = change.serves && new Preview(change, { store, send, signal });
+  const dock = document.getElementById("dock");
+  const leaveRoom = () => element.style.setProperty("--dock", `${getComputedStyle(dock).position === "sticky" ? dock.offsetHeight : 0}px`);
+  const observer = new ResizeObserver(leaveRoom);
+  element.replaceChildren(el("div.rv", {}, diff.element, preview && preview.element));
+  observer.observe(dock);
+  signal.addEventListener("abort", () => observer.disconnect());
+
+  addEventListener("storage", ({ key }) => key === store.keyOf("hunks") && diff.reload(), { signal });
+  addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea, input, select")) return;
+    // The app can hand the focus to this page while the user types into it. Those keys must not judge hunks.
+    if (preview && event.target.matches("body, iframe")) return;
+    if (diff.onKey(event)) event.preventDefault();
+  }, { signal });
+
+  let hasWarned = false;
+  addEventListener("click", (event) => {
+    if (hasWarned || !event.target.closest(ACCEPTING) || !diff.hasUnsent) return;
+    event.preventDefault();
+    hasWarned = true;
+    diff.problem.textContent = "These choices are not sent yet. Send them, or press that button again to take the change whole.";
+    diff.sender.focus();
+  }, { signal, capture: true });
+}
+
+// What the user has chosen or typed. It outlasts a reload, and other tabs share it.
+function storeFor(app) {
+  const keyOf = (name) => `review:${app.base.split("/").pop()}:${name}`;
+  return {
+    keyOf,
+    get: (name) => JSON.parse(localStorage.getItem(keyOf(name))),
+    set(name, value) {
+      try {
+        if (value) localStorage.setItem(keyOf(name), JSON.stringify(value));
+        else localStorage.removeItem(keyOf(name));
+      } catch {
+        app.tell("The browser's storage is full, so this would not outlast a reload.");
+      }
+    },
+  };
+}

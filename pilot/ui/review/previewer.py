@@ -1,0 +1,109 @@
+"""An app's one preview, however many tabs show it: whether it may start, how it stands, and what it has seen."""
+
+import threading
+import time
+from base64 import b64encode
+
+from pilot.base.data import Data
+from pilot.base.errors import PilotError, UsageError
+from pilot.context.commands import grant_commands
+from pilot.context.journal import Journal
+from pilot.context.redaction import Redactor, secrets_of, survey
+from pilot.context.reviews import UnderReview, under_review
+from pilot.context.session import Session
+from pilot.project.config import load_settings
+from pilot.project.project import reading
+from pilot.schema.settings import Settings
+from pilot.shell.destructive.analysis import why_destructive
+from pilot.ui.app import App
+from pilot.ui.review.preview import Preview, Unattended
+from pilot.ui.review.report import Element
+from pilot.ui.review.screenshot import screenshot_of
+from pilot.web.formats import visible
+
+_LOG_CHARACTERS = 6000
+
+
+class Consent(Data):
+    command: str
+    """As it was shown."""
+    always: bool = False
+
+
+class Wish(Data):
+    afresh: bool = False
+    with_log: bool = False
+    consent: Consent | None = None
+
+
+class Previewer:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._preview: Preview | None = None
+        self._allowed: tuple[int, str] | None = None
+        """A command, and the job for which it was allowed here."""
+        self._lock = threading.Lock()
+        app.on_close.callback(self._stop)
+
+    def status(self, wish: Wish, page_origin: str) -> dict[str, object]:
+        """It starts the app if that may run. One that has failed stays so, with its log, until the files change."""
+        with self._lock, reading(self._app.root) as project:
+            if (reviewed := under_review(project.record)) is None or not reviewed.state.stack.serves:
+                return {"phase": "stopped", "problem": "The review has ended."}
+            session, stack = Session(project, self._settings(), Unattended()), reviewed.state.stack
+            if not self._may_run(session, reviewed, wish.consent):
+                shown, caution = visible(self.redactor().text(stack.run)), why_destructive(stack.run, project.root)
+                return {"phase": "consent", "command": shown, "caution": caution}
+            preview, tree = self._preview, reviewed.trees.disk
+            if not preview or wish.afresh or not preview.stands_for(stack, tree):
+                self._stop()
+                preview = self._preview = Preview(project.root, session.settings, stack, tree, page_origin)
+        if preview.page_origin != page_origin:
+            return {"phase": "unavailable", "problem": f"The app is being shown in a tab at {preview.page_origin}."}
+        preview.watched_at, phase = time.monotonic(), preview.phase
+        return {
+            "phase": phase,
+            "origin": preview.proxy.origin if preview.proxy else "",
+            "problem": preview.problem,
+            "log": self._log() if wish.with_log or phase == "failed" else None,
+            "sign_in": visible(reviewed.state.sign_in),
+            "warning": " ".join(preview.frontend.warnings),
+        }
+
+    def evidence(self, element: Element, document: str, *, is_dark: bool) -> dict[str, object]:
+        """What a report would carry, for the user to see before they send it."""
+        redact, log = self.redactor().text, self._log()
+        proxy = self._preview.proxy if self._preview else None
+        element, picture, gap = element.redacted(redact), b"", ""
+        try:
+            if not proxy or not document:
+                raise UsageError("The page is too large to copy." if proxy else "The app is not running.")
+            picture = screenshot_of(redact(document), element, proxy, self._settings(), is_dark=is_dark)
+        except PilotError as error:
+            gap = f"There is no screenshot. {error}"
+        return {"element": element.model_dump(), "screenshot": b64encode(picture).decode(), "log": log, "gap": gap}
+
+    def redactor(self) -> Redactor:
+        root = self._app.root
+        return Redactor(secrets_of(root, survey(root), self._settings()))
+
+    def _may_run(self, session: Session, reviewed: UnderReview, consent: Consent | None) -> bool:
+        command, job = reviewed.state.stack.run, reviewed.step.job_id
+        if consent and consent.command == visible(self.redactor().text(command)):
+            self._allowed = job, command
+            grant_commands(session, [command] if consent.always else [])
+        if self._allowed == (job, command) or session.allows(command):
+            return True
+        return Journal(session, reviewed.step).is_granted_for_job(command)
+
+    def _log(self) -> str:
+        """Its end. It is redacted first, since half a secret would not be recognised."""
+        whole = self._preview.log() if self._preview else ""
+        return self.redactor().text(whole)[-_LOG_CHARACTERS:]
+
+    def _settings(self) -> Settings:
+        return load_settings(self._app.root, self._app.flags)
+
+    def _stop(self) -> None:
+        if self._preview:
+            self._preview.stop()
