@@ -100,10 +100,10 @@ def chat_review(state: State, context: Context) -> Next:
         context.note(f"{objection.by} objects: {objection.text}", warning=True)
     failed = failures(state.work.results)
     about = files.fingerprint(files.pending())
-    while (choice := context.ask(_keeping(state, context), about=about, routine=True).choice) == "message":
+    while (reply := context.ask(_keeping(state, context), about=about, routine=True)).choice == "message":
         state = message.edited(state, context)
-    if choice == "hunks":
-        return hunk_by_hunk(state, context)
+    if (choice := reply.choice) == "hunks":
+        return hunk_by_hunk(state, context, reply)
     if choice == "drop":
         files.withdraw()
         return _turn_over(state, "The user dropped your edits.")
