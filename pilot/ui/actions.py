@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from pilot.api import Pilot
 from pilot.base.data import Data
-from pilot.base.errors import PilotError, UsageError
+from pilot.base.errors import UsageError
 from pilot.ui.choices import Choices
 from pilot.ui.jobs import Work
 from pilot.ui.requests import action, address_of, app_of
@@ -65,10 +65,7 @@ def move(request: Request) -> Response:
     }
     if (work := moves.get(request.path_params["kind"])) is None:
         raise UsageError("A move is a rewind, a switch or an undo.")
-    try:
-        app.move(work)
-    except PilotError as refusal:
-        app.job.failure = str(refusal)
+    app.move(work)
     return RedirectResponse(f"{address_of(request, app)}/", 303)
 
 

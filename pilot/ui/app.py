@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ from pilot.api import Pilot
 from pilot.base.paths import record_file
 from pilot.context.redaction import mask_for
 from pilot.project.project import Project, reading
-from pilot.schema.questions import Review
+from pilot.schema.questions import Question, Review
 from pilot.store.lock import Busy
 from pilot.store.watch import Watch
 from pilot.ui.jobs import Job, Work
+from pilot.ui.questions import refuse_terminal_only
 
 
 class App:
@@ -38,6 +39,7 @@ class App:
     def kept(self, make: Callable[["App"], Any]) -> Any:
         """What `make` gives for this app. It is called once."""
         with self._keeping:
+            self.version()
             if make not in self._kept:
                 self._kept[make] = make(self)
             return self._kept[make]
@@ -49,29 +51,33 @@ class App:
             project.record.content.shown = mask_for(self.root).file
             yield project
 
-    def version(self) -> int | None:
+    def version(self) -> object:
         """It changes whenever the record does. None while there is none."""
         with self._keeping:
-            if not record_file(self.root).is_file():
-                self._forget_watch()
-                return None
-            self._watch = self._watch or Watch(record_file(self.root))
-            return self._watch.version()
+            if self._watch and self._watch.is_orphaned:
+                # The folder was deleted, and another app may take its name.
+                self._forget()
+            if self._watch is None and record_file(self.root).is_file():
+                self._watch = Watch(record_file(self.root))
+            return self._watch and (self._watch, self._watch.version())
 
     def start(self, work: Work, settings: Mapping[str, object] = {}) -> None:
         """`settings` count as flags, for this job and the later ones."""
         with self._acting:
             if self.job.is_running:
                 raise Busy("Pilot is at work on this app. Stop it first.")
-            job = self.job = Job(self.root, self._folder, {**self.flags, **settings})
-            job.start(work)
-            self.flags = job.pilot.flags
+            self._launch(work, settings)
+            self.job.raise_if_refused()
+            self.flags = self.job.pilot.flags
 
     def answer(self, typed: str, question_id: str) -> None:
         """Wherever the build runs. If it runs nowhere, it goes on here."""
         if question_id.startswith("aside."):
             return self.job.frontend.answer(typed, question_id)
         with self._acting:
+            with self.reading() as project:
+                if waiting := project.record.history.pending_question():
+                    refuse_terminal_only(Question.model_validate(waiting.request), typed)
             self.pilot.answer(typed, question_id)
             return self._go_on()
 
@@ -96,19 +102,23 @@ class App:
         """A job of this server's makes way for it. One in a terminal is the user's to stop."""
         with self._acting:
             self.job.stop()
-            self.start(work)
+            self._launch(work)
 
     def close(self) -> None:
         self.job.stop()
-        self.on_close.close()
-        self._forget_watch()
+        with self._keeping:
+            self._forget()
 
     def _go_on(self) -> None:
         if not (self.job.is_running or self.pilot.is_running):
-            with suppress(Busy):
-                self.start(Pilot.resume)
+            self._launch(Pilot.resume)
 
-    def _forget_watch(self) -> None:
+    def _launch(self, work: Work, settings: Mapping[str, object] = {}) -> None:
+        self.job = Job(self.root, self._folder, {**self.flags, **settings})
+        self.job.start(work)
+
+    def _forget(self) -> None:
+        self.on_close.close()
         if self._watch:
             self._watch.close()
-        self._watch = None
+        self._watch, self._kept = None, {}

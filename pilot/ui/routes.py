@@ -76,6 +76,7 @@ def _inspector_for(request: Request) -> Starlette:
     site: Site = pages.state.site
     site.build_page = address_of(request, app)
     with site.reading() as record:
+        site.name = record.present_state.spec.name or app.root.name
         # A build can add a secret at any time.
         record.content.shown = mask_for(app.root).file
     return pages

@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from pilot.ui.choices import SUGGESTED_MODELS
-from pilot.ui.questions import offered, words_label
+from pilot.ui.questions import offered, reworded, words_label
 from pilot.web.formats import visible
 from pilot.web.site import Pages
 
@@ -33,5 +33,5 @@ def fragment(name: str, /, **values: object) -> str:
 
 PAGES = Pages("pilot.ui")
 PAGES.templates.auto_reload = False
-PAGES.templates.filters.update(markdown=markdown, offered=offered, words_label=words_label)
+PAGES.templates.filters.update(markdown=markdown, offered=offered, reworded=reworded, words_label=words_label)
 PAGES.templates.globals.update(suggested_models=SUGGESTED_MODELS)

@@ -14,6 +14,7 @@ from pilot.schema.attachments import Utterance
 from pilot.schema.events import Note, StepStarted
 from pilot.schema.questions import Question
 from pilot.schema.state import State
+from pilot.schema.steps import MOVES, Trait
 from pilot.store.lock import lock_holder
 from pilot.timeline.views.status import Status, status_of
 from pilot.ui.app import App
@@ -22,7 +23,7 @@ from pilot.ui.templates import fragment
 
 _MOST_STEPS = 200
 _REVIEWS = ("approve_task", "chat_review")
-_PARTS = ("status", "plan", "question", "notices")
+_PARTS = ("status", "plan", "question", "notices", "activity")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class OnRecord:
     notes: frozenset[str] = frozenset()
     story: dict[str, str] = field(default_factory=dict)
     is_cut: bool = False
+    can_undo: bool = False
+    newest_step: int | None = None
     trouble: str = ""
 
 
@@ -76,7 +79,7 @@ class View:
                 return OnRecord()
             with self._app.reading() as project:
                 return self._read_from(project)
-        except PilotError as error:
+        except (PilotError, ValueError) as error:
             # A record is empty for a moment while its first job begins.
             return OnRecord(trouble="" if self._app.job.is_running else str(error))
 
@@ -105,6 +108,8 @@ class View:
             unheard=tuple(Utterance.model_validate(letter.body).text for letter in inbox.messages()),
             notes=frozenset(event.text for event in told if isinstance(event, Note)),
             story={f"step-{number}": html for number, (_, html) in passages.items() if html},
+            can_undo=any(step.has(Trait.STARTS_UNIT) or step.name in MOVES for step in line),
+            newest_step=record.history.newest_id,
             is_cut=line[0].parent_id is not None,
         )
 
@@ -123,7 +128,7 @@ class View:
             "phase": phase,
             "is_running": is_running,
             "is_elsewhere": is_running and not is_here,
-            "failure": found.trouble or job.failure,
+            "failure": found.trouble or (job.failure if job.failed_at == found.newest_step else ""),
             "activity": job.frontend.activity,
         }
         review = found.review if not aside.question else None
@@ -137,7 +142,7 @@ class View:
             "isOnRecord": found.status is not None,
             "isUnfinished": bool(found.status and found.status.next),
         }
-        return Picture({**found.story, **{name: fragment(name, **values) for name in (*_PARTS, "activity")}}, facts)
+        return Picture({**found.story, **{name: fragment(name, **values) for name in _PARTS}}, facts)
 
 
 def _phase(found: OnRecord, question: Question | None, *, is_running: bool) -> str:

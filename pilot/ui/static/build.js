@@ -1,7 +1,7 @@
 // The build's page. The server draws its parts; this puts them in place, and sends what the user does.
 
 import { follow } from "./follow.js";
-import { all, draft, filledIn, forget, given, one, post, restore, submit, tell, upload, write } from "./forms.js";
+import { all, draft, draftNames, filledIn, forget, given, one, post, restore, submit, tell, upload, write } from "./forms.js";
 import { mount } from "./review.js";
 
 const base = document.body.dataset.app;
@@ -29,6 +29,9 @@ const app = Object.assign(new EventTarget(), {
     }
   },
 });
+
+const isAside = (question) => Boolean(question?.id.startsWith("aside."));
+const addToMessage = (words) => write(message, [message.value, words].filter(Boolean).join("\n\n"));
 
 // Drawing
 
@@ -65,20 +68,20 @@ function showComposer() {
 
 // Words that were meant for a question that is gone become a message, which the user can still send.
 function rescueWords() {
-  const asked = JSON.parse(sessionStorage.getItem(base));
-  if (now.question?.id.startsWith("aside.")) return "";
-  sessionStorage.setItem(base, JSON.stringify(now.question?.id ?? null));
-  const words = asked && asked !== now.question?.id && !answeredHere.has(asked) && draft(asked);
-  if (!words) return "";
-  write(message, [message.value, words].filter(Boolean).join("\n\n"));
-  forget(asked);
-  return " What you had typed is in the message box.";
+  if (isAside(now.question)) return "";
+  const orphans = draftNames().filter((name) => name !== "message" && name !== now.question?.id);
+  for (const name of orphans) {
+    const words = draft(name);
+    forget(name);
+    addToMessage(words);
+  }
+  return orphans.length ? " What you had typed is in the message box." : "";
 }
 
 function changeQuestion(earlier) {
   const rescued = rescueWords();
-  const isOvertaken = earlier && !answeredHere.has(earlier.id) && !now.question?.id.startsWith("aside.");
-  if (isOvertaken && !earlier.id.startsWith("aside.")) tell(`That question was answered elsewhere.${rescued}`);
+  const isOvertaken = earlier && !answeredHere.has(earlier.id) && !isAside(now.question);
+  if (isOvertaken) tell(`That question was answered elsewhere.${rescued}`);
   app.question = now.question;
   app.dispatchEvent(new Event("question"));
   one("#spoken").textContent = now.question?.text ?? "";
@@ -99,7 +102,7 @@ function changeReview() {
 
 // What is asked about is read from its beginning.
 function scrollToNews() {
-  const sheet = now.question && !now.question.id.startsWith("aside.") && one("#story > :last-child .sheet");
+  const sheet = now.question && !isAside(now.question) && one("#story > :last-child .sheet");
   scrollTo(0, document.documentElement.scrollHeight);
   if (sheet && sheet.getBoundingClientRect().top < 80) sheet.scrollIntoView();
 }
@@ -142,9 +145,10 @@ async function answer(form, button) {
   forget(question.value);
   try {
     await app.answer(text, question.value);
-    if (typed && isChoice && !box.dataset.given) write(message, [message.value, typed].filter(Boolean).join("\n\n"));
+    if (typed && isChoice && !box.dataset.given) addToMessage(typed);
   } catch (refusal) {
-    if (typed) write(box.isConnected ? box : message, box.isConnected ? typed : `${message.value}\n\n${typed}`.trim());
+    if (typed && box.isConnected) write(box, typed);
+    else if (typed) addToMessage(typed);
     throw refusal;
   } finally {
     showComposer();

@@ -44,6 +44,7 @@ export const filledIn = (form) => Object.fromEntries([...new FormData(form)].fil
 
 const keyOf = (name) => `draft:${name === "description" ? "" : app.split("/").pop()}:${name}`;
 export const draft = (name) => localStorage.getItem(keyOf(name));
+export const draftNames = () => Object.keys(localStorage).filter((key) => key.startsWith(keyOf(""))).map((key) => key.slice(keyOf("").length));
 export const forget = (name) => localStorage.removeItem(keyOf(name));
 export const given = (box) => JSON.parse(box.dataset.given ?? '""');
 
