@@ -36,6 +36,11 @@ class App:
         """For what needs no lock. Jobs go through `start`."""
         return self.job.pilot
 
+    @property
+    def place(self) -> str:
+        """Its folder, as seen from where `pilot ui` was started."""
+        return str(self.root.relative_to(self._folder) if self._folder in self.root.parents else self.root)
+
     def kept(self, make: Callable[["App"], Any]) -> Any:
         """What `make` gives for this app. It is called once."""
         with self._keeping:

@@ -1,6 +1,7 @@
 """A build's steps, as the page tells them."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from pilot.schema.events import Checked, Event, Note, Said, StepStarted, Swept, TaskReview
 from pilot.schema.steps import MOVES
@@ -19,8 +20,20 @@ class Passage:
     started: StepStarted | None
     title: str
     is_open: bool
-    routine: list[Event]
-    told: list[Event]
+    events: list[Event]
+
+    @property
+    def routine(self) -> list[Event]:
+        return [each for each in self.events if each.type in _ROUTINE]
+
+    @property
+    def told(self) -> list[Event]:
+        return [each for each in self.events if each.type not in _ROUTINE]
+
+    @property
+    def runs(self) -> list[tuple[bool, list[Event]]]:
+        """The events in their order, in runs that are routine or not."""
+        return [(key, list(run)) for key, run in groupby(self.events, lambda each: each.type in _ROUTINE)]
 
     @property
     def has_failed(self) -> bool:
@@ -30,7 +43,7 @@ class Passage:
     @property
     def screenshots(self) -> list[str]:
         found: list[str] = []
-        for event in (*self.routine, *self.told):
+        for event in self.events:
             sweep = event.sweep if isinstance(event, TaskReview) else event
             if isinstance(event, Checked):
                 found += event.result.screenshots
@@ -46,8 +59,7 @@ def passage_of(record: Record, step: Step) -> Passage:
         started=next((each for each in events if isinstance(each, StepStarted)), None),
         title=step.title,
         is_open=step.status == "open",
-        routine=[each for each in events if each.type in _ROUTINE],
-        told=[each for each in events if each.type not in (*_ROUTINE, *_UNTOLD)],
+        events=[each for each in events if each.type not in _UNTOLD],
     )
 
 

@@ -123,6 +123,7 @@ class View:
         values = {
             **vars(found),
             "name": found.status.name if found.status else self._app.root.name,
+            "folder": self._app.place,
             "question": question,
             "aside": aside,
             "phase": phase,

@@ -163,7 +163,7 @@ def test_hunks_take_the_keys_and_a_waiver_takes_a_decision(pilot, model, app_url
 
 def test_work_streams_and_can_be_steered_capped_and_stopped(pilot, model, app_url, page):
     streamed, cut_off = Signal(), Signal()
-    talking = Reply("Developer", MARKUP, [say.call("list_files")], midway=lambda: streamed.wait(60))
+    talking = Reply("Developer", MARKUP, [say.call("list_files", folder=".")], midway=lambda: streamed.wait(60))
     model.say(calc.one_task_planned(), talking, say.developer().during(lambda: cut_off.wait(60)))
     pilot.new("--max-calls", "4", status=3)
     page.goto(app_url)
@@ -178,7 +178,6 @@ def test_work_streams_and_can_be_steered_capped_and_stopped(pilot, model, app_ur
     streamed.set()
 
     expect(page.locator(".halt")).to_contain_text("4 model calls, its cap")
-    page.get_by_text("With another model or cap").click()
     page.get_by_label("Cap on calls").fill("9")
     inspect(page, "capped")
     press(page, "Go on")

@@ -63,7 +63,7 @@ function showComposer() {
   const isInUse = message.value !== "" || document.activeElement === message;
   composer.hidden = !now.isOnRecord || (Boolean(now.question) && !isInUse);
   composer.elements.kind.hidden = now.isUnfinished;
-  message.placeholder = now.isUnfinished ? "Tell Pilot something while it works…" : "What next?";
+  message.placeholder = !now.isUnfinished ? "What next?" : now.phase === "paused" ? "Say something, and go on…" : "Tell Pilot something while it works…";
 }
 
 // Words that were meant for a question that is gone become a message, which the user can still send.
