@@ -114,7 +114,8 @@ export class Preview {
     const scale = Math.min(1, room / width) || 1;
     this.size = { width, height: Math.round(height / scale) };
     Object.assign(this.frame.style, {
-      width: `${width}px`, height: `${this.size.height}px`, scale, left: `${(room - width * scale) / 2}px`,
+      width: `${width}px`, height: `${this.size.height}px`, transform: `scale(${scale})`,
+      left: `${(room - width * scale) / 2}px`,
     });
   }
 

@@ -44,12 +44,7 @@ function show(element, change, app, signal) {
   const send = (name, body) => (ANSWERS.includes(name) ? app.answerAt : post)(`${app.base}/review/${name}`, body);
   const diff = new Diff(change, { store, send });
   const preview = change.serves && new Preview(change, { store, send, signal });
-  const dock = document.getElementById("dock");
-  const leaveRoom = () => element.style.setProperty("--dock", `${getComputedStyle(dock).position === "sticky" ? dock.offsetHeight : 0}px`);
-  const observer = new ResizeObserver(leaveRoom);
   element.replaceChildren(el("div.rv", {}, diff.element, preview && preview.element));
-  observer.observe(dock);
-  signal.addEventListener("abort", () => observer.disconnect());
 
   addEventListener("storage", ({ key }) => key === store.keyOf("hunks") && diff.reload(), { signal });
   addEventListener("keydown", (event) => {

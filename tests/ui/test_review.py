@@ -1,0 +1,116 @@
+"""A whole hunk review as one answer: in a real Chromium, and at the server's door."""
+
+import subprocess
+
+import httpx2
+import pytest
+
+from tests.support import calculator as calc
+from tests.support import replies as say
+from tests.support.driver import BUILDING
+from tests.support.scripted import Reply
+from tests.ui.reviewing import SECRET, serious_faults
+
+expect = pytest.importorskip("playwright.sync_api").expect
+LINES = "".join(f"line_{number} = {number}\n" for number in range(1, 31))
+EDITS = [
+    say.edit("values.py", "line_2 = 2\n", "line_2 = 'two'\n"),
+    say.edit("values.py", "line_5 = 5\n", "line_5 = '<img src=x onerror=alert(1)>'\n"),
+    say.edit("values.py", "line_25 = 25\n", "line_25 = 'many'\n"),
+]
+
+
+def chat_at_review(pilot, model):
+    pilot.existing({"values.py": LINES.replace("= 26", f"= '{SECRET}'"), ".gitignore": ".env\n"})
+    pilot.put({".env": f"API_KEY={SECRET}\n"})
+    model.say(
+        Reply("Developer", calls=EDITS),
+        Reply("Developer", "Done."),
+        say.hunks("apply: Spells them out.", "apply: Rounds it."),
+    )
+    pilot("chat", "Use words", status=3)
+
+
+def calculator_at_review(pilot, model):
+    model.say(calc.one_task_planned(), say.built(say.write("calc.py", calc.CALC), say.write("notes.txt", "Spare.\n")))
+    pilot.new(status=3)
+    pilot.answer("approve", "approve")
+
+
+@pytest.fixture
+def send(server, app_url):
+    with httpx2.Client(base_url=f"{app_url}review/", headers={"Origin": server.origin}, trust_env=False) as client:
+        yield lambda name, **body: client.post(name, json=body, timeout=60)
+
+
+@pytest.mark.browser
+def test_hunks_are_split_kept_dropped_and_commented_on_by_keyboard(pilot, model, page, app_url):
+    chat_at_review(pilot, model)
+    page.goto(app_url)
+    pane = page.locator(".rv")
+    expect(pane.locator(".rv-verdict")).to_contain_text(["Spells them out.", "Rounds it."])
+    expect(pane.locator("ins .hl-string")).to_have_text(["'two'", "'<img src=x onerror=alert(1)>'", "'many'"])
+    expect(pane).to_contain_text("line_26 = '[[REDACTED:API_KEY]]'")
+    expect(pane.locator("iframe, img")).to_have_count(0)
+    page.keyboard.type("syn")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.type("cBe exact")
+    page.reload()
+    expect(page.get_by_label("Comment on line 25")).to_have_value("Be exact")
+    expect(pane.locator(".rv-tally")).to_have_text("Keeps 2 of 3 hunks (1 unmarked) · 1 comment")
+    page.keyboard.type("?")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert serious_faults(page) == []
+    page.get_by_role("button", name="Keep and commit").click()
+    expect(pane.get_by_role("alert")).to_contain_text("not sent yet")
+
+    model.say(say.develops(say.edit("values.py", "line_1 = 1\n", "line_1 = 'one'\n")), say.hunks(1))
+    page.get_by_role("button", name="Send to the Developer").click()
+    expect(pane).to_contain_text("'one'")
+    assert "Line 25, `line_25 = 'many'`: Be exact" in model.requests[-2]["messages"][-1]["content"]
+    assert "line_2 = 'two'\nline_3 = 3\nline_4 = 4\nline_5 = 5\n" in pilot.read("values.py")
+    expect(pane.locator(".rv-comment")).to_have_count(0)
+    assert "Be exact" in pilot.text("why", "values.py:25").out
+
+
+@pytest.mark.browser
+def test_a_build_in_a_terminal_takes_it_and_does_not_ask_about_each_hunk(pilot, model, page, app_url, monkeypatch):
+    monkeypatch.setenv("PILOT_REVIEW", "hunks")
+    calculator_at_review(pilot, model)
+    with subprocess.Popen(
+        [*BUILDING, "resume", "--wait", "--json", "-C", pilot.root], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as build:
+        try:
+            assert any(b'"kind":"hunks"' in line.replace(b" ", b"") for line in build.stdout)
+            page.goto(app_url)
+            page.get_by_role("group", name="notes.txt, line 1").get_by_role("button", name="Drop").click()
+            page.get_by_role("button", name="Drop and check again").click()
+            page.get_by_role("button", name="Approve and commit").click()
+            printed = build.communicate(timeout=120)[0].decode().replace(" ", "")
+        finally:
+            build.kill()
+    assert '"type":"checked"' in printed
+    assert '"kind":"hunks"' not in printed
+    assert "notes.txt" not in pilot.files()
+    assert "calc.py" in pilot.git("ls-files")
+
+
+def test_a_review_of_anything_but_what_waits_is_refused(pilot, model, send):
+    chat_at_review(pilot, model)
+    fingerprint = send("change").json()["fingerprint"]
+    first, second = {"hunk": 0, "keep": False}, {"hunk": 1, "keep": True}
+
+    def refusal(*marks):
+        response = send("marks", fingerprint=fingerprint, marks=marks)
+        assert response.status_code == 400
+        return response.text
+
+    assert "each hunk once" in refusal(first)
+    assert "each hunk once" in refusal(first | {"part": 0}, second)
+    assert "does not have" in refusal(first, second | {"comments": [{"text": "Here", "row": 99}]})
+    pilot.answer("hunks", "y", "n")
+    assert "no longer the one that you reviewed" in refusal(first, second)
+    pilot.answer("keep")
+    assert "no longer up for review" in refusal(first, second)
+    assert "'two'" in pilot.read("values.py")
