@@ -82,11 +82,3 @@ def _runs_the_app(process):
         return RUN in " ".join(process.cmdline())
     except psutil.Error:
         return False
-
-
-def serious_faults(page):
-    from axe_playwright_python.base import AXE_SCRIPT
-
-    page.evaluate(f"() => {{ {AXE_SCRIPT} }}")
-    found = page.evaluate("axe.run('#review', { iframes: false })")["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]

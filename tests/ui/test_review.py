@@ -1,6 +1,7 @@
 """A whole hunk review as one answer: in a real Chromium, and at the server's door."""
 
 import subprocess
+import time
 
 import httpx2
 import pytest
@@ -9,10 +10,11 @@ from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import BUILDING
 from tests.support.scripted import Reply
-from tests.ui.reviewing import SECRET, serious_faults
+from tests.ui.looking import expect, inspect
+from tests.ui.reviewing import SECRET
 
-expect = pytest.importorskip("playwright.sync_api").expect
 LINES = "".join(f"line_{number} = {number}\n" for number in range(1, 31))
+ELEMENT = {"selector": "b", "role": "b", "text": "@calc.py", "html": "", "path": "/", "width": 390, "height": 800}
 EDITS = [
     say.edit("values.py", "line_2 = 2\n", "line_2 = 'two'\n"),
     say.edit("values.py", "line_5 = 5\n", "line_5 = '<img src=x onerror=alert(1)>'\n"),
@@ -59,9 +61,7 @@ def test_hunks_are_split_kept_dropped_and_commented_on_by_keyboard(pilot, model,
     expect(page.get_by_label("Comment on line 25")).to_have_value("Be exact")
     expect(pane.locator(".rv-tally")).to_have_text("Keeps 2 of 3 hunks (1 unmarked) · 1 comment")
     page.keyboard.type("?")
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        assert serious_faults(page) == []
+    inspect(page, "diff")
     page.get_by_role("button", name="Keep and commit").click()
     expect(pane.get_by_role("alert")).to_contain_text("not sent yet")
 
@@ -90,7 +90,7 @@ def test_a_build_in_a_terminal_takes_it_and_does_not_ask_about_each_hunk(pilot, 
             printed = build.communicate(timeout=120)[0].decode().replace(" ", "")
         finally:
             build.kill()
-    assert '"type":"checked"' in printed
+    assert '"type":"check"' in printed
     assert '"kind":"hunks"' not in printed
     assert "notes.txt" not in pilot.files()
     assert "calc.py" in pilot.git("ls-files")
@@ -114,3 +114,16 @@ def test_a_review_of_anything_but_what_waits_is_refused(pilot, model, send):
     pilot.answer("keep")
     assert "no longer up for review" in refusal(first, second)
     assert "'two'" in pilot.read("values.py")
+
+
+def test_a_report_is_feedback_on_the_task_even_while_one_hunk_is_asked_about(pilot, model, send, monkeypatch):
+    monkeypatch.setenv("PILOT_REVIEW", "hunks")
+    calculator_at_review(pilot, model)
+    model.say(say.requests("change: Say less."), say.built(say.edit("notes.txt", "Spare.", "Less.")))
+    fingerprint = send("change").json()["fingerprint"]
+    assert send("report", fingerprint=fingerprint, words="Too much ```", element=ELEMENT).status_code == 200
+    deadline = time.monotonic() + 60
+    while model.replies and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert "Text: @calc.py" in model.prompts("Developer")[-1]
+    assert [each.name.partition("-")[0] for each in pilot.state().attachments] == ["element"]

@@ -14,7 +14,7 @@ from pilot.context.reviews import under_review
 from pilot.context.session import Session
 from pilot.project.project import reading
 from pilot.schema.checks import Stack
-from pilot.schema.events import Event, Note
+from pilot.schema.events import Event
 from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
 from pilot.schema.settings import Settings
@@ -25,16 +25,12 @@ _UNWATCHED_SECONDS = 30 * 60
 
 
 class Unattended:
-    """The front end of a preview's session. It asks nothing, and keeps the warnings for the page."""
+    """The front end of a preview's session. It shows and asks nothing."""
 
     present = False
 
-    def __init__(self) -> None:
-        self.warnings: list[str] = []
-
     def show(self, event: Event) -> None:
-        if isinstance(event, Note) and event.warning:
-            self.warnings.append(event.text)
+        """The page says itself what protects it."""
 
     def streaming(self, text: str, part: Part = "reply") -> None:
         """The page reads the server's log itself."""
@@ -56,7 +52,7 @@ class Preview:
         self.log: Callable[[], str] = str
         """Not yet redacted."""
         self.proxy: Proxy | None = None
-        self.frontend = Unattended()
+        self.is_confined = True
         self.watched_at = time.monotonic()
         self._settings = settings
         self._ending = threading.Event()
@@ -74,8 +70,9 @@ class Preview:
     def _run(self) -> None:
         try:
             with reading(self.root) as project:
-                session = Session(project, self._settings, self.frontend)
+                session = Session(project, self._settings, Unattended())
                 session.inbox.stop = self._ending
+                self.is_confined = session.shell.sandbox.kind != "none"
                 with previewing(session, self.stack, self.tree) as server:
                     self._serve(server)
         except NotServing as failure:

@@ -22,6 +22,7 @@ from pilot.ui.review.screenshot import screenshot_of
 from pilot.web.formats import visible
 
 _LOG_CHARACTERS = 6000
+_UNCONFINED = "It runs on a copy, but with no sandbox: its server can do all that you can, even answer for you."
 
 
 class Consent(Data):
@@ -67,7 +68,7 @@ class Previewer:
             "problem": preview.problem,
             "log": self._log() if wish.with_log or phase == "failed" else None,
             "sign_in": visible(reviewed.state.sign_in),
-            "warning": " ".join(preview.frontend.warnings),
+            "warning": "" if preview.is_confined else _UNCONFINED,
         }
 
     def evidence(self, element: Element, document: str, *, is_dark: bool) -> dict[str, object]:

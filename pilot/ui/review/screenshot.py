@@ -1,6 +1,7 @@
 """Pictures the page as the user has it: typed text, open dialogs and all.
 
-The picker sends a copy of the document. Pilot's own browser draws that, fenced in as for any check, with no script.
+The picker sends a copy of the document. Pilot's own browser draws that with no script, and can reach nothing but the
+app, so no address in the copy is fetched from elsewhere.
 """
 
 from contextlib import closing, suppress
@@ -23,7 +24,7 @@ _HEADERS = {"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy
 def screenshot_of(document: str, element: Element, proxy: Proxy, settings: Settings, *, is_dark: bool) -> bytes:
     path = quote(element.path.partition("#")[0].lstrip("/"), safe="/%?&=+")
     address = f"{proxy.origin}/{path}"
-    with closing(Chromium(settings.browser, network=settings.network)) as chromium:
+    with closing(Chromium(settings.browser, network=False)) as chromium:
         chromium.fence.visits.append(lambda: Reach(proxy.origin))
 
         def draw() -> bytes:

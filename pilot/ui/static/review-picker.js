@@ -52,16 +52,26 @@
   }
 
   // The document as it is now, with what was typed, drawn and scrolled. It is built in a document that loads nothing.
-  function copyOfDocument(picked) {
+  async function copyOfDocument(picked) {
     const inert = document.implementation.createHTMLDocument();
     const rulesOf = sheet => [...sheet.cssRules].map(rule => rule.cssText).join("\n");
     const adopted = root => (root.adoptedStyleSheets ?? []).map(sheet =>
       Object.assign(inert.createElement("style"), { textContent: rulesOf(sheet) }));
+    const fetching = [];
     const children = node => [...node.childNodes].map(copy).filter(Boolean);
+
+    // Whoever draws the copy can reach only the app.
+    function inlined({ href, media }) {
+      const style = Object.assign(inert.createElement("style"), { media });
+      const request = fetch(href, { cache: "force-cache", signal: AbortSignal.timeout(2000) });
+      fetching.push(request.then(async response => { style.textContent = await response.text(); }));
+      return style;
+    }
 
     function copy(node) {
       if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeType === Node.TEXT_NODE && inert.importNode(node);
       if (node.matches("script, noscript, meta[http-equiv]")) return null;
+      if (node.matches("link[rel~=stylesheet][href]") && new URL(node.href).origin !== location.origin) return inlined(node);
       const twin = inert.importNode(node);
       const flag = (name, value = "") => twin.setAttribute(`data-pilot-${name}`, value);
       if (node.shadowRoot) {
@@ -92,10 +102,11 @@
 
     const html = copy(document.documentElement);
     html.append(...adopted(document));
+    await Promise.allSettled(fetching);
     return (document.compatMode === "CSS1Compat" ? "<!doctype html>" : "") + html.outerHTML;
   }
 
-  function pick(element) {
+  async function pick(element) {
     stop();
     tell({
       type: "picked",
@@ -103,7 +114,7 @@
         selector: selectorOf(element), role: roleOf(element), text: textOf(element), html: element.outerHTML,
         path: path(),
       },
-      document: copyOfDocument(element),
+      document: await copyOfDocument(element),
     });
   }
 
