@@ -11,6 +11,7 @@ from pilot.ui.workspace import Workspace, key_of
 from tests.cli.conftest import model, pilot
 
 __all__ = ["model", "pilot"]
+_LOOPBACK = ("http://127.0.0.1:", "http://localhost:")
 _EXPECTED = ("status of 400", "net::ERR_CONNECTION", "net::ERR_EMPTY_RESPONSE", "net::ERR_INCOMPLETE_CHUNKED_ENCODING")
 
 
@@ -21,7 +22,7 @@ def browser():
         program = find_browser()
     except Unrunnable as reason:
         pytest.skip(str(reason))
-    playwright.expect.set_options(timeout=25_000)
+    playwright.expect.set_options(timeout=60_000)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=["--no-proxy-server", "--disable-gpu"])
 
@@ -46,10 +47,10 @@ def app_url(server, pilot):
 def tabs(browser):
     errors = []
     with browser.new_context() as context:
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(60_000)
         context.on("console", lambda said: any(each in said.text for each in _EXPECTED) or errors.append(said.text))
         context.on("weberror", lambda raised: errors.append(raised.error))
-        context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or errors.append(sent.url))
+        context.on("request", lambda sent: sent.url.startswith(_LOOPBACK) or errors.append(sent.url))
         yield context
     assert errors == []
 

@@ -54,6 +54,8 @@ def test_from_an_empty_folder_to_a_committed_web_app(pilot, model, server, page,
     for shown in ("It works now.", "Saves one", "Add a search.", "It does the task."):
         expect(review).to_contain_text(shown)
     expect(review.locator("section > .pictures img").first).to_have_js_property("naturalWidth", 1280)
+    expect(page.frame_locator("#review iframe").get_by_role("heading")).to_have_text("Contacts")
+    expect(page.get_by_role("button", name="Approve and commit")).to_be_in_viewport()
     inspect(page, "review")
     press(page, "Approve and commit")
     phase(page, "Done")

@@ -3,6 +3,7 @@
 import json
 import socket
 import stat
+from queue import SimpleQueue
 from urllib.parse import urlsplit
 
 import httpx2
@@ -68,10 +69,6 @@ def test_bad_input_is_named_and_changes_nothing(pilot, server, app_url, client, 
         assert (refusal.status_code, cause in refusal.text) == (400, True), refusal.text
     assert "larger than 20 MB" in client.post(f"{server.url}uploads", content=bytes(20_000_001)).text
     assert pilot.query("SELECT * FROM inbox") == []
-    assert client.post(f"{app_url}moves/rewind?to=nowhere").status_code == 303
-    page = json.loads(client.get(f"{app_url}events?once").text.removeprefix("data: "))
-    assert "nowhere" in page["parts"]["notices"]
-    assert page["question"] == question
 
 
 def test_the_address_that_a_browser_is_opened_with_leads_in_once(server, client):
@@ -94,3 +91,25 @@ def test_the_token_is_private_and_lasts_as_long_as_the_port(tmp_path):
     assert (same_port, renewed == token) == (port, False)
     with socket.create_server(("127.0.0.1", port)):
         assert {port, renewed}.isdisjoint(claim())
+
+
+def test_the_command_prints_the_address_and_opens_a_browser_unless_told_not_to(pilot, monkeypatch):
+    opened = SimpleQueue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    # It would serve until Ctrl-C.
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    url = pilot.bare("ui", "--no-open").out.split()[0]
+    assert pilot.bare("ui").out.split()[0] == url
+    assert opened.get(timeout=60).startswith(f"http://{urlsplit(url).netloc}/enter/")
+    assert opened.empty()
+
+
+def test_a_failure_is_shown_until_the_build_has_gone_on_elsewhere(pilot, model, app_url, client, question):
+    def notices():
+        return json.loads(client.get(f"{app_url}events?once").text.removeprefix("data: "))["parts"]["notices"]
+
+    client.post(f"{app_url}moves/rewind?to=nowhere")
+    assert "nowhere" in notices()
+    model.say(calc.one_task_planned()[2])
+    pilot.answer("approve")
+    assert notices() == ""

@@ -12,7 +12,7 @@ from pilot.ui.workspace import key_of
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import BUILDING
-from tests.ui.looking import asked, expect, inspect, phase, press
+from tests.ui.looking import asked, expect, inspect, phase, press, reply
 
 pytestmark = pytest.mark.browser
 
@@ -103,6 +103,8 @@ def test_rewind_switch_and_undo_each_show_their_preview_first(pilot, model, app_
     page.get_by_role("textbox", name="Message").fill("Subtract too.")
     page.keyboard.press("Enter")
     asked(page, "Commit")
+    reply(page, "run")
+    expect(page.locator("#question .error")).to_contain_text("needs a terminal")
 
     page.get_by_role("link", name="History").click()
     inspect(page, "history")

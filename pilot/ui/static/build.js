@@ -107,6 +107,11 @@ function scrollToNews() {
   if (sheet && sheet.getBoundingClientRect().top < 80) sheet.scrollIntoView();
 }
 
+function revealQuestion() {
+  const { top, bottom } = one("#question").getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) one("#question").scrollIntoView({ block: "end" });
+}
+
 function show(fresh) {
   const earlier = now;
   const isFollowing = innerHeight + scrollY > document.documentElement.scrollHeight - 120;
@@ -128,6 +133,7 @@ function show(fresh) {
   showComposer();
   const isSameReview = now.review && now.review === earlier.review;
   const hasMovedOn = answeredHere.has(earlier.question?.id) && isNewQuestion;
+  if (isSameReview && isNewQuestion && now.question) revealQuestion();
   if (!isSameReview && (hasMovedOn || (isFollowing && (isNewQuestion || !now.question)))) scrollToNews();
 }
 
