@@ -88,6 +88,8 @@ function changeQuestion(earlier) {
   // Never a button: a key that was meant for something else must not answer.
   const isTyping = document.activeElement.matches("textarea, input, iframe") && document.activeElement.value !== "";
   if (!now.question || isTyping || one("#review").contains(document.activeElement)) return;
+  // A hunk's keys answer at once, and the first hunk lies out of sight below the diff.
+  if (now.question.kind === "hunks" && !answeredHere.has(earlier?.id)) return;
   const isForWords = ["text", "secret"].includes(now.question.kind);
   one(isForWords ? "#question [name=text]" : "#asked").focus({ preventScroll: true });
 }
