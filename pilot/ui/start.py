@@ -1,5 +1,7 @@
 """The first page: the apps that there are, and the description of a new one."""
 
+from pathlib import Path
+
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -11,7 +13,8 @@ from pilot.base.errors import UsageError
 from pilot.files.mentions import mention_of_upload
 from pilot.llm.providers.registry import detect
 from pilot.project.config import load_settings
-from pilot.timeline.views.status import app_at
+from pilot.project.project import reading
+from pilot.timeline.views.status import App, app_at
 from pilot.ui.choices import Choices
 from pilot.ui.requests import action, address_of, body_of, workspace_of
 from pilot.ui.templates import PAGES
@@ -25,10 +28,19 @@ class Description(Choices):
 def start_page(request: Request) -> Response:
     workspace = workspace_of(request)
     settings = load_settings(None, workspace.flags)
-    apps = [(root, key_of(root), app_at(root)) for root in workspace.roots()]
+    apps = [(root, key_of(root), _listed(root)) for root in workspace.roots()]
     apps.sort(key=lambda each: each[2].at or "", reverse=True)
     model = settings.model or detect(settings)
     return PAGES.page(request, "start", workspace=workspace, apps=apps, model=model, caps=settings)
+
+
+def _listed(root: Path) -> App:
+    """A build that runs may be doing nothing but wait for an answer."""
+    found = app_at(root)
+    if found.phase != "running":
+        return found
+    with reading(root) as project:
+        return found.but(phase="waiting") if project.record.history.pending_question() else found
 
 
 def new(request: Request, form: Description) -> str:

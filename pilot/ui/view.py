@@ -90,7 +90,7 @@ class View:
         passages = {}
         for step in line:
             known = self._passages.get(step.id)
-            # A move's commit is put on record after its step.
+            # The newest step may still gain events.
             if known is None or known[0].is_open or step is line[-1]:
                 passage = passage_of(record, step)
                 known = passage, fragment("passage", passage=passage)

@@ -38,7 +38,8 @@ def test_the_first_answer_wins_and_the_other_tab_and_the_terminal_are_told(pilot
     assert any(json.loads(line)["type"] == "question" for line in terminal.stdout)
     first, second = tabs.new_page(), tabs.new_page()
     for tab in (first, second):
-        tab.goto(app_url)
+        tab.goto(f"{app_url}../..")
+        tab.get_by_role("link", name="Waiting for you").click()
         expect(tab.locator("#status")).to_contain_text("Runs in another Pilot")
     second.get_by_role("textbox", name="Say what to change").fill("Half a thought")
     expect(first.get_by_role("textbox", name="Say what to change")).to_have_value("Half a thought")
