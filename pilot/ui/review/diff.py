@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,6 +20,7 @@ from pilot.files.text import readable, split_lines
 from pilot.schema.state import Verdict
 from pilot.web.formats import visible
 
+_QUICKLY_LEXED_BYTES = 50_000
 _MOST_LEXED_LINES = 20_000
 _LONGEST_LEXED_LINE = 1000
 _COLOURS = (
@@ -37,20 +38,27 @@ Pieces = list[tuple[str, str]]
 """One line, as runs of text with their colour."""
 
 
-def shown_files(changes: Sequence[Change], verdicts: Sequence[Verdict], mask: Mask) -> list[dict[str, Any]]:
+def is_slow_to_colour(changes: Sequence[Change]) -> bool:
+    return sum(len(file.data) for each in changes for file in (each.before, each.after) if file) > _QUICKLY_LEXED_BYTES
+
+
+def shown_files(
+    changes: Sequence[Change], verdicts: Sequence[Verdict], mask: Mask, *, in_colour: bool
+) -> list[dict[str, Any]]:
     """Hunks are cut from the files as they are, as the engine cuts them. Only their lines are masked."""
     return [
-        {"path": visible(change.path), "hunks": list(_shown_hunks(change, hunks, verdicts, mask))}
+        {"path": visible(change.path), "hunks": list(_shown_hunks(change, hunks, verdicts, mask, in_colour))}
         for change in changes
         if (hunks := hunks_of(change))
     ]
 
 
 def _shown_hunks(
-    change: Change, hunks: list[Hunk], verdicts: Sequence[Verdict], mask: Mask
+    change: Change, hunks: list[Hunk], verdicts: Sequence[Verdict], mask: Mask, in_colour: bool
 ) -> Iterator[dict[str, Any]]:
-    before = _Side(change.path, change.before, mask, max(each.old_start + len(each.rows) for each in hunks))
-    after = _Side(change.path, change.after, mask, max(each.new_start + len(each.rows) for each in hunks))
+    # A little more than is shown, so that a string which is open there can close.
+    reach = max(max(each.old_start, each.new_start) + len(each.rows) for each in hunks) + 200 if in_colour else 0
+    before, after = (_Side(change.path, file, mask, reach) for file in (change.before, change.after))
     own = [each for each in verdicts if each.path == change.path]
     exact = {each.text: each for each in own if each.by != "You"}
     seen: Counter[str] = Counter()
@@ -93,8 +101,8 @@ def _parts(hunk: Hunk) -> list[tuple[int, int]]:
 class _Side:
     """A file before or after. It is lexed from its top, since a hunk may begin inside a string or a comment."""
 
-    def __init__(self, path: str, file: File | None, mask: Mask, needed: int) -> None:
-        self._path, self._needed = path, needed
+    def __init__(self, path: str, file: File | None, mask: Mask, reach: int) -> None:
+        self._path, self._reach = path, reach
         self._lines = split_lines(readable(file and mask.file(file)) or "")
         self._lexed: list[Pieces] | None = None
 
@@ -103,13 +111,13 @@ class _Side:
 
     def pieces(self, number: int, text: str) -> Pieces:
         if self._lexed is None:
-            # A little more than is shown, so that a string which is open there can close.
-            self._lexed = _highlighted(self._path, self._lines[: self._needed + 200])
+            self._lexed = _highlighted(self._path, tuple(self._lines[: self._reach])) if self._reach else []
         pieces = self._lexed[number - 1] if number <= len(self._lexed) else []
         return pieces if "".join(piece for _, piece in pieces) == text else [("", text)]
 
 
-def _highlighted(path: str, lines: list[str]) -> list[Pieces]:
+@lru_cache(maxsize=32)
+def _highlighted(path: str, lines: tuple[str, ...]) -> list[Pieces]:
     if len(lines) > _MOST_LEXED_LINES:
         return []
     # A lexer may take minutes over one minified line.

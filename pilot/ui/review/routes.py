@@ -12,13 +12,14 @@ from pilot.files.review import fingerprint_of
 from pilot.project.project import reading
 from pilot.schema.questions import Review
 from pilot.ui.requests import action, app_of
-from pilot.ui.review.diff import shown_files
+from pilot.ui.review.diff import is_slow_to_colour, shown_files
 from pilot.ui.review.previewer import Previewer, Wish
 from pilot.ui.review.report import Element, message_of
 
 
 class Known(Data):
     fingerprint: str = ""
+    waits_for_colour: bool = False
 
 
 class Picked(Data):
@@ -36,7 +37,7 @@ class Report(Data):
 
 
 def change(request: Request, known: Known) -> object:
-    """Nothing, if the page has it already."""
+    """Nothing, if the page has it already. A large one comes plain at first, so that reading can begin."""
     root = app_of(request).root
     with reading(root) as project, project.record.frozen():
         if (reviewed := under_review(project.record)) is None:
@@ -44,8 +45,13 @@ def change(request: Request, known: Known) -> object:
         state, changes = reviewed.state, reviewed.changes(project.record)
     if (fingerprint := fingerprint_of(changes)) == known.fingerprint:
         return None
-    files = shown_files(changes, state.work.verdicts, mask_for(root))
-    return {"fingerprint": fingerprint, "files": files, "serves": bool(state.stack.serves and state.stack.run)}
+    in_colour = known.waits_for_colour or not is_slow_to_colour(changes)
+    return {
+        "fingerprint": fingerprint,
+        "files": shown_files(changes, state.work.verdicts, mask_for(root), in_colour=in_colour),
+        "in_colour": in_colour,
+        "serves": bool(state.stack.serves and state.stack.run),
+    }
 
 
 def marks(request: Request, review: Review) -> None:

@@ -49,6 +49,14 @@ export class Diff {
     this.draw();
   }
 
+  // In place, since the user may be typing a comment.
+  colour(files) {
+    files.flatMap(file => file.hunks).forEach(({ rows }, number) => { this.choices.hunks[number].rows = rows; });
+    for (const { piece, rows } of this.views.values()) {
+      rows.forEach((row, index) => row.lastChild.replaceWith(codeOf(piece.hunk.rows[piece.from + index])));
+    }
+  }
+
   draw() {
     this.views.clear();
     this.list.replaceChildren(...this.choices.strays.map(each => this.stray(each)), ...this.files.map(file =>
@@ -237,11 +245,15 @@ function verdictOf(given) {
   return el("p.rv-verdict", {}, el(`span.tag.${tone}`, {}, word), " ", given.reason, " ", el("span.rv-by", {}, given.by));
 }
 
-function rowOf([sign, old, now, pieces, lacksEnd]) {
-  const code = el({ "+": "ins", "-": "del", " ": "span" }[sign], { class: "rv-code" },
+function codeOf([sign, , , pieces, lacksEnd]) {
+  return el({ "+": "ins", "-": "del", " ": "span" }[sign], { class: "rv-code" },
     pieces.map(([colour, text]) => (colour ? el(`span.hl-${colour}`, {}, text) : text)),
     lacksEnd && el("span.rv-by", {}, " (no line end)"));
-  return el(`div.rv-row.${ROWS[sign]}`, {}, el("i", {}, old && `${old}`), el("i", {}, now && `${now}`), code);
+}
+
+function rowOf(row) {
+  const [sign, old, now] = row;
+  return el(`div.rv-row.${ROWS[sign]}`, {}, el("i", {}, old && `${old}`), el("i", {}, now && `${now}`), codeOf(row));
 }
 
 // The browser lays out only the blocks in sight, and still finds text in the others.

@@ -45,6 +45,11 @@ function show(element, change, app, signal) {
   const diff = new Diff(change, { store, send });
   const preview = change.serves && new Preview(change, { store, send, signal });
   element.replaceChildren(el("div.rv", {}, diff.element, preview && preview.element));
+  if (!change.in_colour) {
+    const colour = (again) => again.fingerprint === change.fingerprint && diff.colour(again.files);
+    // Should this fail, the diff stays plain.
+    send("change", { waits_for_colour: true }).then(colour, () => {});
+  }
 
   addEventListener("storage", ({ key }) => key === store.keyOf("hunks") && diff.reload(), { signal });
   addEventListener("keydown", (event) => {
