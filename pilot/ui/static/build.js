@@ -88,6 +88,8 @@ function changeQuestion(earlier) {
   // Never a button: a key that was meant for something else must not answer.
   const isTyping = document.activeElement.matches("textarea, input, iframe") && document.activeElement.value !== "";
   if (!now.question || isTyping || one("#review").contains(document.activeElement)) return;
+  // A hunk's keys answer at once, and the first hunk lies out of sight below the diff.
+  if (now.question.kind === "hunks" && !answeredHere.has(earlier?.id)) return;
   const isForWords = ["text", "secret"].includes(now.question.kind);
   one(isForWords ? "#question [name=text]" : "#asked").focus({ preventScroll: true });
 }
@@ -105,6 +107,11 @@ function scrollToNews() {
   const sheet = now.question && !isAside(now.question) && one("#story > :last-child .sheet");
   scrollTo(0, document.documentElement.scrollHeight);
   if (sheet && sheet.getBoundingClientRect().top < 80) sheet.scrollIntoView();
+}
+
+function revealQuestion() {
+  const { top, bottom } = one("#question").getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) one("#question").scrollIntoView({ block: "end" });
 }
 
 function show(fresh) {
@@ -128,6 +135,7 @@ function show(fresh) {
   showComposer();
   const isSameReview = now.review && now.review === earlier.review;
   const hasMovedOn = answeredHere.has(earlier.question?.id) && isNewQuestion;
+  if (isSameReview && isNewQuestion && now.question) revealQuestion();
   if (!isSameReview && (hasMovedOn || (isFollowing && (isNewQuestion || !now.question)))) scrollToNews();
 }
 
