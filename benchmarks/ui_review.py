@@ -26,6 +26,7 @@ from tests.support.scripted import Reply, ScriptedModel
 FILES = 10
 LINES_OF_A_HUNK = 10
 PAINTED = "new Promise((resolve) => requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))))"
+ASKED = "performance.getEntriesByType('resource').find((each) => each.name.endsWith('/change')).startTime"
 TIME_KEYS = f"""() => {{
   window.delays = [];
   addEventListener("keydown", async (event) => delays.push(await {PAINTED} - event.timeStamp));
@@ -64,9 +65,8 @@ def review(page: Page, address: str) -> dict[str, str]:
     page.goto(address)
     page.wait_for_selector(".rv-row")
     shown = page.evaluate(PAINTED)
-    asked = page.evaluate(
-        "performance.getEntriesByType('resource').find((each) => /change$/.test(each.name)).startTime"
-    )
+    page.wait_for_selector(".hl-string")
+    coloured, asked = page.evaluate(PAINTED), page.evaluate(ASKED)
     lines, hunks = page.locator(".rv-row:not(.same)").count(), page.locator(".rv-hunk").count()
     page.evaluate(TIME_KEYS)
     for number in range(hunks):
@@ -80,6 +80,7 @@ def review(page: Page, address: str) -> dict[str, str]:
         "Changed lines": f"{lines:,}",
         "Hunks": str(hunks),
         "Diff shown, ms": f"{shown - asked:,.0f}",
+        "In colour, ms": f"{coloured - asked:,.0f}",
         "Key: median, ms": f"{statistics.median(delays):.0f}",
         "Key: 95th percentile, ms": f"{delays[int(0.95 * (hunks - 1))]:.0f}",
         "Sent, applied and shown again, ms": f"{(time.monotonic() - began) * 1000:,.0f}",

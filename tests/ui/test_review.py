@@ -1,7 +1,6 @@
 """A whole hunk review as one answer: in a real Chromium, and at the server's door."""
 
 import subprocess
-import time
 
 import httpx2
 import pytest
@@ -121,9 +120,29 @@ def test_a_report_is_feedback_on_the_task_even_while_one_hunk_is_asked_about(pil
     calculator_at_review(pilot, model)
     model.say(say.requests("change: Say less."), say.built(say.edit("notes.txt", "Spare.", "Less.")))
     fingerprint = send("change").json()["fingerprint"]
+    # The command line takes it up, in place of the server.
+    monkeypatch.setattr("pilot.ui.app.App._go_on", lambda _: None)
     assert send("report", fingerprint=fingerprint, words="Too much ```", element=ELEMENT).status_code == 200
-    deadline = time.monotonic() + 60
-    while model.replies and time.monotonic() < deadline:
-        time.sleep(0.05)
+    pilot("resume", status=3)
+    pilot.answer("approve")
     assert "Text: @calc.py" in model.prompts("Developer")[-1]
     assert [each.name.partition("-")[0] for each in pilot.state().attachments] == ["element"]
+
+
+def test_a_large_change_comes_plain_and_then_in_colour(pilot, model, send, monkeypatch):
+    monkeypatch.setattr("pilot.ui.review.diff._QUICKLY_LEXED_BYTES", 10)
+    chat_at_review(pilot, model)
+    plain, coloured = send("change"), send("change", waits_for_colour=True)
+    assert (plain.json()["in_colour"], '"number"' in plain.text) == (False, False)
+    assert '["number","1"]' in coloured.text
+    assert SECRET not in plain.text + coloured.text
+
+
+def test_a_report_about_a_chat_turn_goes_to_the_developer(pilot, model, send, monkeypatch):
+    monkeypatch.setattr("pilot.ui.app.App._go_on", lambda _: None)
+    chat_at_review(pilot, model)
+    send("report", fingerprint=send("change").json()["fingerprint"], words="Too wordy", element=ELEMENT)
+    model.say(say.develops(say.edit("values.py", "'many'", "25")), say.hunks(1))
+    pilot("resume", status=3)
+    assert "Too wordy" in model.prompts("Developer")[-1]
+    assert "Selector: b" in model.prompts("Developer")[-1]
