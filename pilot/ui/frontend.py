@@ -54,6 +54,8 @@ class PageFrontend:
         match event:
             case StepStarted():
                 self.activity = Activity()
+                # A chat's /undo is a move, after which the job goes on.
+                self._put_aside(preview=None)
                 self.begun.set()
             case Called() | CommandRan() | Checked():
                 self.activity = Activity()

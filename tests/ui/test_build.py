@@ -206,6 +206,8 @@ def test_a_chat_shows_markdown_without_html_images_or_links(pilot, model, server
     expect(said).to_have_text(MARKUP.replace("**", ""))
     assert said.locator("*").evaluate_all("found => found.map((each) => each.tagName)") == ["P", "STRONG"]
     expect(page.locator(".yours")).to_have_text("<b>Hello</b>")
+    reply(page, "/undo")
+    expect(said).to_have_count(0)
     press(page, "End the chat")
     phase(page, "Done")
 

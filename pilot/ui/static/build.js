@@ -11,6 +11,7 @@ const drawn = new Map();
 const answeredHere = new Set();
 let now = { question: null, review: null };
 let unmount;
+let isGoingThroughHunks = false;
 
 const app = Object.assign(new EventTarget(), {
   base,
@@ -82,6 +83,7 @@ function changeQuestion(earlier) {
   const rescued = rescueWords();
   const isOvertaken = earlier && !answeredHere.has(earlier.id) && !isAside(now.question);
   if (isOvertaken) tell(`That question was answered elsewhere.${rescued}`);
+  if (earlier) isGoingThroughHunks = Boolean(now.review) && answeredHere.has(earlier.id);
   app.question = now.question;
   app.dispatchEvent(new Event("question"));
   one("#spoken").textContent = now.question?.text ?? "";
@@ -89,7 +91,7 @@ function changeQuestion(earlier) {
   const isTyping = document.activeElement.matches("textarea, input, iframe") && document.activeElement.value !== "";
   if (!now.question || isTyping || one("#review").contains(document.activeElement)) return;
   // A hunk's keys answer at once, and the first hunk lies out of sight below the diff.
-  if (now.question.kind === "hunks" && !answeredHere.has(earlier?.id)) return;
+  if (now.question.kind === "hunks" && !isGoingThroughHunks) return;
   const isForWords = ["text", "secret"].includes(now.question.kind);
   one(isForWords ? "#question [name=text]" : "#asked").focus({ preventScroll: true });
 }
