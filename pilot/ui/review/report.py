@@ -47,6 +47,6 @@ class Element(Data):
 def message_of(words: str, element: Element, screenshot: bytes, log: str) -> str:
     files = {"element.txt": element.described().encode(), "screenshot.png": screenshot, "server.log": log.encode()}
     mentions = " ".join(mention_of_upload(name, data) for name, data in files.items() if data)
-    # A code block that is left open would swallow the mentions.
+    # A code block that is left open would swallow the mentions, and so would a leading !, which marks a command.
     closing = "\n```" * (words.count("```") % 2)
-    return f"{words.strip()}{closing} {mentions}"
+    return f"{words.strip().lstrip('! ')}{closing} {mentions}"
