@@ -10,7 +10,7 @@ const message = one("textarea", composer);
 const drawn = new Map();
 const answeredHere = new Set();
 let now = { question: null, review: null };
-let unmount;
+let unmount, lastAsked;
 
 const app = Object.assign(new EventTarget(), {
   base,
@@ -79,6 +79,8 @@ function rescueWords() {
 }
 
 function changeQuestion(earlier) {
+  // No question is on show while an answer is on its way.
+  lastAsked = earlier?.id ?? lastAsked;
   const rescued = rescueWords();
   const isOvertaken = earlier && !answeredHere.has(earlier.id) && !isAside(now.question);
   if (isOvertaken) tell(`That question was answered elsewhere.${rescued}`);
@@ -89,7 +91,7 @@ function changeQuestion(earlier) {
   const isTyping = document.activeElement.matches("textarea, input, iframe") && document.activeElement.value !== "";
   if (!now.question || isTyping || one("#review").contains(document.activeElement)) return;
   // A hunk's keys answer at once, and the first hunk lies out of sight below the diff.
-  if (now.question.kind === "hunks" && !answeredHere.has(earlier?.id)) return;
+  if (now.question.kind === "hunks" && !answeredHere.has(lastAsked)) return;
   const isForWords = ["text", "secret"].includes(now.question.kind);
   one(isForWords ? "#question [name=text]" : "#asked").focus({ preventScroll: true });
 }
