@@ -235,3 +235,10 @@ def test_without_a_model_a_key_is_asked_for_and_kept_as_in_the_terminal(model, s
     file = settings_folder() / "keys.json"
     assert (json.loads(file.read_text()), stat.S_IMODE(file.stat().st_mode)) == ({"openai": key}, 0o600)
     assert key not in page.content() + page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_an_app_that_is_not_there_has_a_page_that_says_so(server, browser):
+    with browser.new_page() as page:
+        assert page.goto(f"{server.url}apps/none/").status == 404
+        expect(page.get_by_role("main")).to_contain_text("There is no such app here.")
+        inspect(page, "missing")
