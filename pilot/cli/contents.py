@@ -5,11 +5,11 @@ from typing import Any
 from typer.core import TyperGroup
 
 _GROUPS = {
-    "Start here": "new ui change run resume undo",
+    "Start here": "new ui change run resume",
     "More ways to work": "init fix test chat ask apply pr acp",
     "While a build runs": "status answer say stop",
     "Look back": "log show diff why bisect serve replay list",
-    "Go back": "rewind mark branches switch",
+    "Go back": "undo rewind mark branches switch",
     "Set-up and upkeep": "doctor grant accept backups export lab",
 }
 _MARGINS = 6
