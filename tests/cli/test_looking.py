@@ -127,7 +127,7 @@ def test_looking_loads_no_more_than_it_needs(pilot):
 def test_help_lists_every_command_once_and_whole_with_five_to_start_from(pilot):
     listing = pilot.bare("--help").out.partition("Start here:\n")[2]
     names = re.findall(r"^  (\w+) ", listing, re.MULTILINE)
-    assert names[:5] == ["new", "change", "run", "resume", "undo"]
+    assert names[:5] == ["new", "ui", "change", "run", "resume"]
     assert sorted(names) == sorted(each.name for each in app.registered_commands)
     assert "..." not in listing
 
