@@ -21,7 +21,7 @@ from .routine.agenda import onward, taken_together, to_debugger
 from .small.strategy import SMALL, unless_small
 from .spec_changes import Single, Written, spec_change
 from .spec_writer import proposed, to_answers
-from .words import latest, pointed_at, spans_of, text_of
+from .words import is_one_sentence, latest, pointed_at, spans_of, text_of
 
 _CONFIRMATION = choose("Is that what you meant?", approve="Yes, go ahead", cancel="No, forget it", stop="Stop for now")
 
@@ -42,7 +42,7 @@ def split(state: State, context: Context) -> Next:
         return onward(state, "only a rule")
     with_words = state.with_words(state.wish)
     requests, reply = _sorted(with_words, context)
-    is_plain = len(requests) == len(latest(with_words)) == 1 and not state.amendments
+    is_plain = len(requests) == 1 and is_one_sentence(state.wish) and not state.amendments
     if not (is_plain and context.may_spare(_CONFIRMATION, about=str(requests))):
         context.emit(RequestsSplit(requests=tuple(requests)))
         verdict = context.ask(_CONFIRMATION, about=str(requests), routine=True)

@@ -77,6 +77,11 @@ def latest(state: State) -> tuple[int, ...]:
     return tuple(each.number for each in sentences if each.message == sentences[-1].message)
 
 
+def is_one_sentence(message: str) -> bool:
+    """Files that are attached after it make no second one."""
+    return len(_sentences((re.sub(r"(?:\s@\S+)+\s*$", "", message),))) == 1
+
+
 def words_within(state: State, room: int) -> Words:
     """All of them if they fit. Otherwise a task gets its own part, and whoever specifies or plans gets the request."""
     sentences, spec = sentences_of(state), state.spec

@@ -42,7 +42,7 @@ class Picked:
     comments: list[str] = field(default_factory=list)
     """Each with the hunk that it is about."""
     report: str = ""
-    """What the user said of the running app, in place of judging hunks."""
+    """What the user said of the change as a whole, or of the running app."""
 
     def decide(self, hunk: Hunk, verdict: str, reason: str) -> None:
         self.verdicts.append(verdict_on(hunk, verdict, reason, "You"))
@@ -63,7 +63,7 @@ def pick_hunks(
     given: Answer | None = None,
 ) -> Picked:
     """An answer that holds a whole review settles every hunk, whether it was `given` before or comes halfway."""
-    if given and given.review and given.text:
+    if given and given.review and not given.review.marks:
         return Picked(report=given.text)
     queue = deque(hunk for change in changes for hunk in hunks_of(change))
     picked = Picked()
@@ -72,11 +72,12 @@ def pick_hunks(
         place = f"{len(picked.verdicts) + 1}/{len(picked.verdicts) + len(queue)}"
         reply = given if given and given.review else context.ask(_question(hunk, place, earlier, comments))
         key, given = reply.choice, None
-        if reply.review and reply.text:
+        if reply.review and not reply.review.marks:
             return Picked(report=reply.text)
         if reply.review:
             try:
                 picked = _as_marked(context, marked(changes, reply.review))
+                picked.report = reply.text
                 queue.clear()
             except UsageError as error:
                 context.note(str(error), warning=True)

@@ -2,6 +2,7 @@
 
 from pilot.base.errors import Refused
 from pilot.base.paths import SPEC
+from pilot.base.text import clipped
 from pilot.checks.descriptions import program
 from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
@@ -20,10 +21,12 @@ from ..feedback import to_split
 from ..routine.agenda import afresh, has_requests, onward
 from ..verdicts import verdict_on
 from . import message
-from .hunks import pick_hunks
+from .hunks import Picked, pick_hunks
 from .markers import choose_marker
 from .spec import what_to_change
 from .suggestions import taken_up
+
+_SINCE_LAST_CHARACTERS = 4000
 
 
 def approve_task(state: State, context: Context) -> Next | GoBack:
@@ -39,13 +42,14 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
             "develop", afresh(state).working(feedback=messages, asked=(*work.asked, *messages)), "asked for changes"
         )
     if has_requests(state) and rules.takes_requests:
-        return onward(state)
+        return onward(state, "your requests are dealt with first")
     fingerprint = files.fingerprint(files.pending())
     if work.approved == fingerprint:
         return Next("commit", state)
     if rules.repairs and not files.pending():
         return Next("give_up", state.working(stuck="The checks pass now without any change, so they are flaky."))
     context.emit(_review(state, context))
+    state = state.working(looked_at=files.tree)
     context.show_pages(state.task.title, work.sweep.pages)
     if not state.job.commits:
         return Next("commit", state)
@@ -119,6 +123,7 @@ def _review(state: State, context: Context) -> TaskReview:
         )
         for change in context.files.pending()
     ]
+    since_last = to_read(state, context.files.between(work.looked_at or context.files.tree, context.files.tree))
     return TaskReview(
         number=state.tasks.index(state.task) + 1,
         tasks=len(state.tasks),
@@ -136,6 +141,7 @@ def _review(state: State, context: Context) -> TaskReview:
         tested=Tested(summary=work.tested, findings=state.findings, suggestions=state.suggestions)
         if work.tested
         else None,
+        since_last=clipped(unified(since_last), _SINCE_LAST_CHARACTERS),
     )
 
 
@@ -181,14 +187,22 @@ def _is_idle(state: State, context: Context) -> bool:
 
 
 def hunk_by_hunk(state: State, context: Context, given: Answer | None = None) -> Next:
-    files, work = context.files, state.work
-    pending = _to_read(state, context)
-    picked = pick_hunks(context, pending, work.verdicts, comments=True, given=given)
-    if picked.report and state.job.rules.takes_requests:
-        return Next("split", state.but(wish=picked.report), "asked for changes")
-    if picked.report:
-        told = afresh(state).working(feedback=(picked.report,), asked=(*work.asked, picked.report))
-        return Next("develop", told, "asked for changes")
+    picked = pick_hunks(context, _to_read(state, context), state.work.verdicts, comments=True, given=given)
+    if picked.verdicts or not picked.report:
+        state = _as_picked(state, context, picked)
+    reports, are_split = [picked.report] * bool(picked.report), state.job.rules.takes_requests
+    if reports and are_split and not picked.comments:
+        return to_split(state, reports, "asked for changes")
+    if not (reports or picked.comments):
+        return Next("check", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
+    # The Developer deals with all of it in one round, and the report is split afterwards.
+    commented = [f"In {each.path}: {each.reason}" for each in picked.verdicts if each.verdict == "rework"]
+    state = afresh(state).working(feedback=(*picked.comments, *reports), asked=(*state.work.asked, *commented))
+    return Next("develop", state.having_heard(reports), "sent back")
+
+
+def _as_picked(state: State, context: Context, picked: Picked) -> State:
+    files, work, pending = context.files, state.work, _to_read(state, context)
     undone = [Change(change.path, change.after, keep(change, picked.kept).after) for change in pending]
     if clashes := files.apply([change for change in undone if change.before != change.after]):
         context.note(f"Nothing was dropped: you have edited the same lines of {', '.join(clashes)}.", warning=True)
@@ -202,12 +216,8 @@ def hunk_by_hunk(state: State, context: Context, given: Answer | None = None) ->
         hunks_seen=files.fingerprint(files.pending()),
         hints=(*work.hints, *dropped),
     )
-    if files.fingerprint(_to_read(state, context)) != files.fingerprint(pending):
-        state = message.outgrown(state)
-    if picked.comments:
-        asked = [f"In {each.path}: {each.reason}" for each in picked.verdicts if each.verdict == "rework"]
-        return Next("develop", state.working(feedback=picked.comments, asked=(*work.asked, *asked)), "sent back")
-    return Next("check", state, f"kept {len(picked.kept)} of {len(picked.verdicts)} hunks")
+    is_changed = files.fingerprint(_to_read(state, context)) != files.fingerprint(pending)
+    return message.outgrown(state) if is_changed else state
 
 
 def _try(state: State, context: Context) -> Next | None:

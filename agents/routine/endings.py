@@ -121,7 +121,7 @@ def finish(state: State, context: Context) -> Next | End:
     if state.job.rules.takes_requests and (messages := context.messages()):
         return to_split(state, messages, "more to do")
     if is_readme_due(state, context):
-        return Next("try_readme", state, "the README comes first")
+        return Next("try_readme", state, "once the README is tried")
     rules = state.job.rules
     if rules.takes_requests and (state := with_refactoring_offered(state, context)).todo:
         return Next("start_task", state, "refactoring")

@@ -51,7 +51,8 @@ class Attachments:
                 continue
             elif not (each.blob or each.problem):
                 each = each.but(problem="You chose not to fetch it.")
-            self._journal.emit(Attached(name=each.name, kind=each.kind, size=each.size, problem=each.problem))
+            told = Attached(name=each.name, kind=each.kind, size=each.size, problem=each.problem)
+            self._journal.emit(told.but(image=each.blob) if each.kind == "image" else told)
             self.all = (*(earlier for earlier in self.all if earlier.name != each.name), each)
 
     def _agreed(self, pages: list[Attachment]) -> list[Attachment]:

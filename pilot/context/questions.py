@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from difflib import unified_diff
 from functools import partial
 from itertools import islice
 
@@ -38,9 +39,18 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
         else:
             _settle(journal, effect, partial(journal.session.intake.answer, question), routine=routine)
         answer = Answer.model_validate(effect.result)
-        spoken = answer.spoken(shown)
-        journal.emit(Replied(question=shown.id, asked=shown.text, detail=shown.detail, text=spoken, by=answer.by))
+        told = Replied(
+            question=shown.id, asked=shown.text, detail=shown.detail, text=answer.spoken(shown), by=answer.by
+        )
+        journal.emit(told.but(edits=_edits(shown.draft or "", answer.text)))
     return Answer.model_validate(effect.result)
+
+
+def _edits(draft: str, text: str) -> str:
+    if "\n" not in draft.strip():
+        return ""
+    _, _, *lines = [*unified_diff(draft.splitlines(), text.splitlines(), n=0, lineterm="")] or ["", ""]
+    return "\n".join(line for line in lines if not line.startswith("@@")) or "Nothing was changed."
 
 
 def _settle(journal: Journal, effect: Effect, stored: Callable[[Answer], Answer], *, routine: bool) -> None:

@@ -36,9 +36,9 @@ def under_review(record: Record) -> UnderReview | None:
 
 
 def post_review(intake: Intake, review: Review, report: str = "") -> Question:
-    """Answer with a mark for every hunk, or else with a report, whether or not a build is running."""
-    if bool(review.marks) == bool(report.strip()):
-        raise UsageError("A review holds either a mark for every hunk, or a report.")
+    """Answer with a mark for every hunk, a report, or both, whether or not a build is running."""
+    if not (review.marks or report.strip()):
+        raise UsageError("A review needs a mark for every hunk, or a report.")
     record, inbox = intake.project.record, Inbox(intake.project)
     with inbox.held():
         reviewed, effect = under_review(record), record.history.pending_question()

@@ -75,6 +75,7 @@ def _preview(project: Project, plan: MovePlan) -> MovePreview:
     return MovePreview(
         kind=plan.kind,
         step=plan.target.id,
+        after=one_line(": ".join(filter(None, [plan.target.agent, plan.target.title]))),
         files=tuple(
             FileFate(
                 path=well_formed(each.path),

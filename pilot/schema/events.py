@@ -76,6 +76,7 @@ class Attached(Data):
     size: str
     problem: str
     """Why agents cannot be shown it."""
+    image: str = ""
 
 
 class Called(Data):
@@ -212,6 +213,8 @@ class TaskReview(Data):
     total: Spending
     sweep: Swept | None = None
     tested: Tested | None = None
+    since_last: str = ""
+    """A diff from what the user saw at this task's review before."""
 
 
 class Replied(Data):
@@ -222,6 +225,8 @@ class Replied(Data):
     by: Literal["human", "default"]
     detail: str = ""
     """What the question was about, such as a command."""
+    edits: str = ""
+    """For a long text that the user was given to edit: the lines that they changed."""
 
 
 class Committed(Data):
@@ -261,6 +266,8 @@ class MovePreview(Data):
     not_restored: tuple[str, ...]
     replaces: str | None = None
     """The commit of the move before, which leaves git's branch."""
+    after: str = ""
+    """What happened in that step."""
 
     @property
     def in_git(self) -> str:

@@ -88,7 +88,7 @@ class Mark(Data):
 
 
 class Review(Data):
-    """A whole change, judged in one answer. Without marks, the answer's text is a report about it."""
+    """A whole change, judged in one answer. The answer's text is a report about it."""
 
     fingerprint: str
     """Of the change that was shown."""
@@ -96,9 +96,8 @@ class Review(Data):
 
     @property
     def summary(self) -> str:
-        kept, comments = sum(mark.keep for mark in self.marks), sum(len(mark.comments) for mark in self.marks)
-        summary = f"Keep {kept} of {counted(len(self.marks), 'hunk')}"
-        return f"{summary}, with {counted(comments, 'comment')}" if comments else summary
+        kept = f"Keep {sum(mark.keep for mark in self.marks)} of {counted(len(self.marks), 'hunk')}"
+        return "\n".join([kept, *(f"Comment: {each.text}" for mark in self.marks for each in mark.comments)])
 
 
 class Answer(Data):
@@ -114,7 +113,7 @@ class Answer(Data):
 
     def spoken(self, question: Question) -> str:
         if self.review:
-            return self.text or self.review.summary
+            return "\n".join(filter(None, [self.review.summary if self.review.marks else "", self.text]))
         return "; ".join(filter(None, [*map(question.label, self.choices), self.text]))
 
 

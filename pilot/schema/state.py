@@ -336,6 +336,8 @@ class Work(Data):
     """Whatever else the human should know at review."""
     rewritten: tuple[str, ...] = ()
     """The files as the pre-commit hook left them, each time that it changed them."""
+    looked_at: str = ""
+    """The files as they were when the human last reviewed this task."""
     hunks_seen: str = ""
     """The fingerprint of the changes that the human has been through hunk by hunk."""
     message: CommitMessage = CommitMessage()

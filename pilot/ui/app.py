@@ -96,6 +96,13 @@ class App:
             self.pilot.say(message)
             self._go_on()
 
+    def request(self, message: str) -> None:
+        """It joins the job under way, or else begins a change."""
+        with self._acting:
+            with self.reading() as project:
+                is_unfinished = project.record.history.head.next is not None
+            return self.say(message) if is_unfinished else self.start(lambda pilot: pilot.change(message))
+
     def stop(self) -> None:
         with self._acting:
             if self.job.is_running:

@@ -1,4 +1,4 @@
-"""An app's pages: the build, pushed to its tabs as it goes, the playback, and the inspector."""
+"""An app's pages: the build, pushed to its tabs as it goes, the running app, the playback, and the inspector."""
 
 import asyncio
 import json
@@ -63,6 +63,13 @@ def playback(request: Request) -> Response:
     return PAGES.page(request, "playback", app=address_of(request, app), name=name, passages=passages)
 
 
+def running(request: Request) -> Response:
+    app = app_of(request)
+    with app.reading() as project:
+        name = project.record.present_state.spec.name or app.root.name
+    return PAGES.page(request, "app", app=address_of(request, app), name=name, folder=str(app.root))
+
+
 def _inspector(app: App) -> Starlette:
     root = app.root
     record = app.on_close.enter_context(reading(root)).record
@@ -87,4 +94,10 @@ async def history(scope: Scope, receive: Receive, send: Send) -> None:
     await pages({**scope, "app_root_path": scope["root_path"]}, receive, send)
 
 
-ROUTES = [Route("/", build), Route("/events", events), Route("/playback", playback), Mount("/history", history)]
+ROUTES = [
+    Route("/", build),
+    Route("/events", events),
+    Route("/app", running),
+    Route("/playback", playback),
+    Mount("/history", history),
+]

@@ -1,5 +1,7 @@
 """The pages' templates, and how a model's words appear in them."""
 
+import re
+
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
@@ -26,6 +28,11 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
+def without_uploads(text: str) -> str:
+    """Files that were dropped in are shown beside the words, so their made-up names at its end say nothing."""
+    return re.sub(r"(?<=\S)(?:\s@[\w.+-]+-[0-9a-f]{4}\.\w+)+\s*$", "", text)
+
+
 def fragment(name: str, /, **values: object) -> str:
     html = PAGES.templates.get_template(f"{name}.html").render(values)
     return html.strip().encode("utf-8", "backslashreplace").decode()
@@ -33,5 +40,7 @@ def fragment(name: str, /, **values: object) -> str:
 
 PAGES = Pages("pilot.ui")
 PAGES.templates.auto_reload = False
-PAGES.templates.filters.update(markdown=markdown, offered=offered, reworded=reworded, words_label=words_label)
+PAGES.templates.filters.update(
+    markdown=markdown, offered=offered, reworded=reworded, words_label=words_label, without_uploads=without_uploads
+)
 PAGES.templates.globals.update(suggested_models=SUGGESTED_MODELS)

@@ -97,6 +97,45 @@ def test_a_report_carries_the_element_a_screenshot_and_the_log(pilot, model, pag
     wait_until(page, lambda: not app_processes())
 
 
+def test_comments_and_a_report_go_together_and_the_next_review_shows_what_changed(pilot, model, page, app_url):
+    web_app_at_review(pilot, model)
+    page.goto(app_url)
+    page.get_by_role("link", name="Try the app").last.click()
+    page.locator(".rv-row", has_text="A guestbook.").locator("i").last.click()
+    page.get_by_label("Comment on line 1").fill("Say who it is for")
+    press(page, "Point at a problem")
+    page.frame_locator("iframe").locator("pilot-picker").wait_for()
+    page.frame_locator("iframe").get_by_role("heading").click(force=True)
+    page.get_by_label("What is wrong").fill("Call it Visitors.")
+    model.say(say.develops(say.edit("app.py", "<h1>Guestbook", "<h1>Visitors")), say.hunks(1))
+    model.say(say.requests("change: Call it Visitors."), say.review())
+    press(page, "Send to the Developer")
+    expect(page.locator("section", has_text="Since you last looked").locator(".added")).to_contain_text("<h1>Visitors")
+    assert all(each in model.prompts("Developer")[-1] for each in ("Say who it is for", "Visitors.", "Selector: h1"))
+    expect(page.locator(".yours").last).to_contain_text("Comment: Say who it is for\nCall it Visitors.")
+    expect(page.locator(".attached img")).to_have_js_property("naturalWidth", 1024)
+    expect(page.locator(".rv-tally")).to_have_text("Keeps 3 of 3 hunks")
+    inspect(page, "second-review")
+
+
+def test_the_finished_app_runs_on_a_page_of_its_own_and_takes_reports(pilot, model, page, app_url):
+    web_app_at_review(pilot, model)
+    pilot("resume", "--yes")
+    page.goto(app_url)
+    page.get_by_role("link", name="Open the app").click()
+    heading = page.frame_locator("iframe").get_by_role("heading")
+    expect(heading).to_have_text("Guestbook")
+    inspect(page, "app")
+    press(page, "Point at a problem")
+    page.frame_locator("iframe").locator("pilot-picker").wait_for()
+    heading.click(force=True)
+    page.get_by_label("What is wrong").fill("Call it Visitors.")
+    model.say(say.requests("change: Call it Visitors."), say.built(say.edit("app.py", "<h1>Guest", "<h1>Visitors' ")))
+    press(page, "Send the report")
+    expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Visitors' book")
+    assert "Selector: h1" in model.prompts("Developer")[-1]
+
+
 def test_it_starts_only_with_consent_shows_a_failed_start_and_ends_with_the_server(pilot, model, page, server, app_url):
     web_app_at_review(pilot, model, GUESTBOOK.replace("NOTES = ", 'assert not Path(".env").exists(), "Boom"\nNOTES = '))
     # As with a record from someone else.

@@ -172,6 +172,8 @@ def _review(event: events.TaskReview) -> Iterator[RenderableType]:
     if event.account.summary:
         yield Text(event.account.summary)
     yield section("Files", *_files(event.files))
+    if event.since_last:
+        yield section("Since you last looked", coloured_diff(event.since_last))
     yield section("Checks", results(event.results) if event.results else Text("There are none.", "yellow"))
     if event.sweep:
         yield section("Pages", *testing.sweep(event.sweep, with_pages=True))

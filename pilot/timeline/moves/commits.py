@@ -117,7 +117,7 @@ def announce(session: Session, outcome: Outcome) -> None:
     if outcome.commit:
         session.frontend.show(Committed(commit=outcome.commit, subject=outcome.subject))
     elif outcome.replaced:
-        session.frontend.show(Note(text=f"Git is back at {outcome.replaced.parent[:7]}, with no commit for the moves."))
+        session.frontend.show(Note(text=f"Git is at {outcome.replaced.parent[:7]} again, as before you went back."))
 
 
 def _message(record: Record, convention: Convention, since: int, step: Step) -> str:

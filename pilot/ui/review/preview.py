@@ -1,4 +1,4 @@
-"""The app under review, running for as long as that review lasts."""
+"""The app, running for as long as its files are those on show."""
 
 import threading
 import time
@@ -10,7 +10,6 @@ from typing import Literal
 from pilot.base.errors import PilotError, Stopped
 from pilot.checks.server import NotServing, Server
 from pilot.context.app import previewing
-from pilot.context.reviews import under_review
 from pilot.context.session import Session
 from pilot.project.project import reading
 from pilot.schema.checks import Stack
@@ -19,6 +18,7 @@ from pilot.schema.frontend import Part
 from pilot.schema.questions import Answer, Question
 from pilot.schema.settings import Settings
 from pilot.ui.review.proxy import Proxy
+from pilot.ui.review.shown import shown_in
 
 _GLANCE_SECONDS = 0.2
 _UNWATCHED_SECONDS = 30 * 60
@@ -96,12 +96,12 @@ class Preview:
                     return
 
     def _watch(self) -> None:
-        """The review may end in a terminal, with no page open to say so."""
+        """The build may move on in a terminal, with no page open to say so."""
         with suppress(PilotError, OSError), reading(self.root) as project:
             while not self._ending.wait(_GLANCE_SECONDS):
                 with project.record.frozen():
-                    reviewed = under_review(project.record)
+                    shown = shown_in(project.record)
                 is_forgotten = time.monotonic() - self.watched_at > _UNWATCHED_SECONDS
-                if reviewed is None or reviewed.trees.disk != self.tree or is_forgotten:
+                if shown is None or shown.tree != self.tree or is_forgotten:
                     break
         self._ending.set()

@@ -9,7 +9,7 @@ from pilot.base.errors import PilotError, UsageError
 from pilot.context.commands import grant_commands
 from pilot.context.journal import Journal
 from pilot.context.redaction import Redactor, secrets_of, survey
-from pilot.context.reviews import UnderReview, under_review
+from pilot.context.reviews import under_review
 from pilot.context.session import Session
 from pilot.project.config import load_settings
 from pilot.project.project import reading
@@ -19,6 +19,7 @@ from pilot.ui.app import App
 from pilot.ui.review.preview import Preview, Unattended
 from pilot.ui.review.report import Element
 from pilot.ui.review.screenshot import screenshot_of
+from pilot.ui.review.shown import Shown, shown_in
 from pilot.web.formats import visible
 
 _LOG_CHARACTERS = 6000
@@ -34,6 +35,7 @@ class Consent(Data):
 class Wish(Data):
     afresh: bool = False
     with_log: bool = False
+    between_reviews: bool = False
     consent: Consent | None = None
 
 
@@ -49,13 +51,17 @@ class Previewer:
     def status(self, wish: Wish, page_origin: str) -> dict[str, object]:
         """It starts the app if that may run. One that has failed stays so, with its log, until the files change."""
         with self._lock, reading(self._app.root) as project:
-            if (reviewed := under_review(project.record)) is None or not reviewed.state.stack.serves:
+            if not (wish.between_reviews or under_review(project.record)):
                 return {"phase": "stopped", "problem": "The review has ended."}
-            session, stack = Session(project, self._settings(), Unattended()), reviewed.state.stack
-            if not self._may_run(session, reviewed, wish.consent):
-                shown, caution = visible(self.redactor().text(stack.run)), why_destructive(stack.run, project.root)
-                return {"phase": "consent", "command": shown, "caution": caution}
-            preview, tree = self._preview, reviewed.trees.disk
+            if (shown := shown_in(project.record)) is None:
+                return {"phase": "stopped", "problem": "The app appears here once its first task is built."}
+            if not (shown.state.stack.serves and shown.state.stack.run):
+                return {"phase": "stopped", "problem": "Only a web app that Pilot can start is shown here."}
+            session, stack = Session(project, self._settings(), Unattended()), shown.state.stack
+            if not self._may_run(session, shown, wish.consent):
+                command, caution = visible(self.redactor().text(stack.run)), why_destructive(stack.run, project.root)
+                return {"phase": "consent", "command": command, "caution": caution}
+            preview, tree = self._preview, shown.tree
             if not preview or wish.afresh or not preview.stands_for(stack, tree):
                 self._stop()
                 preview = self._preview = Preview(project.root, session.settings, stack, tree, page_origin)
@@ -67,7 +73,7 @@ class Previewer:
             "origin": preview.proxy.origin if preview.proxy else "",
             "problem": preview.problem,
             "log": self._log() if wish.with_log or phase == "failed" else None,
-            "sign_in": visible(reviewed.state.sign_in),
+            "sign_in": visible(shown.state.sign_in),
             "warning": "" if preview.is_confined else _UNCONFINED,
         }
 
@@ -88,14 +94,14 @@ class Previewer:
         root = self._app.root
         return Redactor(secrets_of(root, survey(root), self._settings()))
 
-    def _may_run(self, session: Session, reviewed: UnderReview, consent: Consent | None) -> bool:
-        command, job = reviewed.state.stack.run, reviewed.step.job_id
+    def _may_run(self, session: Session, shown: Shown, consent: Consent | None) -> bool:
+        command, job = shown.state.stack.run, shown.step.job_id
         if consent and consent.command == visible(self.redactor().text(command)):
             self._allowed = job, command
             grant_commands(session, [command] if consent.always else [])
         if self._allowed == (job, command) or session.allows(command):
             return True
-        return Journal(session, reviewed.step).is_granted_for_job(command)
+        return Journal(session, shown.step).is_granted_for_job(command)
 
     def _log(self) -> str:
         """Its end. It is redacted first, since half a secret would not be recognised."""

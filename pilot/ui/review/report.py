@@ -39,6 +39,7 @@ class Element(Data):
     def described(self) -> str:
         return (
             "The element that the user pointed at in the running app, as the app's page describes it.\n"
+            "If a screenshot came with it, Pilot has outlined the element there in magenta.\n"
             f"Page: {self.path}\nWidth: {self.width} px\nSelector: {self.selector}\nRole: {self.role}\n"
             f"Text: {self.text}\nHTML:\n{self.html}\n"
         )
@@ -47,6 +48,6 @@ class Element(Data):
 def message_of(words: str, element: Element, screenshot: bytes, log: str) -> str:
     files = {"element.txt": element.described().encode(), "screenshot.png": screenshot, "server.log": log.encode()}
     mentions = " ".join(mention_of_upload(name, data) for name, data in files.items() if data)
-    # A code block that is left open would swallow the mentions, and so would a leading !, which marks a command.
+    # A code block that is left open would swallow the mentions.
     closing = "\n```" * (words.count("```") % 2)
-    return f"{words.strip().lstrip('! ')}{closing} {mentions}"
+    return f"{words.strip()}{closing} {mentions}"

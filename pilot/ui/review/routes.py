@@ -28,8 +28,13 @@ class Picked(Data):
     is_dark: bool = False
 
 
-class Report(Data):
-    fingerprint: str
+class Marks(Review):
+    words: str = ""
+
+
+class Report(Review):
+    """Its fingerprint is empty if it comes from between reviews."""
+
     words: str
     element: Element
     screenshot: Base64Bytes = b""
@@ -54,8 +59,8 @@ def change(request: Request, known: Known) -> object:
     }
 
 
-def marks(request: Request, review: Review) -> None:
-    app_of(request).review(review)
+def marks(request: Request, form: Marks) -> None:
+    app_of(request).review(Review(fingerprint=form.fingerprint, marks=form.marks), form.words)
 
 
 def preview(request: Request, wish: Wish) -> object:
@@ -72,7 +77,10 @@ def report(request: Request, form: Report) -> None:
         raise UsageError("Say what is wrong, or what should change.")
     redact = _previewer(request).redactor().text
     message = message_of(form.words, form.element.redacted(redact), form.screenshot, redact(form.log))
-    app_of(request).review(Review(fingerprint=form.fingerprint), message)
+    if form.fingerprint:
+        marks(request, Marks(fingerprint=form.fingerprint, marks=form.marks, words=message))
+    else:
+        app_of(request).request(message)
 
 
 def _previewer(request: Request) -> Previewer:
@@ -82,7 +90,7 @@ def _previewer(request: Request) -> Previewer:
 
 ROUTES = [
     Route("/review/change", action(Known, change), methods=["POST"]),
-    Route("/review/marks", action(Review, marks), methods=["POST"]),
+    Route("/review/marks", action(Marks, marks), methods=["POST"]),
     Route("/review/preview", action(Wish, preview), methods=["POST"]),
     Route("/review/evidence", action(Picked, evidence), methods=["POST"]),
     Route("/review/report", action(Report, report), methods=["POST"]),

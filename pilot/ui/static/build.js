@@ -106,7 +106,7 @@ function changeReview() {
 
 // What is asked about is read from its beginning.
 function scrollToNews() {
-  const sheet = now.question && !isAside(now.question) && one("#story > :last-child .sheet");
+  const sheet = now.question && !isAside(now.question) && all("#story > :last-child .sheet").at(-1);
   scrollTo(0, document.documentElement.scrollHeight);
   if (sheet && sheet.getBoundingClientRect().top < 80) sheet.scrollIntoView();
 }
@@ -154,7 +154,7 @@ async function answer(form, button) {
   const typed = draft(question.value);
   forget(question.value);
   try {
-    await app.answer(text, question.value);
+    await ((!isChoice && form.matches(".verdict") && app.sendWithMarks?.(text)) || app.answer(text, question.value));
     if (typed && isChoice && !box.dataset.given) addToMessage(typed);
   } catch (refusal) {
     if (typed && box.isConnected) write(box, typed);
@@ -192,6 +192,9 @@ one("#question").addEventListener("keydown", (event) => {
   event.stopPropagation();
   button.click();
 });
+
+// The review's panes take the room that the question leaves.
+new ResizeObserver(() => document.documentElement.style.setProperty("--dock", `${one("#dock").offsetHeight}px`)).observe(one("#dock"));
 
 restore(composer);
 follow(`${base}/events`, show, (isDown) => {

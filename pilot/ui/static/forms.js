@@ -9,7 +9,7 @@ export const line = { isDown: false };
 export async function post(address, body) {
   const lost = new Error("Pilot is not reachable. Start `pilot ui` again; what you typed is kept.");
   if (line.isDown) throw lost;
-  const sent = body instanceof Blob ? body : JSON.stringify(body, (name, value) => (name === "text" ? withUploads(value) : value));
+  const sent = body instanceof Blob ? body : JSON.stringify(body, (name, value) => (["text", "words"].includes(name) ? withUploads(value) : value));
   const response = await fetch(address, { method: "POST", body: sent }).catch(() => Promise.reject(lost));
   if (!response.ok) throw new Error(await response.text());
   return response.json();

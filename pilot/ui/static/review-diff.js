@@ -23,16 +23,15 @@ export class Diff {
     this.sender = el("button.primary", { type: "button" });
     this.sender.onclick = sending(this.sender, this.problem, async () => {
       await send("marks", { fingerprint: change.fingerprint, marks: this.choices.marks });
-      this.choices.forgetSent();
-      this.isSent = true;
-      this.tally.textContent = "Sent.";
+      this.markSent();
     });
     this.keys = el("dl.rv-keys", { hidden: true }, KEYS.map(([keys, meaning]) =>
       el("div", {}, el("dt", {}, keys.split(" ").map(key => el("kbd", {}, key))), el("dd", {}, meaning))));
     this.helper = button("Keys", () => this.toggleKeys(), { class: "rv-plain", "aria-expanded": "false", "aria-keyshortcuts": "?" });
     this.list = el("div.rv-files");
     this.element = el("section.rv-diff", { "aria-label": "The change" },
-      el("header.rv-bar", {}, el("h3", {}, "The change"), figures(this.choices.hunks), this.helper),
+      el("header.rv-bar", {}, el("h3", {}, "The change"), figures(this.choices.hunks),
+        el("span.rv-by.rv-tip", {}, "Click a line's number to comment on it."), this.helper),
       this.list,
       el("footer.rv-foot", {}, this.keys, this.problem, el("div", {}, this.tally, this.sender)));
     this.files = change.files;
@@ -42,6 +41,12 @@ export class Diff {
   // Whether approving the task as it is would pass over something that the user has marked.
   get hasUnsent() {
     return !this.isSent && this.choices.marks.some(mark => !mark.keep || mark.comments.length);
+  }
+
+  markSent() {
+    this.choices.forgetSent();
+    this.isSent = true;
+    this.tally.textContent = "Sent.";
   }
 
   reload() {

@@ -8,26 +8,32 @@ const bounded = (value, most) => (typeof value === "string" ? value.slice(0, mos
 
 export class Report {
   constructor(change, { store, send }) {
-    Object.assign(this, { store, send });
+    Object.assign(this, { store, send, fingerprint: change.fingerprint });
     this.evidence = el("div.rv-evidence");
     this.problem = el("p.rv-problem", { role: "alert" });
     this.words = el("textarea", { rows: 3, required: true, oninput: () => store.set("words", this.words.value) });
     this.words.value = store.get("words") ?? "";
     this.sender = el("button.primary", {}, "Send the report");
-    const submit = sending(this.sender, this.problem, async () => {
-      const { element, screenshot, log } = await this.gathering;
-      const chosen = new FormData(this.element);
-      await send("report", {
-        fingerprint: change.fingerprint, words: this.words.value, element,
-        screenshot: chosen.has("screenshot") ? screenshot : "", log: chosen.has("log") ? log : "",
-      });
-      this.discard();
-    });
+    const submit = sending(this.sender, this.problem, () => this.submit());
     this.element = el("form.rv-report", { hidden: true, "aria-label": "Report a problem", onsubmit: submit },
       this.evidence, el("label", {}, el("span", {}, "What is wrong, or what should change?"), this.words), this.problem,
       el("div.rv-actions", {}, button("Discard", () => this.discard(), { class: "rv-plain" }), this.sender));
     this.gathering = store.get("report");
     if (this.gathering) this.show(this.gathering);
+  }
+
+  get isReady() {
+    return !this.element.hidden && this.words.value.trim() !== "";
+  }
+
+  async submit() {
+    const { element, screenshot, log } = await this.gathering;
+    const chosen = new FormData(this.element);
+    await this.send("report", {
+      fingerprint: this.fingerprint, words: this.words.value, element,
+      screenshot: chosen.has("screenshot") ? screenshot : "", log: chosen.has("log") ? log : "",
+    });
+    this.discard();
   }
 
   async begin(picked, { width, height }) {

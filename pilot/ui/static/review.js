@@ -42,8 +42,16 @@ export function mount(element, app) {
 function show(element, change, app, signal) {
   const store = storeFor(app);
   const send = (name, body) => (ANSWERS.includes(name) ? app.answerAt : post)(`${app.base}/review/${name}`, body);
-  const diff = new Diff(change, { store, send });
-  const preview = change.serves && new Preview(change, { store, send, signal });
+  const diff = new Diff(change, { store, send: (name, body) => (preview.report?.isReady ? preview.report.submit() : send(name, body)) });
+  // Whichever button is pressed, all that the user has marked and written goes in one answer.
+  async function sendWithMarks(name, body) {
+    if (!ANSWERS.includes(name) || !diff.hasUnsent) return send(name, body);
+    await send(name, { ...body, fingerprint: change.fingerprint, marks: diff.choices.marks });
+    return diff.markSent();
+  }
+  const preview = change.serves && new Preview(change, { store, send: sendWithMarks, signal });
+  app.sendWithMarks = (words) => diff.hasUnsent && sendWithMarks("marks", { words });
+  signal.addEventListener("abort", () => { app.sendWithMarks = null; });
   element.replaceChildren(el("div.rv", {}, diff.element, preview && preview.element));
   if (!change.in_colour) {
     const colour = (again) => again.fingerprint === change.fingerprint && diff.colour(again.files);
@@ -61,16 +69,16 @@ function show(element, change, app, signal) {
 
   let hasWarned = false;
   addEventListener("click", (event) => {
-    if (hasWarned || !event.target.closest(ACCEPTING) || !diff.hasUnsent) return;
+    if (hasWarned || !event.target.closest(ACCEPTING) || !(diff.hasUnsent || preview.report?.isReady)) return;
     event.preventDefault();
     hasWarned = true;
-    diff.problem.textContent = "These choices are not sent yet. Send them, or press that button again to take the change whole.";
+    diff.problem.textContent = `Your comments and choices are not sent yet. Send them, or press “${event.target.closest("button").querySelector("span").textContent}” again to go on without them.`;
     diff.sender.focus();
   }, { signal, capture: true });
 }
 
 // What the user has chosen or typed. It outlasts a reload, and other tabs share it.
-function storeFor(app) {
+export function storeFor(app) {
   const keyOf = (name) => `review:${app.base.split("/").pop()}:${name}`;
   return {
     keyOf,
