@@ -207,6 +207,7 @@ def test_a_chat_shows_markdown_without_html_images_or_links(pilot, model, server
     assert said.locator("*").evaluate_all("found => found.map((each) => each.tagName)") == ["P", "STRONG"]
     expect(page.locator(".yours")).to_have_text("<b>Hello</b>")
     reply(page, "/undo")
+    press(page, "Yes")
     expect(said).to_have_count(0)
     press(page, "End the chat")
     phase(page, "Done")
