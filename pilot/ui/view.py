@@ -1,6 +1,7 @@
 """An app's page as named pieces of HTML, so that a tab is sent only those that have changed."""
 
 import threading
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from pilot.ui.on_record import OnRecord, on_record
 from pilot.ui.templates import fragment
 
 _PARTS = ("status", "plan", "question", "notices", "activity")
+_RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class View:
         self._version: object = None
         self._found: OnRecord | None = None
         self._trouble = ""
+        self._read_at = 0.0
         self._moment: object = None
         self._picture = Picture({}, {})
 
@@ -38,10 +41,12 @@ class View:
             job = self._app.job
             is_here = job.is_running
             is_running = is_here or job.pilot.is_running
-            if (version := self._app.version()) != self._version:
-                self._version = version
+            # What kept the record from being read, such as a slip in pilot.toml, can be mended without a commit.
+            is_due = self._found is None and time.monotonic() - self._read_at >= _RETRY_SECONDS
+            if (version := self._app.version()) != self._version or is_due:
+                self._version, self._read_at = version, time.monotonic()
                 self._read()
-            moment = version, is_here, is_running, job.failure, job.frontend.aside, job.frontend.activity
+            moment = self._read_at, is_here, is_running, job.failure, job.frontend.aside, job.frontend.activity
             if moment != self._moment:
                 self._moment, self._picture = moment, self._draw(is_here=is_here, is_running=is_running)
             return self._picture

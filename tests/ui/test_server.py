@@ -104,10 +104,20 @@ def test_the_command_prints_the_address_and_opens_a_browser_unless_told_not_to(p
     assert opened.empty()
 
 
-def test_a_failure_is_shown_until_the_build_has_gone_on_elsewhere(pilot, model, app_url, client, question):
-    def notices():
-        return json.loads(client.get(f"{app_url}events?once").text.removeprefix("data: "))["parts"]["notices"]
+@pytest.fixture
+def notices(client, app_url):
+    return lambda: json.loads(client.get(f"{app_url}events?once").text.removeprefix("data: "))["parts"]["notices"]
 
+
+def test_the_page_comes_back_once_the_settings_are_mended(pilot, question, notices, monkeypatch):
+    monkeypatch.setattr("pilot.ui.view._RETRY_SECONDS", 0)
+    pilot.put({"pilot.toml": "max_cost = \n"})
+    assert "not valid TOML" in notices()
+    pilot.put({"pilot.toml": "max_cost = 3\n"})
+    assert notices() == ""
+
+
+def test_a_failure_is_shown_until_the_build_has_gone_on_elsewhere(pilot, model, app_url, client, question, notices):
     client.post(f"{app_url}moves/rewind?to=nowhere")
     assert "nowhere" in notices()
     model.say(calc.one_task_planned()[2])
