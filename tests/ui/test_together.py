@@ -96,6 +96,23 @@ def test_a_killed_server_loses_nothing_and_its_port_learns_no_token(pilot, model
     assert "Use no globals" in model.prompts("Spec Writer")[-1]
 
 
+def test_a_page_that_follows_no_build_sends_neither_token_nor_key_to_a_newcomer(page, start):
+    server = start("ui")
+    url = json.loads(server.stdout.readline())["url"]
+    page.goto(url)
+    server.kill()
+    server.wait()
+    with socket.create_server(("127.0.0.1", urlsplit(url).port)) as newcomer:
+        page.get_by_label("What should the app do?").fill("A clock")
+        page.get_by_role("button", name="Build it").click()
+        with newcomer.accept()[0] as connection:
+            heard = connection.recv(9000).decode()
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+        assert heard.startswith("GET /proof/")
+        assert urlsplit(url).path.strip("/") not in heard
+        expect(page.locator("#describe .error")).to_contain_text("not reachable")
+
+
 def test_rewind_switch_and_undo_each_show_their_preview_first(pilot, model, app_url, page):
     model.say(calc.one_task(), say.requests("change: Subtract too."), say.built(calc.SUBTRACT))
     pilot.new("--yes")

@@ -1,11 +1,10 @@
 // Keeps a tab in step with the server, through restarts.
 
-import { line } from "./forms.js";
-
 const RETRY_MILLISECONDS = 700;
 const HIDDEN_MILLISECONDS = 3000;
 const token = document.body.dataset.base.slice(1);
 const bytes = (text) => new TextEncoder().encode(text);
+let line = "unknown";
 
 function pause(milliseconds) {
   return new Promise((resolve) => {
@@ -24,6 +23,9 @@ async function isPilotThere() {
   return offered === [...signed].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+// Only an open stream shows that the server is still the same one. The first page and a hidden tab have none.
+export const isReachable = async () => line === "open" || (line !== "lost" && isPilotThere());
+
 // A browser has six connections for a server, so a hidden tab only takes a look now and then.
 function listen(address, show) {
   return new Promise((resolve) => {
@@ -33,6 +35,7 @@ function listen(address, show) {
     document.addEventListener("visibilitychange", leave);
     source.onerror = () => end(true);
     source.onmessage = ({ data }) => {
+      line = "open";
       show(JSON.parse(data));
       if (document.hidden) leave();
     };
@@ -41,10 +44,10 @@ function listen(address, show) {
 
 export async function follow(address, show, showLine) {
   for (let isThere = true; ; isThere = await isPilotThere()) {
-    line.isDown = !isThere;
-    showLine(line.isDown);
+    line = isThere ? "unknown" : "lost";
+    showLine(!isThere);
     const isLost = !isThere || (await listen(address, show));
-    line.isDown = isLost;
+    line = isLost ? "lost" : "unknown";
     if (isLost || document.hidden) await pause(document.hidden ? HIDDEN_MILLISECONDS : RETRY_MILLISECONDS);
   }
 }

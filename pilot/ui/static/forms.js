@@ -1,14 +1,14 @@
 // What every form does: it keeps typed text, takes files, and is sent as JSON.
 
+import { isReachable } from "./follow.js";
+
 const { base, app = "" } = document.body.dataset;
 export const one = (selector, within = document) => within.querySelector(selector);
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-export const line = { isDown: false };
-
 export async function post(address, body) {
   const lost = new Error("Pilot is not reachable. Start `pilot ui` again; what you typed is kept.");
-  if (line.isDown) throw lost;
+  if (!(await isReachable())) throw lost;
   const sent = body instanceof Blob ? body : JSON.stringify(body, (name, value) => (name === "text" ? withUploads(value) : value));
   const response = await fetch(address, { method: "POST", body: sent }).catch(() => Promise.reject(lost));
   if (!response.ok) throw new Error(await response.text());
