@@ -3,11 +3,16 @@
 import base64
 import json
 import stat
+from dataclasses import replace
+from itertools import chain
 from threading import Event as Signal
 
 import pytest
 
 from pilot.base.paths import settings_folder
+from pilot.llm.presets import PRESETS
+from tests.llm import streams
+from tests.llm.server import Server as ModelServer
 from tests.support import calculator as calc
 from tests.support import contacts
 from tests.support import replies as say
@@ -212,13 +217,30 @@ def test_a_chat_shows_markdown_without_html_images_or_links(pilot, model, server
     phase(page, "Done")
 
 
-def test_without_a_model_a_key_is_asked_for_and_kept_as_in_the_terminal(model, server, page, monkeypatch):
+@pytest.fixture
+def openai(model, monkeypatch):
+    """On loopback. It also stands as the provider's own address, since a stored key is sent to no other."""
+    with ModelServer() as endpoint:
+        monkeypatch.setenv("PILOT_BASE_URL", f"{endpoint.url}/v1")
+        monkeypatch.setitem(PRESETS, "openai", replace(PRESETS["openai"], address=f"{endpoint.url}/v1"))
+        yield endpoint
+    assert (endpoint.unscripted, list(endpoint.answers)) == ([], [])
+
+
+def in_openai_format(said):
+    calls = [
+        {"type": "function_call", "call_id": f"call_{number}", "name": name, "arguments": json.dumps(given)}
+        for number, (name, given) in enumerate(said.calls)
+    ]
+    return streams.responses(*filter(None, [said.text]), *calls)
+
+
+def test_without_a_model_a_key_is_asked_for_and_builds_the_app(pilot, openai, server, page, tmp_path, monkeypatch):
     key = "sk-test-0123456789abcdef"
     monkeypatch.delenv("PILOT_MODEL")
     for place in ("pilot.ui.start.detect", "pilot.engine.first_model.detect"):
         monkeypatch.setattr(place, lambda _: None)
-    # PILOT_BASE_URL still points at the scripted model, which has no other provider's paths.
-    monkeypatch.setattr("pilot.api.Pilot._drive", lambda *_: None)
+    openai.script(*map(in_openai_format, chain(*calc.one_task())))
     page.goto(server.url)
     page.get_by_label("What should the app do?").fill(calc.DESCRIPTION)
     page.keyboard.press("Control+Enter")
@@ -231,7 +253,13 @@ def test_without_a_model_a_key_is_asked_for_and_kept_as_in_the_terminal(model, s
     press(page, "Enter an OpenAI key")
     asked(page, "Paste the key")
     reply(page, key)
-    expect(page.locator(".yours")).to_have_text(calc.DESCRIPTION)
+    press(page, "Approve the spec", "Approve the plan", "Approve and commit")
+    phase(page, "Done")
+    [pilot.root] = (tmp_path / "workspace").iterdir()
+    assert pilot.subjects() == ["Add numbers"]
+    assert {each["Authorization"] for each in openai.headers} == {f"Bearer {key}"}
+    assert key not in json.dumps(openai.bodies)
+    assert not any(key.encode() in each.read_bytes() for each in (pilot.root / ".pilot").glob("pilot.db*"))
     file = settings_folder() / "keys.json"
     assert (json.loads(file.read_text()), stat.S_IMODE(file.stat().st_mode)) == ({"openai": key}, 0o600)
     assert key not in page.content() + page.evaluate("JSON.stringify([localStorage, sessionStorage])")
