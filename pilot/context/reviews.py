@@ -15,7 +15,7 @@ from pilot.store.record import Record
 from pilot.store.tables import Step
 
 NOT_UNDER_REVIEW = "This change is no longer up for review."
-_REVIEWS = ("approve_task", "chat_review")
+REVIEW_STEPS = ("approve_task", "chat_review")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class UnderReview:
 
 def under_review(record: Record) -> UnderReview | None:
     step = record.history.unfinished
-    if step is None or step.status != "open" or step.name not in _REVIEWS:
+    if step is None or step.status != "open" or step.name not in REVIEW_STEPS:
         return None
     return UnderReview(step, record.content.state(step.state), record.history.latest_trees())
 

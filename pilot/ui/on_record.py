@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pilot.context.inbox import Inbox
+from pilot.context.reviews import REVIEW_STEPS
 from pilot.project.project import Project
 from pilot.schema.attachments import Utterance
 from pilot.schema.events import Spending
@@ -17,7 +18,6 @@ from pilot.ui.story import Passage, passage_of
 from pilot.ui.templates import fragment
 
 _MOST_STEPS = 200
-_REVIEWS = ("approve_task", "chat_review")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def on_record(project: Project, settings: Settings, earlier: OnRecord | None) ->
         line=_line(record, unfinished or head, earlier.line if earlier else []),
         is_unfinished=head.next is not None or bool(move and not move.finished),
         question=Question.model_validate(pending.request) if pending and is_asking else None,
-        review=unfinished.id if unfinished and unfinished.name in _REVIEWS else None,
+        review=unfinished.id if unfinished and unfinished.name in REVIEW_STEPS else None,
         unheard=[Utterance.model_validate(letter.body).text for letter in inbox.messages()],
         spent=record.calls.spent(job_id=head.job_id),
         caps=settings.model_copy(update=history.job(head.job_id).caps),
