@@ -73,6 +73,7 @@ def review(page: Page, address: str) -> dict[str, str]:
         page.keyboard.press("n" if number % 10 == 9 else "y")
         page.evaluate(PAINTED)
     delays = sorted(page.evaluate("delays"))
+    page.keyboard.press("Tab")
     began = time.monotonic()
     page.keyboard.press("Enter")
     page.wait_for_function(f"() => document.querySelectorAll('.rv-hunk').length === {hunks - hunks // 10}")

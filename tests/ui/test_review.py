@@ -5,11 +5,15 @@ import subprocess
 import httpx2
 import pytest
 
+from pilot.files.file import Change, File
+from pilot.files.secrets.mask import Mask
+from pilot.files.secrets.redactor import Secrets
+from pilot.ui.review.diff import shown_files
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support.driver import BUILDING
 from tests.support.scripted import Reply
-from tests.ui.looking import expect, inspect
+from tests.ui.looking import asked, expect, inspect
 from tests.ui.reviewing import SECRET
 
 LINES = "".join(f"line_{number} = {number}\n" for number in range(1, 31))
@@ -146,3 +150,34 @@ def test_a_report_about_a_chat_turn_goes_to_the_developer(pilot, model, send, mo
     pilot("resume", status=3)
     assert "Too wordy" in model.prompts("Developer")[-1]
     assert "Selector: b" in model.prompts("Developer")[-1]
+
+
+def test_a_line_whose_end_alone_has_changed_shows_that():
+    change = Change("a.txt", File(b"one\r\ntwo\r\n"), File(b"one\r\ntwo\n"))
+    [file] = shown_files([change], (), Mask(Secrets), in_colour=True)
+    rows = [sign + "".join(text for _, text in pieces) for sign, _, _, pieces, _ in file["hunks"][0]["rows"]]
+    assert rows == [" one␍", "-two␍", "+two"]
+
+
+def test_a_secret_is_redacted_as_a_page_writes_it(pilot, model, send):
+    chat_at_review(pilot, model)
+    pilot.put({".env": """DB_PASSWORD='Zx9&kq<2L"w8pR4t'\n"""})
+    html = """<b title="Zx9&amp;kq&lt;2L&quot;w8pR4t" id="Zx9&amp;kq<2L&quot;w8pR4t">Zx9&amp;kq&lt;2L"w8pR4t</b>"""
+    shown = send("evidence", element=ELEMENT | {"html": html}, document="").json()["element"]["html"]
+    assert (shown.count("[[REDACTED:"), "w8pR4t" in shown) == (3, False)
+
+
+@pytest.mark.browser
+def test_words_that_were_meant_for_a_box_send_no_review(pilot, model, page, app_url):
+    chat_at_review(pilot, model)
+    page.goto(app_url)
+    expect(page.locator(".rv-tally")).to_have_text("Keeps 2 of 2 hunks")
+    sent = []
+    page.on("request", lambda request: request.url.endswith("/marks") and sent.append(request))
+    page.keyboard.type("do it\n")
+    expect(page.locator(".rv-tally")).to_have_text("Keeps 0 of 2 hunks")
+    assert (sent, "'two'" in pilot.read("values.py")) == ([], True)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    asked(page, "Chat")
+    assert "'two'" not in pilot.read("values.py")

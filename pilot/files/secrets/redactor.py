@@ -1,6 +1,7 @@
 """Keeps secrets out of what is sent, logged and committed."""
 
 import base64
+import html
 import json
 import re
 from bisect import bisect_right
@@ -176,9 +177,12 @@ def _could_be_a_word(value: str) -> bool:
 
 
 def _written_forms(value: str) -> list[str]:
-    """The value as programs print it: plain, in a URL, in JSON or in Base64."""
+    """The value as programs print it: plain, in a URL, in JSON, in HTML or in Base64."""
     data = value.encode("utf-8", "replace")
     forms = [value, quote(data, safe=""), json.dumps(value)[1:-1]]
+    # A browser escapes quotes only in attributes, where an older one leaves angle brackets alone.
+    in_html = html.escape(value, quote=False)
+    forms += [in_html, *(each.replace('"', "&quot;") for each in (in_html, value.replace("&", "&amp;")))]
     if not _could_be_a_word(unquote(value)):
         forms.append(unquote(value))
     if looks_random(value):

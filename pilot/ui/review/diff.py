@@ -16,7 +16,7 @@ from pilot.files.file import Change, File
 from pilot.files.hunks import Hunk, Row, hunks_of, split
 from pilot.files.review import line_numbers, verdict_for
 from pilot.files.secrets.mask import Mask
-from pilot.files.text import readable, split_lines
+from pilot.files.text import end_of, readable, split_lines, without_end
 from pilot.schema.state import Verdict
 from pilot.web.formats import visible
 
@@ -81,7 +81,10 @@ def _rows(hunk: Hunk, before: "_Side", after: "_Side") -> Iterator[list[object]]
     """Each row's sign, its two numbers, its text in pieces, and whether it lacks a line end."""
     numbers = line_numbers(hunk)
     places = [(after, new) if new else (before, old or 0) for old, new in numbers]
-    masked = [Row(row.sign, side.line(number)) for row, (side, number) in zip(hunk.rows, places, strict=True)]
+    masked = [
+        Row(row.sign, side.line(number) + end_of(row.line))
+        for row, (side, number) in zip(hunk.rows, places, strict=True)
+    ]
     # As the terminal writes them: with control characters escaped, and mixed line ends marked.
     written = [line[1:] for line in replace(hunk, rows=tuple(masked), note="").text.split("\n") if line[:1] != "\\"]
     for row, (old, new), (side, number), text in zip(hunk.rows, numbers, places, written, strict=False):
@@ -107,7 +110,8 @@ class _Side:
         self._lexed: list[Pieces] | None = None
 
     def line(self, number: int) -> str:
-        return self._lines[number - 1] if number <= len(self._lines) else "\n"
+        """Without its end, which is not the file's own."""
+        return without_end(self._lines[number - 1]) if number <= len(self._lines) else ""
 
     def pieces(self, number: int, text: str) -> Pieces:
         if self._lexed is None:

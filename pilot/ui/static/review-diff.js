@@ -18,7 +18,7 @@ export class Diff {
   constructor(change, { store, send }) {
     this.choices = new Choices(change.files, store);
     this.views = new Map();
-    this.tally = el("p.rv-tally", { role: "status" });
+    this.tally = el("p.rv-tally", { role: "status", tabindex: -1 });
     this.problem = el("p.rv-problem", { role: "alert" });
     this.sender = el("button.primary", { type: "button" });
     this.sender.onclick = sending(this.sender, this.problem, async () => {
@@ -216,8 +216,9 @@ export class Diff {
       const rest = later.filter(each => key === "q" || ("ad".includes(key) && each.hunk.path === view.piece.hunk.path));
       this.decide([view.piece, ...rest], "ya".includes(key));
       const next = [...later, ...pieces].find(each => this.isOpen(each));
+      // Not the button, which is one Tab further: these may be the letters of a sentence, and a space would press it.
       if (next && key !== "q") this.go(next);
-      else this.sender.focus();
+      else this.tally.focus();
     } else if (key === "j" || key === "k") {
       this.go(pieces[index + (key === "j" ? 1 : -1)] ?? view.piece);
     } else if ((key === "ArrowDown" || key === "ArrowUp") && target === view.element) {
