@@ -11,7 +11,7 @@ from pilot.base.data import Data
 from pilot.base.errors import UsageError
 from pilot.ui.choices import Choices
 from pilot.ui.jobs import Work
-from pilot.ui.requests import action, address_of, app_of
+from pilot.ui.requests import action, address_of, app_of, workspace_of
 
 
 class Reply(Data):
@@ -47,8 +47,7 @@ def begin(request: Request, form: Wish) -> None:
 
 
 def resume(request: Request, form: Choices) -> None:
-    app = app_of(request)
-    app.start(Pilot.resume, form.take(app.flags))
+    app_of(request).start(Pilot.resume, form.take(workspace_of(request).flags))
 
 
 def stop(request: Request, _: Data) -> None:

@@ -22,7 +22,7 @@ class Choices(Data):
     max_tokens: PositiveInt | None = None
 
     def take(self, flags: Mapping[str, Any]) -> dict[str, object]:
-        """Stores the key, and returns what changes in the flags."""
+        """Stores the key, and returns the settings that were chosen. `flags` are those that `pilot ui` was given."""
         changes = self.model_dump(include=set(CAPS), exclude_none=True)
         provider = _provider(self.model)
         if self.key.strip() and not provider:
@@ -32,8 +32,8 @@ class Choices(Data):
         if provider:
             changes["model"] = self.model.strip()
         # An address that was given for one provider does not follow to another.
-        if provider and flags.get("model") and provider != _provider(flags["model"]):
-            changes["base_url"] = None
+        if provider and flags.get("model"):
+            changes["base_url"] = flags.get("base_url") if provider == _provider(flags["model"]) else None
         return changes
 
 

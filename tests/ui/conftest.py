@@ -28,8 +28,14 @@ def browser():
 
 
 @pytest.fixture
-def server(pilot, tmp_path):
-    server = Server(Workspace(tmp_path, {}))
+def flags():
+    """Those that `pilot ui` was given."""
+    return {}
+
+
+@pytest.fixture
+def server(pilot, tmp_path, flags):
+    server = Server(Workspace(tmp_path, flags))
     thread = threading.Thread(target=server.run)
     thread.start()
     yield server

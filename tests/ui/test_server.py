@@ -123,3 +123,18 @@ def test_a_failure_is_shown_until_the_build_has_gone_on_elsewhere(pilot, model, 
     model.say(calc.one_task_planned()[2])
     pilot.answer("approve")
     assert notices() == ""
+
+
+def test_the_given_address_comes_back_with_its_provider(pilot, model, flags, app_url, client, question, monkeypatch):
+    flags.update(model="compatible:scripted", base_url=model.url)
+    monkeypatch.delenv("PILOT_BASE_URL")
+    for name in ("compatibel:scripted", "compatible:scripted"):
+        client.post(f"{app_url}resume", json={"model": name})
+        client.post(f"{app_url}stop", json={})
+    model.say(calc.one_task_planned()[2])
+    client.post(f"{app_url}answer", json={"question": question["id"], "text": "approve"})
+    with client.stream("GET", f"{app_url}events") as stream:
+        pictures = (json.loads(line.removeprefix("data: ")) for line in stream.iter_lines() if line)
+        settled = next(each for each in pictures if each["phase"] != "running")
+    assert settled["phase"] == "waiting", settled["parts"]
+    assert "Build it this way" in settled["question"]["text"]
