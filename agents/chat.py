@@ -28,6 +28,7 @@ from .human.task import hunk_by_hunk
 from .prompt_parts import LOOKING, prompt
 from .routine.checks import checked
 from .small.strategy import SMALL, unless_small
+from .words import title_of
 
 _RECALLED = 50
 
@@ -46,7 +47,7 @@ def chat_turn(state: State, context: Context) -> Next | End:
         if is_command(typed):
             state, typed = carried_out(typed, state, context), rest if name == "/plan" else ""
         said, state = typed and remembered(typed, state, context), state.but(wish="")
-    task = Task(id=state.next_task_id, title=one_line(said, 60), details=said)
+    task = Task(id=state.next_task_id, title=title_of(said), details=said)
     chat = state.chat.but(said=(*state.chat.said, said)[-_RECALLED:], turns=state.chat.turns + 1)
     return Next("chat_reply", state.but(wish="", chat=chat, tasks=(task,), work=Work(task=task.id)), task.title)
 

@@ -11,11 +11,13 @@ from pilot.context.context import Context
 from pilot.context.conversation import NoUsableReply
 from pilot.engine.steps import Next
 from pilot.files.file import Change
+from pilot.files.mentions import without_uploads
 from pilot.git.conventions import Convention
 from pilot.schema.state import CommitMessage, State
 
 from .own_files import KEPT_BY_PILOT
 from .prompt_parts import prompt
+from .words import title_of
 
 _WIDTH = 72
 _LONGEST_SUBJECT = 100
@@ -98,7 +100,7 @@ def _wrapped(paragraph: str) -> str:
 def made_up(state: State, changes: Sequence[Change], convention: Convention) -> str:
     """From the task's title where that reads as a subject, and else from the fix or the files."""
     task, work = state.task, state.work
-    is_as_typed = task.title == one_line(task.details, 60)
+    is_as_typed = task.title == title_of(task.details)
     is_a_complaint = is_as_typed and task.kind == "fix"
     own = "" if is_a_complaint else _as_order(task.details) if is_as_typed else one_line(task.title, _LONGEST_SUBJECT)
     own = "" if own.endswith("…") or "… " in own else own
@@ -106,10 +108,10 @@ def made_up(state: State, changes: Sequence[Change], convention: Convention) -> 
     subject = own or cure or _of_files(changes, "Fix" if task.kind == "fix" else "Update")
     requirements = [each.text for each in state.spec.requirements if each.id in task.requirements]
     paragraphs = [
-        f"{'Reported' if is_a_complaint else 'Asked for'}: {one_line(task.details, 400)}" * (is_as_typed and not own),
+        f"{'Reported' if is_a_complaint else 'Asked for'}: {_quoted(task.details)}" * (is_as_typed and not own),
         work.debugging.hypothesis if work.debugging and task.kind == "fix" else "",
         "\n".join(f"- {one_line(text, 400)}" for text in requirements if text.rstrip(".") != subject),
-        *(f"Also asked for: {one_line(text, 400)}" for text in work.asked if text != task.details),
+        *(f"Also asked for: {_quoted(text)}" for text in work.asked if text != task.details),
     ]
     return printable(_joined(convention.fitted(subject, _kind(state, changes)), "\n\n".join(paragraphs)))
 
@@ -142,3 +144,7 @@ def _kind(state: State, changes: Sequence[Change]) -> str:
     if paths and all(path.endswith((".md", ".rst")) for path in paths):
         return "docs"
     return "fix" if state.task.kind == "fix" or re.match(r"(?i)(?:fix|mend)\b", state.task.title) else "feat"
+
+
+def _quoted(words: str) -> str:
+    return one_line(without_uploads(words), 400)

@@ -113,7 +113,9 @@ def _assessed(state: State, context: Context, changes: Sequence[Change]) -> Asse
 def _screenshots(state: State, context: Context) -> dict[str, Image]:
     """From the sweep, and without one from the ends of examples."""
     pages = telling_pages(state, context, _MOST_SCREENSHOTS)
-    named = {f"{page.path} ({page.width}, picture {number})": page.image for number, page in enumerate(pages, 1)}
+    # The user's own pictures come first in the prompt.
+    numbered = enumerate(pages, 1 + sum(each.kind == "image" for each in context.attachments.all))
+    named = {f"{page.path} ({page.width}, picture {number})": page.image for number, page in numbered}
     if not named:
         own = {check.id for check in state.checks if check.task == state.work.task}
         ends = sorted((each for each in state.work.results if each.screenshots), key=lambda each: each.check not in own)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
+from pilot.files.mentions import without_uploads
 from pilot.schema.state import Requirement, State
 
 # A fenced block, or else up to the end of a line or of a sentence. Code in backticks is never cut.
@@ -80,6 +81,10 @@ def latest(state: State) -> tuple[int, ...]:
 def is_one_sentence(message: str) -> bool:
     """Files that are attached after it make no second one."""
     return len(_sentences((re.sub(r"(?:\s@\S+)+\s*$", "", message),))) == 1
+
+
+def title_of(message: str) -> str:
+    return one_line(without_uploads(message), 60)
 
 
 def words_within(state: State, room: int) -> Words:

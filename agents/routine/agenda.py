@@ -1,12 +1,12 @@
 """What comes next: the task at hand, the next task, or the next request. None is dropped."""
 
-from pilot.base.text import one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import TaskStarted
 from pilot.schema.state import Decision, State, Task, UserRequest, Work
 
 from ..own_files import write_own_files
+from ..words import title_of
 
 
 def onward(state: State, title: str = "") -> Next:
@@ -58,7 +58,7 @@ def _take_up(state: State, request: UserRequest, title: str) -> Next:
         return Next("clarify", taken_together(state, [request, *related]), title)
     if not work.task:
         kind = "fix" if request.kind == "bug" else "build"
-        task = Task(id=state.next_task_id, title=one_line(request.text, 60), details=request.text, kind=kind)
+        task = Task(id=state.next_task_id, title=title_of(request.text), details=request.text, kind=kind)
         return Next("start_task", state.but(tasks=(*state.tasks, task)), title)
     if request.kind == "bug":
         return Next("interview", state.working(report=request.text), title)

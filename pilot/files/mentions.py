@@ -89,6 +89,12 @@ def mention_of_upload(name: str, data: bytes) -> str:
     return mention(file)
 
 
+def without_uploads(text: str) -> str:
+    """For a title or a quotation. The made-up names of uploads say nothing, unless a sentence needs one."""
+    upload = r"(?:\s@[\w.+-]+-[0-9a-f]{4}\.\w+)"
+    return re.sub(rf"(?<=\S)(?:{upload}+\s*$|{upload}{{2,}})", "", text)
+
+
 def _forget_old_uploads() -> None:
     """The record has its own copy of each one that was sent."""
     for folder in uploads_folder().glob("*"):

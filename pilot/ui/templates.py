@@ -1,10 +1,9 @@
 """The pages' templates, and how a model's words appear in them."""
 
-import re
-
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from pilot.files.mentions import without_uploads
 from pilot.ui.choices import SUGGESTED_MODELS
 from pilot.ui.questions import offered, reworded, words_label
 from pilot.web.formats import visible
@@ -26,11 +25,6 @@ def markdown(text: str) -> Markup:
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h3"
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
-
-
-def without_uploads(text: str) -> str:
-    """Files that were dropped in are shown beside the words, so their made-up names at its end say nothing."""
-    return re.sub(r"(?<=\S)(?:\s@[\w.+-]+-[0-9a-f]{4}\.\w+)+\s*$", "", text)
 
 
 def fragment(name: str, /, **values: object) -> str:

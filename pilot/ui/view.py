@@ -78,6 +78,7 @@ class View:
         is_failure_current = job.failed_at == (found.newest_step if found else None)
         values = {
             "found": found,
+            "is_on_record": self._version is not None,
             "folder": app.place,
             "question": question,
             "review": review,

@@ -55,6 +55,8 @@ def test_from_an_empty_folder_to_a_committed_web_app(pilot, model, server, page,
     press(page, "Approve the plan recommended")
 
     asked(page, "Commit “Keep contacts”?")
+    # The user's pasted image is picture 1.
+    assert "(desktop, picture 2)" in model.prompts("Task Reviewer")[0]
     review = page.locator("[data-review]")
     for shown in ("It works now.", "Saves one", "Add a search.", "It does the task."):
         expect(review).to_contain_text(shown)
@@ -107,6 +109,7 @@ def test_questions_of_every_kind_are_answered(pilot, model, app_url, page):
     inspect(page, "edit")
     press(page, "Use this text", "Approve the spec", "Edit the tasks")
     assert "Roman numerals" in model.prompts("Spec Writer")[1]
+    expect(page.locator(".yours .added")).to_contain_text("It adds, quietly.")
     assert "- It beeps." in model.prompts("Spec Writer")[2]
     assert "It adds, quietly." in model.prompts("Spec Writer")[3]
     editor = page.get_by_role("textbox", name="Edit the plan.")

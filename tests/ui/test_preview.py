@@ -134,6 +134,9 @@ def test_the_finished_app_runs_on_a_page_of_its_own_and_takes_reports(pilot, mod
     press(page, "Send the report")
     expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Visitors' book")
     assert "Selector: h1" in model.prompts("Developer")[-1]
+    assert pilot.state().task.title == "Call it Visitors."
+    press(page, "Enlarge")
+    expect(page.locator("iframe")).to_be_in_viewport(ratio=0.9)
 
 
 def test_it_starts_only_with_consent_shows_a_failed_start_and_ends_with_the_server(pilot, model, page, server, app_url):

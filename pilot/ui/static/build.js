@@ -1,7 +1,7 @@
 // The build's page. The server draws its parts; this puts them in place, and sends what the user does.
 
 import { follow } from "./follow.js";
-import { all, draft, draftNames, filledIn, forget, given, one, post, restore, submit, tell, upload, write } from "./forms.js";
+import { all, draft, draftNames, filledIn, forget, given, one, post, restore, submit, tell, write } from "./forms.js";
 import { mount } from "./review.js";
 
 const base = document.body.dataset.app;
@@ -16,7 +16,6 @@ let isGoingThroughHunks = false;
 const app = Object.assign(new EventTarget(), {
   base,
   question: null,
-  upload,
   tell,
   say: (text) => post(`${base}/say`, { text }),
   answer: (text, question = app.question?.id ?? "") => app.answerAt(`${base}/answer`, { question, text }, question),

@@ -91,7 +91,7 @@ document.addEventListener("keydown", (event) => {
 
 // Files
 
-export const upload = (file) => post(`${base}/uploads?name=${encodeURIComponent(file.name ?? "")}`, file);
+const upload = (file) => post(`${base}/uploads?name=${encodeURIComponent(file.name ?? "")}`, file);
 
 // A box shows an upload by a short name, and the path is put in when the text is sent.
 const withUploads = (text) => text.replace(/@\S*[^\s.,;:!?)]/g, (name) => localStorage.getItem(`upload:${name}`) ?? name);

@@ -15,7 +15,10 @@ export class Preview {
     this.view = { width: "desktop", isLarge: false, ...store.get("view") };
     this.widths = Object.entries({ desktop: "Desktop", phone: "Phone" }).map(([width, label]) =>
       button(label, () => this.arrange({ width }), { "data-width": width }));
-    this.enlarger = button("Enlarge", () => this.arrange({ isLarge: !this.view.isLarge }), { class: "rv-plain rv-enlarge" });
+    this.enlarger = button("Enlarge", () => {
+      this.arrange({ isLarge: !this.view.isLarge });
+      this.element.scrollIntoView();
+    }, { class: "rv-plain rv-enlarge" });
     this.picker = button("Point at a problem", () => this.pick(!this.isPicking), { class: "rv-pick", "aria-pressed": "false" });
     this.address = el("input", { "aria-label": "Path in the app", value: "/", spellcheck: "false", autocomplete: "off" });
     this.tools = el("form.rv-address", { hidden: true, onsubmit: event => { event.preventDefault(); this.visit(); } },

@@ -17,7 +17,7 @@ export class Report {
     const submit = sending(this.sender, this.problem, () => this.submit());
     this.element = el("form.rv-report", { hidden: true, "aria-label": "Report a problem", onsubmit: submit },
       this.evidence, el("label", {}, el("span", {}, "What is wrong, or what should change?"), this.words), this.problem,
-      el("div.rv-actions", {}, button("Discard", () => this.discard(), { class: "rv-plain" }), this.sender));
+      el("div.rv-actions", {}, el("span.rv-by.rv-along", {}, "Your comments and choices go with it."), button("Discard", () => this.discard(), { class: "rv-plain" }), this.sender));
     this.gathering = store.get("report");
     if (this.gathering) this.show(this.gathering);
   }
