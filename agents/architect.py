@@ -58,17 +58,12 @@ def plan(state: State, context: Context) -> Next:
     return Next("approve_plan", state.but(plan=made), counted(len(made.tasks), "task"))
 
 
-def begun(state: State) -> list[Task]:
-    """The tasks that a new plan leaves in place."""
-    return [task for task in state.tasks if task.status != "todo" or task.id == state.work.task]
-
-
 @unless_small(SMALL.plan)
 def _designed(state: State, context: Context) -> Plan:
     specified = state.with_spec_change()
-    settled = {0, *(task.id for task in begun(state))}
+    settled = {0, *(task.id for task in state.begun)}
     open_checks = [c for c in specified.live_checks if c.task not in settled and not isinstance(c.how, ShellCheck)]
-    built = {each for task in begun(state) for each in task.requirements}
+    built = {each for task in state.begun for each in task.requirements}
     added = state.spec_change.spec.requirements if state.spec_change else ()
     planned = {each.id for each in added} | {each for task in state.todo for each in task.requirements}
     unbuilt = [
@@ -91,7 +86,7 @@ def _designed(state: State, context: Context) -> Plan:
         specified,
         project_for(state, context, agent.draft),
         toolchains=context.commands.toolchains(),
-        begun=begun(state),
+        begun=state.begun,
         unbuilt=unbuilt,
         open_checks=open_checks,
         obsolete=[
@@ -116,7 +111,7 @@ def _designed(state: State, context: Context) -> Plan:
 
     blueprint = decide(context.converse(asking), agent, [Blueprint], vet, LOOKING)
     blueprint = blueprint.but(tasks=tasks_of(blueprint))
-    first = max((task.id for task in begun(state)), default=0) + 1
+    first = max((task.id for task in state.begun), default=0) + 1
     tasks = [
         Task(
             id=number,

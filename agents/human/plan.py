@@ -13,7 +13,6 @@ from pilot.schema.questions import choose
 from pilot.schema.state import Plan, State
 from pilot.tools.remember import remembered, requests_heard
 
-from ..architect import begun
 from ..own_files import write_own_files
 from ..routine.agenda import onward
 from .plan_text import edited_plan
@@ -157,7 +156,7 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
     obsolete = state.spec_change.obsolete if state.spec_change else ()
     state = _sparing_users_checks(state, context)
     # No task was planned for an example that is kept after all, so it falls to the last.
-    standing = {0, *(task.id for task in begun(state))}
+    standing = {0, *(task.id for task in state.begun)}
     last = plan.tasks[-1].id if plan.tasks else state.work.task
     assigned = {
         each.id: last for each in state.checks if each.id in obsolete and each.task not in standing
@@ -175,7 +174,7 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
         ignore=plan.ignore,
         programs=plan.programs,
         decisions=(*(each for each in state.decisions if each.topic not in topics), *plan.decisions),
-        tasks=(*begun(state), *plan.tasks),
+        tasks=(*state.begun, *plan.tasks),
         checks=[each.but(task=assigned.get(each.id, each.task)) for each in state.checks],
         remarks=(*state.remarks, *retired),
     )

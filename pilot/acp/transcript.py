@@ -120,8 +120,7 @@ class Transcript:
 
     def show_plan(self, state: State) -> None:
         if not (state.job.rules.converses or state.job.rules.read_only):
-            begun = [task for task in state.tasks if task.status != "todo" or task.id == state.work.task]
-            self._show_tasks([*begun, *state.plan.tasks] if state.plan else state.tasks, active=state.work.task)
+            self._show_tasks([*state.begun, *state.plan.tasks] if state.plan else state.tasks, active=state.work.task)
 
     def show_activity(self, activity: str) -> None:
         """Beside the step's title, for as long as it takes."""

@@ -9,7 +9,7 @@ from pilot.context import data_changes, dependencies
 from pilot.context.app import try_app
 from pilot.context.files import Files
 from pilot.context.journal import Journal
-from pilot.context.questions import ask
+from pilot.context.questions import ask, is_wanted_again
 from pilot.context.session import Session
 from pilot.copies.copy import Copy
 from pilot.copies.install_commands import installs_packages
@@ -21,6 +21,7 @@ from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.runner import Outcome, Shell
 from pilot.shell.sandbox.grants import load_grants, save_grants
 from pilot.shell.toolchains import installed
+from pilot.store.tables import Effect
 
 _SHOWN_CHARACTERS = 2000
 
@@ -120,28 +121,16 @@ class Commands:
         """Run an agent's command in a copy that holds `tree`."""
         command = self.permitted(command)
         journal, session = self._journal, self._session
-        while True:
-            effect = journal.begin("command", command)
-            if not effect.finished and effect.id is not None:
-                journal.finish(effect, None)
-            elif not effect.finished:
-                journal.require_own_consent()
-                journal.intend(effect, command)
-                session.frontend.busy(f"running {command}")
-                with journal.performing(effect):
-                    ran = self._in_copy(command, stack, tree, f"{journal.step.id}.{effect.position}")
-                journal.finish(effect, ran)
-            if effect.result is not None:
-                return self._reported(Ran.model_validate(effect.result))
-            again = choose(
-                "This command was interrupted. It changed no file, but may have done other work. Run it again?",
-                detail=command,
-                takes_text=False,
-                no="No: tell the model that it was interrupted",
-                yes="Run it again",
-            )
-            if ask(journal, again).choice == "no":
+
+        def perform(effect: Effect) -> Ran:
+            session.frontend.busy(f"running {command}")
+            return self._in_copy(command, stack, tree, f"{journal.step.id}.{effect.position}")
+
+        while (result := journal.at_most_once("command", command, perform)) is None:
+            text = "This command was interrupted. It changed no file, but may have done other work. Run it again?"
+            if not is_wanted_again(journal, text, command, yes="Run it again"):
                 raise CutShort("The command was interrupted, and its changes to files are gone. It was not run again.")
+        return self._reported(Ran.model_validate(result))
 
     def _in_copy(self, command: str, stack: Stack, tree: str, name: str) -> Ran:
         session, is_install = self._session, installs_packages(command)

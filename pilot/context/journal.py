@@ -81,6 +81,19 @@ class Journal:
             raise Refused(effect.error)
         return effect
 
+    def at_most_once(self, kind: str, request: object, perform: Callable[[Effect], object]) -> Any:
+        """For what acts on the world. Its result, or None if an earlier attempt was cut short."""
+        effect = self.begin(kind, request)
+        if not effect.finished and effect.id is not None:
+            self.finish(effect, None)
+        elif not effect.finished:
+            self.require_own_consent()
+            self.intend(effect, request)
+            with self.performing(effect):
+                result = perform(effect)
+            self.finish(effect, result)
+        return effect.result
+
     def comes_next(self, kind: str, request: object) -> bool | None:
         """Whether an earlier attempt had this effect here. None where the journal has run out."""
         ahead = self._recorded[self._position :]

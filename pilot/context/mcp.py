@@ -9,11 +9,10 @@ from pilot.base.data import to_json
 from pilot.base.errors import CutShort, PilotError, Refused, UsageError
 from pilot.context.journal import Journal
 from pilot.context.mcp_consent import UNASKED, Consent
-from pilot.context.questions import ask
+from pilot.context.questions import is_wanted_again
 from pilot.mcp.servers import listing_of
 from pilot.schema.events import Note
 from pilot.schema.mcp import Listing, ServerTool, ToolResult
-from pilot.schema.questions import choose
 from pilot.store.tables import Effect
 
 
@@ -57,14 +56,8 @@ class Mcp:
                 journal.finish(effect, self._called(effect, request, key) if effect.id is None else None)
             if effect.result is not None:
                 return ToolResult.model_validate(effect.result)
-            again = choose(
-                f"This call of {tool.name} on {tool.server} was interrupted, and may have happened. Make it again?",
-                detail=shown,
-                takes_text=False,
-                no="No: tell the model that it was interrupted",
-                yes="Make it again",
-            )
-            if ask(journal, again).choice == "no":
+            text = f"This call of {tool.name} on {tool.server} was interrupted, and may have happened. Make it again?"
+            if not is_wanted_again(journal, text, shown, yes="Make it again"):
                 raise CutShort("The call was interrupted, and may or may not have happened. It was not made again.")
 
     def _has_servers(self) -> bool:

@@ -23,19 +23,14 @@ def run_own(journal: Journal, command: str, stack: Stack) -> Outcome:
         question = choose(f"Run it? {why}", detail=command, takes_text=False, decline="No", once="Yes, run it")
         if ask(journal, question).choice == "decline":
             raise Refused("The command was not run.")
-    effect = journal.begin("own command", command)
-    if not effect.finished and effect.id is not None:
-        journal.finish(effect, None)
-    elif not effect.finished:
-        journal.require_own_consent()
-        journal.intend(effect, command)
+
+    def perform(_: object) -> object:
         session.frontend.busy(f"running {command}")
-        with journal.performing(effect):
-            outcome = run_as_agent(session, session.shell, command, stack)
-        journal.finish(effect, session.redactor.data(outcome.model_dump(mode="json")))
-    if effect.result is None:
+        return session.redactor.data(run_as_agent(session, session.shell, command, stack).model_dump(mode="json"))
+
+    if (result := journal.at_most_once("own command", command, perform)) is None:
         raise Refused(f"`{command}` was interrupted, and is not run again.")
-    outcome = Outcome.model_validate(effect.result)
+    outcome = Outcome.model_validate(result)
     output = clipped(outcome.output, _SHOWN_CHARACTERS)
     journal.emit(CommandRan(command=command, status=outcome.status, output=output, by_user=True))
     for warning in outcome.warnings:

@@ -15,7 +15,7 @@ from pilot.files.file import Change, File
 from pilot.files.secrets.redactor import with_variable
 from pilot.project.project import Project
 from pilot.schema.events import Note, Replied
-from pilot.schema.questions import Answer, Question
+from pilot.schema.questions import Answer, Question, choose
 from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED, REWIND, SWITCH
 from pilot.store.tables import Effect
 
@@ -46,10 +46,16 @@ def ask(journal: Journal, question: Question, about: str = "", *, routine: bool 
     return Answer.model_validate(effect.result)
 
 
+def is_wanted_again(journal: Journal, text: str, detail: str, *, yes: str) -> bool:
+    """For a tool call that was interrupted."""
+    again = choose(text, detail=detail, takes_text=False, no="No: tell the model that it was interrupted", yes=yes)
+    return ask(journal, again).choice != "no"
+
+
 def _edits(draft: str, text: str) -> str:
     if "\n" not in draft.strip():
         return ""
-    _, _, *lines = [*unified_diff(draft.splitlines(), text.splitlines(), n=0, lineterm="")] or ["", ""]
+    lines = islice(unified_diff(draft.splitlines(), text.splitlines(), n=0, lineterm=""), 2, None)
     return "\n".join(line for line in lines if not line.startswith("@@")) or "Nothing was changed."
 
 

@@ -420,6 +420,11 @@ class State(Data):
         return next(task for task in self.tasks if task.id == self.work.task)
 
     @property
+    def begun(self) -> list[Task]:
+        """The tasks that a new plan leaves in place."""
+        return [task for task in self.tasks if task.status != "todo" or task.id == self.work.task]
+
+    @property
     def todo(self) -> tuple[Task, ...]:
         return tuple(task for task in self.tasks if task.status == "todo")
 
