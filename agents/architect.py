@@ -13,7 +13,8 @@ from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import ShellCheck, Stack
 from pilot.schema.examples import CommandExample
-from pilot.schema.state import Decision, Plan, State, Task
+from pilot.schema.plan import Decision, Plan, Task
+from pilot.schema.state import State
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft

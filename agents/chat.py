@@ -10,8 +10,9 @@ from pilot.engine.steps import End, Next
 from pilot.files.hunks import unified
 from pilot.schema.chat_commands import is_command
 from pilot.schema.events import Diff
+from pilot.schema.plan import Task
 from pilot.schema.questions import Question, choose
-from pilot.schema.state import Account, State, Task, Work
+from pilot.schema.state import Account, State, Work
 from pilot.tools.briefing import briefing
 from pilot.tools.draft import Draft
 from pilot.tools.loop import work

@@ -4,8 +4,9 @@ from pilot.base.text import counted
 from pilot.context.context import Context
 from pilot.engine.steps import End, Next
 from pilot.schema.events import Finished
+from pilot.schema.plan import Task
 from pilot.schema.questions import choose
-from pilot.schema.state import State, Task
+from pilot.schema.state import State
 from pilot.tools.draft import Draft
 from pilot.tools.sweep import swept
 

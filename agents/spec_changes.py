@@ -19,7 +19,8 @@ from pilot.checks.script import (
 )
 from pilot.schema.checks import Check, ShellCheck, SuiteCheck
 from pilot.schema.examples import Example, Setup
-from pilot.schema.state import Requirement, Spec, SpecChange, State
+from pilot.schema.spec import Requirement, Spec, SpecChange
+from pilot.schema.state import State
 from pilot.tools.decisions import Outcome
 
 from .words import pointed_at, text_of

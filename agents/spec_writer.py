@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pilot.base.text import counted
 from pilot.context.context import Context
 from pilot.engine.steps import Next
-from pilot.schema.state import SpecChange, State, Unclear
+from pilot.schema.spec import SpecChange, Unclear
+from pilot.schema.state import State
 from pilot.tools.ask import Questions
 from pilot.tools.decisions import decide
 from pilot.tools.draft import Draft

@@ -8,7 +8,8 @@ from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import RequestsSplit
 from pilot.schema.questions import choose, numbered
-from pilot.schema.state import SpecChange, State, Unclear, UserRequest
+from pilot.schema.spec import SpecChange, Unclear
+from pilot.schema.state import State, UserRequest
 from pilot.tools.ask import MOST_QUESTIONS, Questions
 from pilot.tools.decisions import Outcome, decide
 from pilot.tools.draft import Draft

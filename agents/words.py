@@ -11,7 +11,8 @@ from typing import NamedTuple
 from pilot.base.errors import Refused
 from pilot.base.text import clipped, one_line
 from pilot.files.mentions import without_uploads
-from pilot.schema.state import Requirement, State
+from pilot.schema.spec import Requirement
+from pilot.schema.state import State
 
 # A fenced block, or else up to the end of a line or of a sentence. Code in backticks is never cut.
 _SENTENCE = re.compile(

@@ -24,7 +24,8 @@ from pilot.files.hunks import hunks_of
 from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.project.project import reading, writing
 from pilot.schema.events import Judged
-from pilot.schema.state import Decision, Job, State, Task, Verdict, Work
+from pilot.schema.plan import Decision, Task
+from pilot.schema.state import Job, State, Verdict, Work
 from pilot.store.record import Record
 from pilot.store.tables import JobRow, Step
 

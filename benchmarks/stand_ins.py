@@ -21,8 +21,10 @@ from pilot.files.file import Change, File
 from pilot.llm.messages import Message, Reply, Request, Usage
 from pilot.project.project import writing
 from pilot.schema.events import Event
+from pilot.schema.plan import Decision
 from pilot.schema.settings import Settings
-from pilot.schema.state import Decision, Job, State, Unclear
+from pilot.schema.spec import Unclear
+from pilot.schema.state import Job, State
 
 _CHAIN = ("start_task", "develop", "review_hunks", "check", "review_task", "approve_task", "commit")
 _FILES_IN_TURN = 5

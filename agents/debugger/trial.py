@@ -13,7 +13,8 @@ from pilot.files.file import Change
 from pilot.files.hunks import unified
 from pilot.schema.checks import Result
 from pilot.schema.events import FixTried
-from pilot.schema.state import Decision, FileNote, Fix, State
+from pilot.schema.plan import Decision
+from pilot.schema.state import FileNote, Fix, State
 from pilot.tools.draft import Draft
 from pilot.tools.verification import failures, verify
 

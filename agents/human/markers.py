@@ -4,7 +4,8 @@ from pilot.base.text import one_line
 from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
 from pilot.schema.questions import numbered
-from pilot.schema.state import Answered, Fix, State
+from pilot.schema.spec import Answered
+from pilot.schema.state import Fix, State
 
 from .spec import answered
 

@@ -9,8 +9,9 @@ from pilot.engine.steps import GoBack, Next
 from pilot.llm.messages import Usage
 from pilot.llm.prices import cost_of
 from pilot.schema.events import PlanProposed, SpecProposed
+from pilot.schema.plan import Plan
 from pilot.schema.questions import choose
-from pilot.schema.state import Plan, State
+from pilot.schema.state import State
 from pilot.tools.remember import remembered, requests_heard
 
 from ..own_files import write_own_files

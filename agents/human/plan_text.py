@@ -5,8 +5,8 @@ import re
 from pilot.base.errors import UsageError
 from pilot.base.templates import render
 from pilot.context.context import Context
+from pilot.schema.plan import Plan, Task
 from pilot.schema.questions import Question
-from pilot.schema.state import Plan, Task
 
 
 def edited_plan(plan: Plan, context: Context) -> Plan:

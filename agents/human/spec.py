@@ -6,8 +6,10 @@ from pilot.base.text import counted
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import ExamplesShown, SpecProposed
+from pilot.schema.plan import Decision
 from pilot.schema.questions import Answer, Question, any_of, choose, numbered
-from pilot.schema.state import Answered, Decision, State
+from pilot.schema.spec import Answered
+from pilot.schema.state import State
 from pilot.tools.remember import remembered, requests_heard
 
 from ..own_files import spec_text

@@ -3,7 +3,8 @@
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.events import TaskStarted
-from pilot.schema.state import Decision, State, Task, UserRequest, Work
+from pilot.schema.plan import Decision, Task
+from pilot.schema.state import State, UserRequest, Work
 
 from ..own_files import write_own_files
 from ..words import title_of

@@ -9,8 +9,9 @@ from pilot.context.context import Context
 from pilot.engine.steps import End, Next
 from pilot.schema.checks import Check, Result, ShellCheck
 from pilot.schema.events import Finished
+from pilot.schema.plan import Task
 from pilot.schema.questions import Option, Question
-from pilot.schema.state import State, Task, Work
+from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
 from pilot.tools.sweep import flaws_to_mend, swept
 from pilot.tools.verification import (

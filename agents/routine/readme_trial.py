@@ -9,7 +9,8 @@ from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import ReadmeTrial
 from pilot.schema.examples import CommandExample, CommandRun
-from pilot.schema.state import State, Task
+from pilot.schema.plan import Task
+from pilot.schema.state import State
 
 from ..small.strategy import SMALL, unless_small
 

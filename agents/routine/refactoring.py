@@ -2,8 +2,9 @@
 
 from pilot.checks.complexity import debt
 from pilot.context.context import Context
+from pilot.schema.plan import Task
 from pilot.schema.questions import choose
-from pilot.schema.state import State, Task
+from pilot.schema.state import State
 from pilot.tools.draft import Draft
 
 _TITLE = "Simplify tangled and repeated code"

@@ -5,7 +5,8 @@ import re
 from pilot.checks.stack_detection import is_test_file, script_command
 from pilot.context.context import Context
 from pilot.schema.checks import Stack
-from pilot.schema.state import Decision, Plan, State, Task
+from pilot.schema.plan import Decision, Plan, Task
+from pilot.schema.state import State
 from pilot.tools.draft import Draft
 
 from .examples import headline

@@ -8,7 +8,8 @@ from pilot.context.context import Context
 from pilot.schema.checks import Check
 from pilot.schema.examples import CommandExample
 from pilot.schema.questions import Question, choose
-from pilot.schema.state import Requirement, Spec, SpecChange, State
+from pilot.schema.spec import Requirement, Spec, SpecChange
+from pilot.schema.state import State
 
 from ..own_files import write_own_files
 from .examples import asking_the_user, examples_in, headline, sentences_in

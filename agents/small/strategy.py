@@ -10,7 +10,8 @@ from pilot.context.conversation import Conversation
 from pilot.engine.steps import Next
 from pilot.files.file import Change
 from pilot.files.hunks import Hunk, unified
-from pilot.schema.state import Fix, State, Unclear, UserRequest, Verdict
+from pilot.schema.spec import Unclear
+from pilot.schema.state import Fix, State, UserRequest, Verdict
 from pilot.tools.tool import ToolContext
 
 from ..errors import OutOfIdeas

@@ -7,7 +7,8 @@ from pilot.base.text import counted, money, one_line
 from pilot.checks.descriptions import describe
 from pilot.schema import events
 from pilot.schema.checks import Check, Result
-from pilot.schema.state import Spec, Verdict
+from pilot.schema.spec import Spec
+from pilot.schema.state import Verdict
 from pilot.timeline.views.status import Status
 
 _MARKS = {"passed": "✓", "failed": "✗", "not_run": "–"}

@@ -17,7 +17,8 @@ from pilot.files.text import readable
 from pilot.schema import events
 from pilot.schema.checks import Result
 from pilot.schema.frontend import Part
-from pilot.schema.state import State, Task
+from pilot.schema.plan import Task
+from pilot.schema.state import State
 
 Kind: TypeAlias = Literal["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "other"]
 Outcome: TypeAlias = Literal["completed", "failed"]

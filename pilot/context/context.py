@@ -26,8 +26,9 @@ from pilot.llm.messages import Image, Schema
 from pilot.llm.profile import Profile
 from pilot.schema.events import Event, Note, Said
 from pilot.schema.pages import Page
+from pilot.schema.plan import Decision
 from pilot.schema.questions import Answer, Question
-from pilot.schema.state import Decision, State
+from pilot.schema.state import State
 from pilot.websearch.queries import public_query
 
 T = TypeVar("T")

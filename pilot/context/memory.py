@@ -6,7 +6,8 @@ from itertools import pairwise, takewhile
 from pilot.base.data import Data, digest
 from pilot.context.journal import Journal
 from pilot.schema.events import Note
-from pilot.schema.state import Decision, Fix
+from pilot.schema.plan import Decision
+from pilot.schema.state import Fix
 from pilot.schema.steps import GIT_CHANGE, Trait
 from pilot.store.fixes import untried
 from pilot.store.tables import Lesson

@@ -13,7 +13,8 @@ from pilot.schema.attachments import Attachment
 from pilot.schema.checks import Check, ShellCheck, names_port
 from pilot.schema.events import Note
 from pilot.schema.questions import Question
-from pilot.schema.state import Chat, Job, Spec, State
+from pilot.schema.spec import Spec
+from pilot.schema.state import Chat, Job, State
 from pilot.schema.steps import INTERRUPTED, Trait
 from pilot.shell.python_environments import activated_environment
 from pilot.store.history import FIRST_BRANCH, Trees

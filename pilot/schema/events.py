@@ -9,7 +9,9 @@ from pilot.base.data import Data
 from pilot.base.text import counted, money
 from pilot.schema.checks import Check, ReadmeTrial, Result, Stack
 from pilot.schema.pages import Flaw, Page
-from pilot.schema.state import Account, Decision, Objection, Spec, Task, UserRequest, Verdict
+from pilot.schema.plan import Decision, Task
+from pilot.schema.spec import Spec
+from pilot.schema.state import Account, Objection, UserRequest, Verdict
 
 
 class Spending(Data):

@@ -7,9 +7,10 @@ from typing import Literal
 from pilot.base.data import Data, Entry
 from pilot.schema.attachments import Attachment
 from pilot.schema.checks import Check, Linter, ReadmeTrial, Result, Stack, Suspect
-from pilot.schema.examples import BrowserAction, Setup
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 from pilot.schema.pages import Flaw, Page
+from pilot.schema.plan import Decision, Plan, Reopened, Task
+from pilot.schema.spec import Answered, Requirement, Spec, SpecChange, Unclear
 
 
 class Job(Data):
@@ -43,94 +44,6 @@ class Job(Data):
     @property
     def rules(self) -> JobKind:
         return JOB_KINDS[self.kind]
-
-
-class Answered(Data):
-    question: str
-    answer: str
-
-
-class Requirement(Data):
-    id: str
-    text: str
-    source: str
-    """The user's words that it rests on."""
-    sentences: tuple[int, ...] = ()
-    """Their numbers, counted through `State.words`."""
-    assumed: bool = False
-    """The user did not say it."""
-
-
-class Spec(Data):
-    name: str = ""
-    summary: str = ""
-    interface: str = ""
-    requirements: tuple[Requirement, ...] = ()
-    sign_in: tuple[BrowserAction, ...] = ()
-    setups: tuple[Setup, ...] = ()
-
-
-class SpecChange(Data):
-    """A new or amended spec that the human has yet to approve. A requirement or check replaces one with its id."""
-
-    spec: Spec
-    checks: tuple[Check, ...] = ()
-    obsolete: tuple[str, ...] = ()
-    """Ids of requirements and checks."""
-    task: str = ""
-    """The title of the one task that builds it, where there is nothing to plan."""
-
-
-class Unclear(Data):
-    """A multiple-choice question."""
-
-    question: str
-    options: tuple[str, ...]
-
-
-class Decision(Data):
-    """A choice that was made, with what else was on offer."""
-
-    topic: str
-    chosen: str
-    why: str = ""
-    others: tuple[str, ...] = ()
-
-
-class Reopened(Data):
-    """A decision that a rewind has come back to."""
-
-    decision: Decision
-    kind: str
-    instead: str = ""
-
-
-class Task(Data):
-    id: int
-    title: str
-    details: str = ""
-    kind: Literal["build", "fix"] = "build"
-    requirements: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-    needs: tuple[int, ...] = ()
-    status: Literal["todo", "done", "skipped"] = "todo"
-    has_tests: bool = False
-    """Whether it wrote or changed tests, and the suite then passed."""
-
-
-class Plan(Data):
-    """A new or amended plan that the human has yet to approve. Its tasks replace those not yet begun."""
-
-    stack: Stack
-    programs: tuple[str, ...] = ()
-    """What must be installed on the machine."""
-    decisions: tuple[Decision, ...] = ()
-    ignore: tuple[str, ...] = ()
-    tasks: tuple[Task, ...]
-    assigned: dict[str, int] = {}
-    """The task for each check that no finished task answers for."""
-    reverses: str = ""
-    """The topic of an earlier decision on which finished work rests."""
 
 
 class UserRequest(Data):

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from pilot.base.data import Data
 from pilot.base.errors import UsageError
-from pilot.schema.state import Decision
+from pilot.schema.plan import Decision
 from pilot.schema.steps import NOTICE_TRAITS, Trait
 from pilot.store.database import damaged
 from pilot.store.effects import Effects

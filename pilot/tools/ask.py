@@ -4,7 +4,8 @@ from functools import partial
 
 from pilot.base.errors import Refused
 from pilot.schema.questions import choose, numbered
-from pilot.schema.state import Answered, State, Unclear
+from pilot.schema.spec import Answered, Unclear
+from pilot.schema.state import State
 from pilot.tools.decisions import Outcome
 from pilot.tools.protected_tests import ALLOW, allowing, permission, reminder
 from pilot.tools.tool import ToolContext, tool

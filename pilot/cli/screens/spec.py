@@ -10,7 +10,7 @@ from pilot.checks.descriptions import describe
 from pilot.cli.console import coloured_diff, columns, heading, section
 from pilot.schema.checks import Check
 from pilot.schema.events import SpecProposed
-from pilot.schema.state import Requirement, Spec
+from pilot.schema.spec import Requirement, Spec
 
 _MOST_QUOTED = 8
 _LINES_THAT_FIT = 10

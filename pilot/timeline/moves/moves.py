@@ -7,7 +7,8 @@ from pilot.context.session import Session
 from pilot.git.repository import HookFailed
 from pilot.project.project import checkout_at, checkout_in_words
 from pilot.schema.events import HandEdited, Note
-from pilot.schema.state import Decision, Proposed
+from pilot.schema.plan import Decision
+from pilot.schema.state import Proposed
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import MarkerRow, Move
 from pilot.timeline import snapshot

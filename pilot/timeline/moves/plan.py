@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pilot.base.errors import UsageError
 from pilot.files.file import Change
 from pilot.project.project import Project, checkout_at
-from pilot.schema.state import Decision, Reopened
+from pilot.schema.plan import Decision, Reopened
 from pilot.schema.steps import RETURN, REWIND, SWITCH, UNDO, Trait
 from pilot.store.history import Trees
 from pilot.store.tables import MarkerRow, Step

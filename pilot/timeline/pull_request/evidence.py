@@ -9,7 +9,9 @@ from pathlib import PurePath
 from pilot.base.text import counted, one_line
 from pilot.files.mentions import mention
 from pilot.schema.checks import Check, Result, ShellCheck
-from pilot.schema.state import Decision, Requirement, State
+from pilot.schema.plan import Decision
+from pilot.schema.spec import Requirement
+from pilot.schema.state import State
 from pilot.schema.steps import Trait
 from pilot.store.record import Record
 from pilot.store.tables import Step

@@ -10,8 +10,9 @@ from pilot.files.hunks import hunks_of, unified
 from pilot.llm.messages import Message
 from pilot.schema.checks import Result
 from pilot.schema.events import Checked, Event, Spending, Swept, TaskReview
+from pilot.schema.plan import Decision
 from pilot.schema.questions import Answer, Question
-from pilot.schema.state import Decision, Fix, Verdict
+from pilot.schema.state import Fix, Verdict
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.step_contents import events_of, own_change, verdicts_of

@@ -15,7 +15,9 @@ from pilot.files.secrets.redactor import is_secret_file
 from pilot.files.text import readable, split_lines, without_end
 from pilot.project.project import Project
 from pilot.schema.events import Replied
-from pilot.schema.state import Decision, Requirement, State, Task, Verdict
+from pilot.schema.plan import Decision, Task
+from pilot.schema.spec import Requirement
+from pilot.schema.state import State, Verdict
 from pilot.schema.steps import GIT_CHANGE, MOVES, Trait
 from pilot.store.record import Record
 from pilot.store.tables import Step
