@@ -105,7 +105,7 @@ def _designed(state: State, context: Context) -> Plan:
         return (only.but(requirements=only.requirements or unbuilt, examples=only.examples or unassigned),)
 
     def vet(blueprint: Blueprint) -> None:
-        _vet_stack((blueprint.stack or state.stack).overruled(state.job.commands), specified)
+        vet_stack((blueprint.stack or state.stack).overruled(state.job.commands), specified)
         if needs_look and not _has_look(blueprint.decisions):
             raise Refused(f'The app has pages, so add a decision with the topic "{_LOOK}": its visual direction.')
         _vet_tasks(tasks_of(blueprint), specified, unbuilt, unassigned)
@@ -159,7 +159,7 @@ def _has_look(decisions: Sequence[Decision]) -> bool:
     return any(each.topic.casefold() == _LOOK for each in decisions)
 
 
-def _vet_stack(stack: Stack, state: State) -> None:
+def vet_stack(stack: Stack, state: State) -> None:
     for command in (stack.install, stack.run, stack.test):
         if command not in (state.stack.install, state.stack.run, state.stack.test) and (
             why := why_destructive(command)

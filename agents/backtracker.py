@@ -24,9 +24,9 @@ def backtrack(state: State, context: Context) -> Next | GoBack:
     lessons = context.memory.lessons()
     if len(lessons) >= context.settings.backtracks:
         return Next("stuck", state)
-    markers = {
-        each.name: each for each in context.memory.markers() if each.in_job and each.kind in ("answer", "choice", "fix")
-    }
+    taken = [each for each in context.memory.markers() if each.in_job and each.kind in ("answer", "choice", "fix")]
+    standing = {each.name if each.kind == "fix" else each.decision.topic: each for each in taken}
+    markers = {each.name: each for each in standing.values()}
     if not any(each.decision.others for each in markers.values()):
         return Next("stuck", state)
 
@@ -48,16 +48,19 @@ def backtrack(state: State, context: Context) -> Next | GoBack:
     if not turn.marker:
         context.say(turn.lesson)
         return Next("stuck", state, "no wrong turn found")
-    marker = markers[turn.marker]
+    marker, revision = markers[turn.marker], context.past.revision(turn.marker, turn.instead)
     question = choose(
         f"The wrong turn may have been {marker.decision.topic}: {marker.decision.chosen}. Go back?",
         detail=turn.lesson,
         takes_text=False,
-        back=f"Go back and take {turn.instead}; this attempt stays as a branch",
+        back=f"Go back and take {turn.instead}; "
+        + ("the finished tasks come along" if revision else "this attempt stays as a branch"),
         stay="Stay here",
         stop="Stop for now",
     )
     if context.ask(question.but(stuck=marker.past_human), routine=True).choice == "stay":
         return Next("stuck", state, "stayed")
     context.memory.learn(f"{marker.decision.topic}: {marker.decision.chosen} was tried and left. {turn.lesson}")
+    if revision:
+        return Next("reopen", state.but(revision=revision), f"back to {turn.marker}")
     return GoBack(turn.marker, turn.instead, state, f"back to {turn.marker}")

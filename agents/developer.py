@@ -1,10 +1,14 @@
 """The Developer: implements one task, with its tests, in a draft that it can run."""
 
+from collections.abc import Sequence
+
 from pilot.base.errors import Refused
 from pilot.base.templates import render
-from pilot.base.text import counted
+from pilot.base.text import clipped, counted
 from pilot.context.context import Context
+from pilot.context.conversation import Fitted
 from pilot.engine.steps import Next
+from pilot.files.hunks import unified
 from pilot.schema.state import Account, FileNote, State
 from pilot.tools import app, edit, git, read, run
 from pilot.tools.ask import WAYS_OUT
@@ -16,7 +20,7 @@ from pilot.tools.tool import Tool, ToolContext, tool
 from pilot.tools.verification import checks_due, failures, verify
 
 from .own_files import KEPT_BY_PILOT
-from .prompt_parts import evidence, project_for, team_prompt
+from .prompt_parts import evidence, is_worth_reading, project_for, team_prompt
 from .rework import as_rework
 from .small.strategy import SMALL, unless_small
 
@@ -26,7 +30,13 @@ _EVIDENCE_CHARACTERS = 27_000
 
 @tool
 def finish(
-    agent: ToolContext, summary: str, files: tuple[FileNote, ...], how_to_try: str, sign_in: str = "", reply: str = ""
+    agent: ToolContext,
+    summary: str,
+    files: tuple[FileNote, ...],
+    how_to_try: str,
+    decisions: tuple[str, ...] = (),
+    sign_in: str = "",
+    reply: str = "",
 ) -> str:
     """For the Developer: run the checks, and if they pass, end your work and explain it to the user."""
     if agent.refused_in_turn:
@@ -34,11 +44,17 @@ def finish(
     earlier = agent.state.work.account.files
     notes = {note.path: note for note in (*earlier, *files)}
     account = Account(summary=summary, files=tuple(notes.values()), how_to_try=how_to_try, reply=reply)
-    agent.state = agent.state.but(sign_in=sign_in.strip() or agent.state.sign_in).working(account=account)
+    state = _resting_on(decisions, agent.state)
+    agent.state = state.but(sign_in=sign_in.strip() or state.sign_in).working(account=account)
     if to_mend := _what_is_to_mend(agent):
         return to_mend
     agent.done = True
     return "Done."
+
+
+def _resting_on(topics: Sequence[str], state: State) -> State:
+    named = state.task.but(decisions=(*state.task.decisions, *topics))
+    return state.with_task(named.but(decisions=[each.topic for each in state.decisions if named.rests_on(each.topic)]))
 
 
 def _what_is_to_mend(agent: ToolContext) -> str:
@@ -96,6 +112,7 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
     touched = [each.path for each in state.work.proposal]
     touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
     shown = as_rework(state, context, draft.tree) or {"project": project_for(state, context, draft, touched)}
+    left_out = [each for each in context.files.loaded(state.work.left_out) if is_worth_reading(each)]
     asking = team_prompt(
         "developer/task",
         state,
@@ -104,6 +121,8 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
         checks=[check for check in checks_due(state) if check.task in (task.id, None) and check.how.kind != "tests"],
         lessons=context.memory.lessons(),
         failed_before=failed_before,
+        left_out=Fitted(lambda budget: clipped(unified(left_out), budget // 2)),
+        failing=evidence(failures(state.work.results)),
         has_pages=has_pages(state, [*draft.hashes(), *task.files]),
     )
     agent = ToolContext(context, state, draft)

@@ -94,7 +94,7 @@ def spec_change(written: Written, state: State, present_tree: str) -> SpecChange
     ]
     step = SpecChange(spec=spec, checks=(*amended, *new), obsolete=(*written.obsolete, *orphans))
     after = draft.but(spec_change=step).with_spec_change()
-    change = _between(state, after).but(task=written.task or (state.spec_change.task if state.spec_change else ""))
+    change = between(state, after).but(task=written.task or (state.spec_change.task if state.spec_change else ""))
     _vet(written, state, after, change, new)
     return change
 
@@ -187,7 +187,7 @@ def _parsed(script: str, name: str) -> Example:
         raise Refused(f"In the example “{name}”: {refusal}") from refusal
 
 
-def _between(before: State, after: State) -> SpecChange:
+def between(before: State, after: State) -> SpecChange:
     """An example that differs, if only in a set-up, needs a task again."""
     changed_setups = {each.name for each in after.spec.setups if each not in _setups(before)}
     resting_on_them = {name for name, example in _examples(after).items() if changed_setups & set(setups_used(example))}

@@ -30,7 +30,7 @@ def clarify(state: State, context: Context) -> Next:
 def write_spec(state: State, context: Context) -> Next:
     state = state.but(amendments=(*state.amendments, *requests_heard(state, context)))
     state = state.with_words(*(each for each in state.amendments if each not in state.words))
-    return proposed(state, _written(state, context))
+    return proposed(state, written(state, context))
 
 
 def to_answers(state: State, questions: tuple[Unclear, ...]) -> Next:
@@ -47,7 +47,7 @@ def proposed(state: State, change: SpecChange) -> Next:
 
 
 @unless_small(SMALL.spec)
-def _written(state: State, context: Context) -> SpecChange:
+def written(state: State, context: Context) -> SpecChange:
     reply = _reply(state, context, "spec_writer/spec", (Written,))
     assert isinstance(reply, SpecChange)
     return reply

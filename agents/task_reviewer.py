@@ -37,7 +37,8 @@ def review_task(state: State, context: Context) -> Next:
         return taken_up
     state = still_weakened(state, context)
     written = {each.path for each in state.work.verdicts if each.by != "Pilot"}
-    changes = [each for each in context.files.pending() if each.path in written or each.path not in KEPT_BY_PILOT]
+    changes = context.files.unapproved(state.work)
+    changes = [each for each in changes if each.path in written or each.path not in KEPT_BY_PILOT]
     # Of a README that Pilot drafted for this task, only the Developer's part is for review.
     drafted = context.files.reader(state.work.began) if state.work.began else lambda _: None
     changes = [
@@ -56,7 +57,8 @@ def review_task(state: State, context: Context) -> Next:
             f"Tests that Pilot wrote earlier were updated, because: “{one_line(found.grounds, 300)}”"
         )
     if state.job.commits:
-        state = with_message(state, context, found.commit_message, changes)
+        earlier = work.message.text if state.task.carried else ""
+        state = with_message(state, context, found.commit_message or earlier, changes)
     standing = [each for each in work.objections if each.by != context.agent]
     state = state.working(
         reviewed=True,

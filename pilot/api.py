@@ -24,7 +24,7 @@ from pilot.context.questions import post_answer
 from pilot.context.redaction import Redactor, secrets_of, survey
 from pilot.context.reviews import post_review
 from pilot.context.session import Session
-from pilot.engine import agreed_moves, fix, interruptions, jobs, launches
+from pilot.engine import agreed_moves, fix, interruptions, jobs, launches, revising
 from pilot.engine.aside import ask_aside
 from pilot.engine.first_model import choose_model
 from pilot.engine.steps import Flow
@@ -142,6 +142,12 @@ class Pilot:
             session = self._session_in(project, self._settings())
             return ask_aside(session, self._flow, self._said(session, job), self._caps)
 
+    def revise(self, marker: str | None = None, to: str = "", *, drop: str = "") -> None:
+        """Take a decision differently, or take a task out, and carry all the work since to a new branch."""
+        with self._session() as session:
+            revising.begin(self.user, session, self._flow, marker, session.redact(to), drop, caps=self._caps)
+            self._drive(session)
+
     def resume(self, answer: str | None = None, question_id: str | None = None) -> None:
         with self._session(resuming=True) as session:
             record, history = session.project.record, session.project.record.history
@@ -151,6 +157,8 @@ class Pilot:
                 post_answer(self._intake(session.project), answer, question_id)
             elif self.user.assume_yes:
                 jobs.retry_if_stuck(session)
+            if history.head.next is None and record.present_state.postponed:
+                self._begin(session, Job(kind="change"))
             if history.head.next is None:
                 if (last := record.present_state.job).failure:
                     raise PilotError(
@@ -281,7 +289,8 @@ class Pilot:
     def _move(self, kind: str, target: str | None, plan_in: Callable[[Project], MovePlan]) -> Move | None:
         with self._session() as session:
             made = agreed_moves.move(self.user, session, self._flow, kind, target, plan_in)
-            self.is_resumable = session.project.record.history.head.next is not None
+            record = session.project.record
+            self.is_resumable = bool(record.history.head.next or record.present_state.postponed)
             return made
 
     def _said(self, session: Session, job: Job) -> Utterance:

@@ -76,7 +76,8 @@ def _written(case: DebugContext, fix: Fix, _attempt: int) -> Fix | None:
 
 def _write_afresh(case: DebugContext) -> None:
     context = case.context
-    undone = [each.reversed() for each in context.files.pending() if each.path not in (*KEPT_BY_PILOT, "README.md")]
+    written = context.files.unapproved(case.state.work)
+    undone = [each.reversed() for each in written if each.path not in (*KEPT_BY_PILOT, "README.md")]
     users = {*context.files.hand_edited, *(each.path for each in case.state.work.verdicts if each.by == "You")}
     case.draft = Draft(context, [each for each in undone if each.path not in users])
     failed = "\n".join(f"{each.title}: {each.summary}" for each in failures(case.state.work.results))

@@ -1,4 +1,4 @@
-"""Only the user can agree to weaker tests of their own. Those that Pilot wrote are for the Task Reviewer to judge."""
+"""Only the user can agree to weaker checks of their own. Those that Pilot wrote are for the Task Reviewer to judge."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from pilot.checks.suite.weakenings import weakenings
 from pilot.context.context import Context
 from pilot.files.file import Change
 from pilot.files.hunks import unified
+from pilot.schema.plan import Plan
 from pilot.schema.questions import choose
 from pilot.schema.state import State
 from pilot.tools.protected_tests import REFUSAL, allowing
@@ -46,7 +47,7 @@ def refused_weakenings(state: State, context: Context, changes: Sequence[Change]
 
 def still_weakened(state: State, context: Context) -> State:
     """Forgets the changes to Pilot's earlier tests that have been taken back since."""
-    pending = context.files.pending()
+    pending = context.files.unapproved(state.work)
     own = [f"{each.path}: " for each in pending if each.before is None]
     beginnings = (*own, *(f"{text.partition(': ')[0]}: " for text in weakenings(pending)))
     return state.working(weakened=[text for text in state.work.weakened if text.startswith(beginnings)])
@@ -59,3 +60,46 @@ def _users(context: Context, changes: Sequence[Change]) -> list[Change]:
     tests = [path for path in sorted(context.files.entries) if is_test_file(path)][:20] if has_new else []
     theirs = context.memory.users_files([*paths, *tests])
     return [each for each in changes if each.path in theirs or (each.before is None and set(tests) & set(theirs))]
+
+
+def keeping_test_command(state: State, plan: Plan, context: Context) -> Plan:
+    """Approving a plan, which --yes does, is not consent to drop what the user wrote."""
+    if state.stack.test not in ("", plan.stack.test) and (state.passed or not state.description):
+        question = choose(
+            "The plan changes how your tests are run.",
+            detail=f"- {state.stack.test}\n+ {plan.stack.test}",
+            takes_text=False,
+            keep="Keep my test command",
+            change="Change it",
+        )
+        if context.ask(question).choice == "keep":
+            return plan.but(stack=plan.stack.but(test=state.stack.test))
+    return plan
+
+
+def sparing_users_checks(state: State, context: Context) -> State:
+    change = state.spec_change
+    rewritten = {each.id: each for each in change.checks} if change else {}
+    users = [
+        each
+        for each in state.live_checks
+        if change
+        and each.owner == "user"
+        and (each.id in change.obsolete or rewritten.get(each.id, each).how != each.how)
+    ]
+    if change is None or not users:
+        return state
+    question = choose(
+        "This changes examples that you gave, or makes them obsolete.",
+        detail="\n".join(f"{each.id} {each.title}" for each in users),
+        takes_text=False,
+        keep="Keep them: they must still pass",
+        withdraw="Change or withdraw them",
+    )
+    if context.ask(question).choice == "withdraw":
+        return state
+    spared = {each.id for each in users}
+    checks = [each for each in change.checks if each.id not in spared]
+    return state.but(
+        spec_change=change.but(checks=checks, obsolete=[each for each in change.obsolete if each not in spared])
+    )

@@ -3,8 +3,8 @@
 from pilot.base.text import one_line
 from pilot.context.context import Context
 from pilot.engine.steps import GoBack, Next
+from pilot.schema.plan import Decision
 from pilot.schema.questions import numbered
-from pilot.schema.spec import Answered
 from pilot.schema.state import Fix, State
 
 from .spec import answered
@@ -25,16 +25,24 @@ def choose_marker(state: State, context: Context) -> GoBack | None:
 def reconsider(state: State, context: Context) -> Next:
     assert state.reopened
     reopened, decision = state.reopened, state.reopened.decision
-    state, chosen = state.but(reopened=None), reopened.instead
-    if not chosen:
-        question = numbered(decision.topic, (decision.chosen, *decision.others))
-        chosen = context.ask(question.but(earlier=decision.chosen, detail=decision.why)).spoken(question)
-    if reopened.kind == "answer":
-        return answered(state, context, chosen)
+    state, chosen = state.but(reopened=None), reopened.instead or chosen_instead(decision, context)
     if reopened.kind == "fix":
         return with_fix(state, context, chosen)
-    answers = [each for each in state.answers if each.question != decision.topic]
-    return Next("plan", state.but(answers=(*answers, Answered(question=decision.topic, answer=chosen))), chosen)
+    if state.unclear and state.unclear[0].question == decision.topic:
+        return answered(state, context, chosen)
+    state = state.having_decided(decision.topic, chosen)
+    if reopened.kind == "choice":
+        return Next("plan", state, chosen)
+    # The questions after it have been answered too, and those answers stand.
+    others = tuple(each for each in (decision.chosen, *decision.others) if each != chosen)
+    context.mark("answer", "answer", decision.but(chosen=chosen, others=others))
+    state = state.but(amendments=(*state.amendments, f"{decision.topic} {chosen}, and not: {decision.chosen}"))
+    return Next("answer" if state.unclear else "write_spec", state, chosen)
+
+
+def chosen_instead(decision: Decision, context: Context) -> str:
+    question = numbered(decision.topic, (decision.chosen, *decision.others))
+    return context.ask(question.but(earlier=decision.chosen, detail=decision.why)).spoken(question)
 
 
 def with_fix(state: State, context: Context, title: str) -> Next:

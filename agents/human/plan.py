@@ -5,17 +5,20 @@ from difflib import unified_diff
 from pilot.base.text import counted
 from pilot.checks.descriptions import describe
 from pilot.context.context import Context
-from pilot.engine.steps import GoBack, Next
+from pilot.engine.steps import Next
 from pilot.llm.messages import Usage
 from pilot.llm.prices import cost_of
+from pilot.schema.checks import Stack
 from pilot.schema.events import PlanProposed, SpecProposed
 from pilot.schema.plan import Plan
-from pilot.schema.questions import choose
+from pilot.schema.questions import Answer, choose
+from pilot.schema.revision import Revision
 from pilot.schema.state import State
 from pilot.tools.remember import remembered, requests_heard
 
 from ..own_files import write_own_files
 from ..routine.agenda import onward
+from .consent import keeping_test_command, sparing_users_checks
 from .plan_text import edited_plan
 from .spec import answer_about_spec, edits_to_spec, offer_of_examples, offer_to_strike, struck_out, what_to_change
 
@@ -23,26 +26,20 @@ from .spec import answer_about_spec, edits_to_spec, offer_of_examples, offer_to_
 _SMOOTH_TASK, _ROUGH_TASK = Usage(input=15_000, output=3_000), Usage(input=150_000, output=20_000)
 
 
-def approve_plan(state: State, context: Context) -> Next | GoBack:
+def approve_plan(state: State, context: Context) -> Next:
     assert state.plan
     plan = state.plan
     if messages := requests_heard(state, context):
         return _amended(state, "\n\n".join(messages))
+    show_spec_change(state, context)
     _show(state, plan, context)
-    if missing := context.commands.missing(plan.programs):
-        text = f"This plan needs {', '.join(missing)}, which is not installed. Install it, or say what to use instead."
-        reply = context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
+    if reply := missing_programs(plan, context):
         return _amended(state, reply.text)
-    earlier = (
-        [each for each in context.memory.markers() if each.decision.topic == plan.reverses] if plan.reverses else []
-    )
-    instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
-    can_rewind = bool(instead) and any(each.decision.chosen != instead for each in earlier)
+    revision = _change_of_mind(state, plan, context)
     question = choose(
         "Build it this way, and let Pilot run these commands?" if plan.tasks else "Amend the spec like this?",
-        approve=f"Approve the {'plan' if plan.tasks else 'spec'}"
-        + (", migrating the finished work" if can_rewind else ""),
-        rewind=f"Go back to where {plan.reverses} was decided, and build again from there" if can_rewind else "",
+        approve=f"Approve the {'plan' if plan.tasks else 'spec'}" + ", migrating the finished work" * bool(revision),
+        rewind=f"Revise {plan.reverses} where it was decided, and keep the work since" if revision else "",
         strike=offer_to_strike(state),
         examples=offer_of_examples(state),
         change="Say what to change",
@@ -53,20 +50,16 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
         else "",
         stop="Stop for now",
     )
+    if revision and _is_cheaper(revision, plan) and not context.past.stored_data(state):
+        question = question.but(recommended="rewind")
     reply = answer_about_spec(question, repr((state.spec_change, plan)), state, context)
     match reply.choice:
         case "approve":
-            state = _adopted(state, _with_consents(state, plan, context), context)
-            stack = state.stack
-            # One that a settings file names has not been vetted as a plan's has, so it gets a question of its own.
-            planned = [
-                each for each in (stack.install, stack.run, stack.test) if each not in state.job.commands.values()
-            ]
-            context.commands.allow(planned, always=True)
+            state = _adopted(state, keeping_test_command(state, plan, context), context)
+            allow_commands(state.stack, state, context)
             return onward(state, "approved")
-        case "rewind":
-            marker = next(each.name for each in reversed(earlier) if each.decision.chosen != instead)
-            return GoBack(marker, instead, state, f"back to {marker}")
+        case "rewind" if revision:
+            return Next("reopen", state.but(revision=revision), revision.title)
         case "cancel":
             return onward(state.but(plan=None, spec_change=None, amendments=()), "dropped")
         case "edit":
@@ -78,13 +71,45 @@ def approve_plan(state: State, context: Context) -> Next | GoBack:
     return _amended(state, remembered(reply.text or what_to_change(context), state, context))
 
 
+def _change_of_mind(state: State, plan: Plan, context: Context) -> Revision | None:
+    """The other way to overturn a decision on which finished work rests."""
+    instead = next((each.chosen for each in plan.decisions if each.topic == plan.reverses), "")
+    marker = context.past.marker_of(plan.reverses, other_than=instead) if instead else ""
+    revision = context.past.revision(marker, instead) if marker else None
+    if revision is None:
+        return None
+    others = [each for each in plan.decisions if each.topic != plan.reverses]
+    revised = plan.but(decisions=others, tasks=revision.plan.tasks, assigned={})
+    return revision.but(plan=revised, spec_change=state.spec_change)
+
+
+def _is_cheaper(revision: Revision, plan: Plan) -> bool:
+    """A task costs about as much to adapt as to write for a migration. If none is known to rest on it, all may."""
+    resting = [each for each in revision.plan.tasks if each.rests_on(revision.decision.topic)]
+    return 0 < len(resting) < len(plan.tasks)
+
+
+def missing_programs(plan: Plan, context: Context) -> Answer | None:
+    """What the user says to that, if any is missing."""
+    if not (missing := context.commands.missing(plan.programs)):
+        return None
+    text = f"This plan needs {', '.join(missing)}, which is not installed. Install it, or say what to use instead."
+    return context.ask(choose(text, retry="I have installed it", stop="Stop for now").but(stuck=True))
+
+
+def allow_commands(stack: Stack, state: State, context: Context) -> None:
+    """One that a settings file names has not been vetted as a plan's has, so it gets a question of its own."""
+    planned = [each for each in (stack.install, stack.run, stack.test) if each not in state.job.commands.values()]
+    context.commands.allow(planned, always=True)
+
+
 def _amended(state: State, wish: str) -> Next:
     if not wish:
         return Next("approve_plan", state)
     return Next("write_spec", state.but(amendments=(*state.amendments, wish)), "amended")
 
 
-def _show(state: State, plan: Plan, context: Context) -> None:
+def show_spec_change(state: State, context: Context) -> None:
     change = state.spec_change
     if change and (change.spec.requirements or change.checks or change.obsolete):
         names = {each.id: each.text for each in state.spec.requirements} | {
@@ -104,6 +129,9 @@ def _show(state: State, plan: Plan, context: Context) -> None:
         )
         new = tuple(each for each in change.checks if each.id not in earlier)
         context.emit(SpecProposed(spec=spec, checks=new, obsolete=obsolete, amended=_amendments(earlier, later)))
+
+
+def _show(state: State, plan: Plan, context: Context) -> None:
     if not plan.tasks and plan.stack == state.stack and not plan.decisions:
         return
     model = context.models.name_for("Developer")
@@ -138,24 +166,9 @@ def _amendments(earlier: dict[str, str], later: dict[str, str]) -> tuple[str, ..
     return tuple(f"{', '.join(each)}\n{difference}" for difference, each in names.items())
 
 
-def _with_consents(state: State, plan: Plan, context: Context) -> Plan:
-    """Approving a plan, which --yes does, is not consent to drop what the user wrote."""
-    if state.stack.test not in ("", plan.stack.test) and (state.passed or not state.description):
-        question = choose(
-            "The plan changes how your tests are run.",
-            detail=f"- {state.stack.test}\n+ {plan.stack.test}",
-            takes_text=False,
-            keep="Keep my test command",
-            change="Change it",
-        )
-        if context.ask(question).choice == "keep":
-            return plan.but(stack=plan.stack.but(test=state.stack.test))
-    return plan
-
-
 def _adopted(state: State, plan: Plan, context: Context) -> State:
     obsolete = state.spec_change.obsolete if state.spec_change else ()
-    state = _sparing_users_checks(state, context)
+    state = sparing_users_checks(state, context)
     # No task was planned for an example that is kept after all, so it falls to the last.
     standing = {0, *(task.id for task in state.begun)}
     last = plan.tasks[-1].id if plan.tasks else state.work.task
@@ -166,45 +179,5 @@ def _adopted(state: State, plan: Plan, context: Context) -> State:
     if state.spec_change and state.work.task and not plan.tasks:
         added = (each.id for each in state.spec_change.spec.requirements)
         state = state.with_task(state.task.but(requirements=tuple(dict.fromkeys([*state.task.requirements, *added]))))
-    state = state.with_spec_change()
-    topics = {each.topic for each in plan.decisions}
-    state = state.but(
-        plan=None,
-        amendments=(),
-        stack=plan.stack,
-        ignore=plan.ignore,
-        programs=plan.programs,
-        decisions=(*(each for each in state.decisions if each.topic not in topics), *plan.decisions),
-        tasks=(*state.begun, *plan.tasks),
-        checks=[each.but(task=assigned.get(each.id, each.task)) for each in state.checks],
-        remarks=(*state.remarks, *retired),
-    )
+    state = state.with_spec_change().with_plan(plan.but(assigned=assigned)).but(remarks=(*state.remarks, *retired))
     return write_own_files(state, context).working(checked="") if state.work.task else state
-
-
-def _sparing_users_checks(state: State, context: Context) -> State:
-    change = state.spec_change
-    rewritten = {each.id: each for each in change.checks} if change else {}
-    users = [
-        each
-        for each in state.live_checks
-        if change
-        and each.owner == "user"
-        and (each.id in change.obsolete or rewritten.get(each.id, each).how != each.how)
-    ]
-    if change is None or not users:
-        return state
-    question = choose(
-        "This changes examples that you gave, or makes them obsolete.",
-        detail="\n".join(f"{each.id} {each.title}" for each in users),
-        takes_text=False,
-        keep="Keep them: they must still pass",
-        withdraw="Change or withdraw them",
-    )
-    if context.ask(question).choice == "withdraw":
-        return state
-    spared = {each.id for each in users}
-    checks = [each for each in change.checks if each.id not in spared]
-    return state.but(
-        spec_change=change.but(checks=checks, obsolete=[each for each in change.obsolete if each not in spared])
-    )

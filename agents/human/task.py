@@ -86,15 +86,15 @@ def approve_task(state: State, context: Context) -> Next | GoBack:
 
 
 def _to_read(state: State, context: Context) -> list[Change]:
-    return to_read(state, context.files.pending())
+    return to_read(state, context.files.unapproved(state.work))
 
 
 def _question(state: State) -> Question:
     subject, shown = state.work.message.subject, message.shown(state)
     return choose(
-        f"Commit “{subject or state.task.title}”?",
+        f"{'Commit' if state.commits_task else 'Keep'} “{subject or state.task.title}”?",
         detail=shown if shown != subject else "",
-        approve="Approve and commit",
+        approve="Approve and commit" if state.commits_task else "Approve; it stays uncommitted, as it was",
         diff="See the diff",
         hunks="Review hunk by hunk",
         run="Run the app" if state.stack.run else "",
@@ -121,7 +121,7 @@ def _review(state: State, context: Context) -> TaskReview:
             removed=sum(hunk.removed for hunk in hunks_of(change)),
             why=reasons.get(change.path, ""),
         )
-        for change in context.files.pending()
+        for change in context.files.unapproved(work)
     ]
     since_last = to_read(state, context.files.between(work.looked_at or context.files.tree, context.files.tree))
     return TaskReview(
@@ -148,7 +148,8 @@ def _review(state: State, context: Context) -> TaskReview:
 def _approved(state: State, context: Context, *, by_person: bool) -> Next:
     if _has_nothing_left_to_show(state):
         return Next("commit", state, "approved")
-    idle = _is_idle(state, context)
+    # A revision may leave an old task nothing to do.
+    idle = _is_idle(state, context) and not state.task.carried
     gap = "This task changed nothing." if idle else unproven(state, state.work.results) if state.is_last_task else ""
     is_disputed = not gap and state.work.is_undone and not by_person
     if is_disputed:

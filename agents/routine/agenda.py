@@ -16,7 +16,7 @@ def onward(state: State, title: str = "") -> Next:
     if state.job.rules.converses:
         return Next("chat_turn", state, title)
     if state.todo and not at_hand:
-        return Next("start_task", state, title)
+        return Next("carry", state, title) if state.todo[0].carried else Next("start_task", state, title)
     if not state.job.rules.takes_requests:
         return Next("finish", state, title)
     # Between tasks, any request is due; during one, only those made about it.

@@ -1,6 +1,8 @@
 """Steps that end a task or a job."""
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 
 from pilot.base.errors import Refused
 from pilot.base.text import counted, one_line
@@ -11,6 +13,7 @@ from pilot.engine.steps import End, Next
 from pilot.git.conventions import Convention
 from pilot.schema.checks import Result, Stack
 from pilot.schema.events import Finished
+from pilot.schema.plan import Fate, Task
 from pilot.schema.state import State, Work
 from pilot.tools.verification import TESTS, failed_tests, failures, is_slow, unproven, verify
 
@@ -38,7 +41,7 @@ def commit(state: State, context: Context) -> Next:
     may_rewrite = files.tree not in work.rewritten and len(work.rewritten) < _MOST_REWRITES
     # A task that an earlier release brought this far has no message yet.
     message = work.message.text or made_up(state, files.pending(), Convention())
-    commits = state.job.commits and not work.stays_uncommitted
+    commits = state.commits_task and not work.stays_uncommitted
     try:
         made = context.git.commit(message, hook_may_rewrite=may_rewrite) if commits else None
     except MessageRefused as refusal:
@@ -120,6 +123,8 @@ def _rounds_allowed(context: Context) -> int:
 def finish(state: State, context: Context) -> Next | End:
     if state.job.rules.takes_requests and (messages := context.messages()):
         return to_split(state, messages, "more to do")
+    if state.job.rules.takes_requests and state.postponed:
+        return Next("offer_again", state, "once your later requests are offered")
     if is_readme_due(state, context):
         return Next("try_readme", state, "once the README is tried")
     rules = state.job.rules
@@ -138,7 +143,7 @@ def finish(state: State, context: Context) -> Next | End:
     remarks += [f"The Tester suggests: {text}" for text in state.suggestions]
     if rules.takes_requests and state.baseline and (failing := sorted(failed_tests(state.baseline))):
         remarks.append(one_line(f"Failing as before: {', '.join(failing)}", 300))
-    summary = f"{counted(len(done), 'task')} done." if state.tasks else "There was nothing to build."
+    summary = _tally(done) if state.tasks else "There was nothing to build."
     if rules.repairs:
         summary = "Fixed and committed." if state.job.commits else "Fixed. Nothing was committed."
     stack = state.stack if done and not rules.repairs else Stack()
@@ -157,6 +162,14 @@ def finish(state: State, context: Context) -> Next | End:
         )
     )
     return End(state.but(job=state.job.but(failure=failure)), failure or summary)
+
+
+def _tally(done: Sequence[Task]) -> str:
+    if not any(task.carried for task in done):
+        return f"{counted(len(done), 'task')} done."
+    fates = Counter(task.fate for task in done)
+    words: dict[Fate, str] = {"keep": "carried over", "redo": "adapted", "drop": "dropped", "build": "built"}
+    return f"Revised: {', '.join(f'{fates[fate]} {said}' for fate, said in words.items() if fates[fate])}."
 
 
 def _start_command(stack: Stack) -> str:

@@ -41,6 +41,8 @@ def screen(event: events.Event) -> str:
             return _tested(event, "Found")
         case events.PlanProposed():
             return _plan(event)
+        case events.RevisionProposed():
+            return _revision(event)
         case events.RequestsSplit():
             return section("Your requests", bullets(f"{each.kind}: {each.text}" for each in event.requests))
         case events.TaskReview():
@@ -116,6 +118,14 @@ def _plan(event: events.PlanProposed) -> str:
     )
 
 
+def _revision(event: events.RevisionProposed) -> str:
+    return paragraphs(
+        heading(f"Revision: {event.title}"),
+        bullets(f"{each.fate}: {each.title}. {one_line(each.why, 220)}" for each in event.tasks),
+        plain("\n".join(f"{name}: {text}" for name, text in event.facts)),
+    )
+
+
 def _review(event: events.TaskReview) -> str:
     findings = [
         f"Task Reviewer: {event.assessment}",
@@ -180,6 +190,7 @@ def _preview(event: events.MovePreview) -> str:
         _some([f"{each.action} {each.path}" for each in event.files]),
         section("Your edits come along", _some(event.kept)),
         section("Your edits stay behind, on record", _some(event.left_behind)),
+        section("Your later requests will be offered again", _some(event.requests)),
         section("Not restored (ignored, secret or too large)", _some(event.not_restored)),
         event.in_git,
         "Installed packages are not restored, and money spent stays spent.",

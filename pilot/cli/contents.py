@@ -9,7 +9,7 @@ _GROUPS = {
     "More ways to work": "init fix test chat ask apply pr acp",
     "While a build runs": "status answer say stop",
     "Look back": "log show diff why bisect serve replay list",
-    "Go back": "undo rewind mark branches switch",
+    "Go back": "undo revise rewind mark branches switch",
     "Set-up and upkeep": "doctor grant accept backups export lab",
 }
 _MARGINS = 6

@@ -28,7 +28,7 @@ from pilot.timeline.replay import scenes
 SLOWEST = 0.01
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.15, 1.0
 _READING_PAUSE = 1.5
-_TO_READ = ("spec", "plan", "review", "diff", "attempt", "message")
+_TO_READ = ("spec", "plan", "revision", "review", "diff", "attempt", "message")
 _MOST_LEAKS = 20
 
 

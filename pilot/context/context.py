@@ -20,6 +20,7 @@ from pilot.context.mcp import Mcp
 from pilot.context.memory import Memory
 from pilot.context.models import Models
 from pilot.context.own_commands import run_own
+from pilot.context.past import Past
 from pilot.context.surroundings import Surroundings
 from pilot.files.secrets.redactor import Secrets
 from pilot.llm.messages import Image, Schema
@@ -59,6 +60,7 @@ class Context:
         self.fresh_clone = FreshClone(journal, self.commands)
         self.git = Git(journal, self.files)
         self.memory = Memory(journal)
+        self.past = Past(journal)
         self.mcp = Mcp(journal)
         self.markers: list[tuple[str, str, str, Decision]] = []
         self.settled: list[Callable[[State], State]] = []

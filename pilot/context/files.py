@@ -14,9 +14,10 @@ from pilot.files.databases import is_database_file
 from pilot.files.disk import MAX_SNAPSHOT_BYTES, read_file
 from pilot.files.file import Change, File, Reader
 from pilot.files.paths import locate
+from pilot.files.review import beyond
 from pilot.files.rules import with_rule
 from pilot.schema.events import HandEdited
-from pilot.schema.state import Proposed
+from pilot.schema.state import Proposed, Work
 from pilot.store.content import Tree
 
 
@@ -67,6 +68,10 @@ class Files:
     def pending(self) -> list[Change]:
         """Pilot's own work since the last commit."""
         return self.between(self._journal.trees.base, self.tree)
+
+    def unapproved(self, work: Work) -> list[Change]:
+        """`pending`, without what the user approved before a revision carried it here."""
+        return beyond(self.loaded(work.carried), self.pending(), self.read)
 
     def recent_hand_edits(self, most: int) -> list[Change]:
         """From the user's last few edits since the last commit, oldest first."""

@@ -6,7 +6,7 @@ from pilot.base.errors import UsageError
 from pilot.context.inbox import Inbox
 from pilot.context.intake import Intake
 from pilot.files.file import Change
-from pilot.files.review import marked, to_read
+from pilot.files.review import beyond, marked, to_read
 from pilot.schema.attachments import Attachment
 from pilot.schema.questions import Answer, Question, Review
 from pilot.schema.state import State
@@ -25,7 +25,11 @@ class UnderReview:
     trees: Trees
 
     def changes(self, record: Record) -> list[Change]:
-        return to_read(self.state, record.content.changes(self.trees.base, self.trees.disk))
+        content, (base, disk) = record.content, (self.trees.base, self.trees.disk)
+        file = content.file
+        approved = [Change(each.path, file(each.before), file(each.after)) for each in self.state.work.carried]
+        changes = beyond(approved, content.changes(base, disk), lambda path: file(content.tree(disk).get(path)))
+        return to_read(self.state, changes)
 
 
 def under_review(record: Record) -> UnderReview | None:

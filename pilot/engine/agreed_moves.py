@@ -85,6 +85,7 @@ def _preview(project: Project, plan: MovePlan) -> MovePreview:
         ),
         commits=plan.in_git.commits,
         replaces=plan.in_git.replaces.commit if plan.in_git.replaces else None,
+        requests=plan.state.postponed if plan.state else (),
         kept=tuple(map(well_formed, plan.kept)),
         left_behind=tuple(map(well_formed, plan.left_behind)),
         not_restored=tuple(sorted(map(well_formed, {*left_out, *scan.secret, *plan.untouched}))),

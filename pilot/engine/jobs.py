@@ -49,7 +49,8 @@ def begin(
     if not adopting:
         moves.finish_interrupted(session)
         snapshot.record_present(project, session.frontend)
-        job = job.but(interrupts=_interrupted_step(session, job))
+        interrupted = _interrupted_step(session, job)
+        job = job.but(interrupts=interrupted or (history.head.id if job.rules.revises else None))
     with record.transaction():
         tree = project.worktree.snapshot(near=None) if adopting else history.head.tree
         row = record.add(JobRow(kind=job.kind, text=session.redact(job.text), caps=dict(caps)))
@@ -71,7 +72,7 @@ def begin(
             traits=Trait.FOUNDS
             if job.rules.founds
             else Trait.PASSIVE
-            if job.rules.adopts or job.rules.read_only
+            if job.rules.adopts or job.rules.read_only or job.rules.revises
             else "",
             state=record.content.put_state(state),
             git_branch=position.branch,
@@ -111,10 +112,14 @@ def _interrupted_step(session: Session, job: Job) -> int | None:
             return None
         with project.record.transaction():
             snapshot.return_to_interrupted(project, state)
+        if history.head.next is None:
+            return None
         state = project.record.present_state
     if job.rules.on_the_side:
         snapshot.abandon_open_step(project)
         return history.branch.open_id or history.head.id
+    if any(task.carried for task in state.todo):
+        raise UsageError("A revision is unfinished here. Go on with `pilot resume`, or take it back with `pilot undo`.")
     question = history.pending_question()
     if question and Question.model_validate(question.request).stuck:
         _put_back(session, state.job)
@@ -154,7 +159,7 @@ def _put_back(session: Session, given_up: Job) -> None:
 def _carried_over(session: Session, job: Job) -> State:
     record = session.project.record
     state = record.present_state
-    next_ids = state.next_check_id, state.next_requirement_id
+    retired = state.last_ids
     done = {task.id for task in state.tasks if task.status == "done"}
     start = record.content.state(record.history.steps(job_id=state.job.id)[0].state)
     # A request that is set aside before any of it was built leaves no trace in the spec.
@@ -167,11 +172,12 @@ def _carried_over(session: Session, job: Job) -> State:
         unnumbered = [request.but(sentences=()) for request in state.requests]
         spec, state = Spec(), state.but(decisions=(), answers=(), words=(), requests=unnumbered)
     lasting = ("description", "words", "answers", "decisions", "sign_in", "spec_file", "passed", "readme_tried")
-    kept = {name: getattr(state, name) for name in (*lasting, "stack", "commands")}
-    kept["retired"] = [f"{name[0]}{int(name[1:]) - 1}" for name in next_ids]
+    kept = {name: getattr(state, name) for name in (*lasting, "stack", "commands", "postponed")}
     chat = Chat(said=state.chat.said)
     requests = [request for request in state.requests if request.status == "open"]
-    return State(job=job, wish=job.text, spec=spec, checks=checks, requests=requests, chat=chat, **kept)
+    return State(
+        job=job, wish=job.text, spec=spec, checks=checks, requests=requests, chat=chat, retired=retired, **kept
+    )
 
 
 def _as_built(state: State, start: State) -> State:

@@ -8,11 +8,11 @@ from pilot.context import dependencies
 from pilot.context.context import Context
 from pilot.context.journal import Diverged, Journal
 from pilot.context.session import Session
-from pilot.engine.steps import End, Flow, GoBack, StepKind, Transition
+from pilot.engine.steps import End, Flow, GoBack, Revise, StepKind, Transition
 from pilot.schema.attachments import Utterance
 from pilot.schema.events import Note, StepStarted
 from pilot.schema.state import State
-from pilot.store.tables import Step
+from pilot.store.tables import Move, Step
 from pilot.timeline import snapshot
 from pilot.timeline.moves import moves
 
@@ -38,11 +38,7 @@ def run(session: Session, flow: Flow) -> State:
         # One transaction, or a crash in between would have the way back paid for and asked again.
         with project.record.transaction():
             _close(journal, context, outcome, flow.following(name, outcome))
-            move = (
-                moves.plan_backtrack(session, outcome.marker, outcome.instead, flow.reopening)
-                if isinstance(outcome, GoBack)
-                else None
-            )
+            move = _move_for(outcome, session, flow)
         state = outcome.state
         if isinstance(outcome, End) or not state.work.task:
             dependencies.settle(session, state.stack, history.head.tree)
@@ -51,6 +47,12 @@ def run(session: Session, flow: Flow) -> State:
         if move:
             moves.finish(session, move)
     return state
+
+
+def _move_for(outcome: Transition, session: Session, flow: Flow) -> Move | None:
+    if isinstance(outcome, GoBack):
+        return moves.plan_backtrack(session, outcome.marker, outcome.instead, flow.reopening)
+    return moves.plan_revision(session, flow.rebuilding) if isinstance(outcome, Revise) else None
 
 
 def _opened(session: Session, name: str, kind: StepKind) -> Step:

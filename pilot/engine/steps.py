@@ -30,12 +30,20 @@ class GoBack:
 
 
 @dataclass(frozen=True)
+class Revise:
+    """Leave this line of history, and carry its work to a new one as `state.revision` says."""
+
+    state: State
+    title: str = ""
+
+
+@dataclass(frozen=True)
 class End:
     state: State
     title: str = ""
 
 
-Transition: TypeAlias = Next | GoBack | End
+Transition: TypeAlias = Next | GoBack | Revise | End
 
 
 class UndoWanted(Exception):
@@ -63,6 +71,8 @@ class Flow:
     entrances: Mapping[JobName, str | None]
     reopening: str
     """Follows a rewind to a decision."""
+    rebuilding: str
+    """Follows the move with which a revision begins."""
     giving_up: str
     """Follows a `fix` that a cap or the model has stopped."""
     ending_turn: str
@@ -71,7 +81,8 @@ class Flow:
 
     def __post_init__(self) -> None:
         reached: set[str] = set()
-        waiting = [*filter(None, self.entrances.values()), self.reopening, self.giving_up, self.ending_turn]
+        waiting = [*filter(None, self.entrances.values())]
+        waiting += [self.reopening, self.rebuilding, self.giving_up, self.ending_turn]
         while waiting:
             if (name := waiting.pop()) not in self.steps:
                 raise ValueError(f"The table of steps leads to {name!r}, but has no such step.")
@@ -86,7 +97,7 @@ class Flow:
     def following(self, name: str, transition: Transition) -> str | None:
         if not isinstance(transition, Next):
             # If the way back turns out to be barred, the step runs again.
-            return name if isinstance(transition, GoBack) else None
+            return None if isinstance(transition, End) else name
         if transition.step not in self.steps[name].leads_to.split():
             raise ValueError(f"The step {name!r} went on to {transition.step!r}, which its row does not name.")
         return transition.step

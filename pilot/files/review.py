@@ -1,12 +1,14 @@
 """What a person reviews, and which hunks the marks of a whole review stand for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pilot.base.data import digest, to_json
 from pilot.base.errors import UsageError
 from pilot.base.paths import SPEC
-from pilot.files.file import Change, File
+from pilot.files.file import Change, File, Reader
 from pilot.files.hunks import Hunk, hunks_of, split
+from pilot.files.merge import Conflict, merge
 from pilot.schema.questions import Mark, Review
 from pilot.schema.state import State, Verdict
 
@@ -16,6 +18,17 @@ STALE = "The change is no longer the one that you reviewed, so nothing was kept,
 def to_read(state: State, pending: Sequence[Change]) -> list[Change]:
     """The spec was read when it was approved."""
     return [change for change in pending if change.path != SPEC or not state.description]
+
+
+def beyond(approved: Sequence[Change], pending: Sequence[Change], read: Reader) -> list[Change]:
+    """How pending work differs from an earlier version of it."""
+    changes = {change.path: change for change in pending}
+    for old in approved:
+        now = changes.get(old.path) or Change(old.path, read(old.path), read(old.path))
+        # The user's own edits since are on both sides of what is pending.
+        with suppress(Conflict):
+            changes[old.path] = Change(old.path, merge(old.before, now.before, old.after), now.after)
+    return [change for _, change in sorted(changes.items()) if change.before != change.after]
 
 
 def fingerprint_of(changes: Sequence[Change]) -> str:

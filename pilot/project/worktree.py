@@ -73,10 +73,10 @@ class Worktree:
     def off_limits(self, changes: Sequence[Change], step: int, tree: str) -> set[str]:
         """What a move to this step and tree must leave alone: databases, and files that were left out there."""
         lacking, ignore = [change.path for change in changes if change.after is None], self.ignore(tree)
-        databases = (change.path for change in changes if self._touches_database(change))
+        databases = (change.path for change in changes if self.touches_database(change))
         return {*databases, *filter(ignore.covers, lacking), *left_out_at(self._record, step, lacking)}
 
-    def _touches_database(self, change: Change) -> bool:
+    def touches_database(self, change: Change) -> bool:
         """Snapshots of the first release hold databases."""
         return any(is_database_file(self.root, change.path, file) for file in (change.before, change.after))
 
@@ -147,7 +147,7 @@ class Worktree:
         """Complete a write that was interrupted. Where the user has been at the same lines since, theirs stay."""
         left = []
         going: set[str] = set()
-        for change in sorted(filterfalse(self._touches_database, changes), key=lambda change: change.after is not None):
+        for change in sorted(filterfalse(self.touches_database, changes), key=lambda change: change.after is not None):
             with suppress(Conflict, Refused):
                 # A link that gives way to a folder is still there, and must not be followed.
                 is_below_a_link = not going.isdisjoint(map(str, PurePosixPath(change.path).parents))

@@ -9,7 +9,7 @@ from pilot.base.data import Data
 from pilot.base.text import counted, money
 from pilot.schema.checks import Check, ReadmeTrial, Result, Stack
 from pilot.schema.pages import Flaw, Page
-from pilot.schema.plan import Decision, Task
+from pilot.schema.plan import Decision, Fate, Task
 from pilot.schema.spec import Spec
 from pilot.schema.state import Account, Objection, UserRequest, Verdict
 
@@ -134,6 +134,8 @@ class HandEdited(Data):
     before: str
     after: str
     """The snapshots between which these files changed."""
+    carried_from: int | None = None
+    """The step from which a revision has brought them here."""
 
 
 class Judged(Data):
@@ -185,6 +187,41 @@ class PlanProposed(Data):
     model: str
     cost_range: tuple[float, float] | None
     cap: str
+
+
+class TaskFate(Data):
+    title: str
+    fate: Fate
+    why: str = ""
+
+
+class RevisionProposed(Data):
+    type: Literal["revision"] = "revision"
+    title: str
+    decisions: tuple[Decision, ...]
+    """Others that change with it."""
+    stack: dict[str, str]
+    """Its fields that change, with their new values."""
+    tasks: tuple[TaskFate, ...]
+    estimate: Spending
+    """What the tasks to redo cost when they were first built."""
+    afresh: Spending
+    """The same for all that a rewind would have built again."""
+    data: tuple[str, ...]
+    """Where the app has stored data. A revision does not convert it."""
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        rows = [(each.topic, each.chosen) for each in self.decisions]
+        rows += [(name.replace("_", " ").capitalize(), value or "none") for name, value in self.stack.items()]
+        estimate = f"About {self.estimate.in_words}, as those to redo first cost." if self.estimate.calls else ""
+        estimate = estimate or "No model call for what is kept."
+        rows.append(("Estimate", f"{estimate} A kept task is redone too if it conflicts or its checks fail."))
+        if self.afresh.calls:
+            rows.append(("By rewind", f"All of it would be built again. It took {self.afresh.in_words}."))
+        if self.data:
+            rows.append(("Your data", f"{', '.join(self.data)} is backed up and left in place, but not converted."))
+        return rows
 
 
 class RequestsSplit(Data):
@@ -270,6 +307,8 @@ class MovePreview(Data):
     """The commit of the move before, which leaves git's branch."""
     after: str = ""
     """What happened in that step."""
+    requests: tuple[str, ...] = ()
+    """What the user asked for since, which will be offered again."""
 
     @property
     def in_git(self) -> str:
@@ -299,6 +338,7 @@ Event = Annotated[
     | SpecProposed
     | ExamplesShown
     | PlanProposed
+    | RevisionProposed
     | RequestsSplit
     | TaskReview
     | Replied

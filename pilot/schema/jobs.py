@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-JobName: TypeAlias = Literal["new", "init", "change", "fix", "test", "apply", "chat", "ask"]
+JobName: TypeAlias = Literal["new", "init", "change", "fix", "test", "apply", "chat", "ask", "revise"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class JobKind:
     repairs: bool = False  # Its one task is to make failing checks pass. If it cannot, it puts the files back.
     inspects: bool = False  # It looks for faults in the app as it stands, so an old one counts too.
     converses: bool = False  # The user's next message follows each change.
+    revises: bool = False  # It works out a revision, and leaves the line as it found it. Agreed, it becomes a build.
 
 
 JOB_KINDS: dict[JobName, JobKind] = {
@@ -29,4 +30,5 @@ JOB_KINDS: dict[JobName, JobKind] = {
     "apply": JobKind(on_the_side=True),
     "chat": JobKind(has_words=True, on_the_side=True, converses=True),
     "ask": JobKind(has_words=True, on_the_side=True, read_only=True),
+    "revise": JobKind(on_the_side=True, revises=True),
 }

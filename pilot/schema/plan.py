@@ -1,9 +1,11 @@
 """How the app is built. These are parts of the state, so their field names are a stored format."""
 
-from typing import Literal
+from typing import Literal, NamedTuple, TypeAlias
 
 from pilot.base.data import Data
 from pilot.schema.checks import Stack
+
+Fate: TypeAlias = Literal["keep", "redo", "drop", "build"]
 
 
 class Decision(Data):
@@ -23,6 +25,37 @@ class Reopened(Data):
     instead: str = ""
 
 
+class Span(NamedTuple):
+    """The first and the last step of a piece of work."""
+
+    first: int
+    last: int
+
+
+class Carried(Data):
+    """Work that a revision takes over from the line of history that it leaves."""
+
+    before: str
+    after: str
+    """The snapshots between which it lies."""
+    steps: Span
+    original: Span
+    """Where it was first done, before any revision carried it."""
+    by: Literal["pilot", "user"] = "pilot"
+    is_finished: bool = True
+    commits: bool = True
+    revision: str = ""
+    """What has been decided anew, as a sentence."""
+    redo: str = ""
+    """Why it cannot stay as it was."""
+    is_dropped: bool = False
+    moot: tuple[str, ...] = ()
+    """What the user asked for at its review, and no longer wants."""
+    stack: Stack = Stack()
+    rewrites_own_files: bool = False
+    """Whether the revision has changed what SPEC.md or .gitignore must say."""
+
+
 class Task(Data):
     id: int
     title: str
@@ -34,6 +67,23 @@ class Task(Data):
     status: Literal["todo", "done", "skipped"] = "todo"
     has_tests: bool = False
     """Whether it wrote or changed tests, and the suite then passed."""
+    decisions: tuple[str, ...] = ()
+    """The topics of the decisions that its code spells out."""
+    carried: Carried | None = None
+
+    @property
+    def fate(self) -> Fate:
+        """In a revision."""
+        if self.carried is None:
+            return "build"
+        return "drop" if self.carried.is_dropped else "redo" if self.carried.redo else "keep"
+
+    def rests_on(self, topic: str) -> bool:
+        return topic.casefold() in (each.casefold() for each in self.decisions)
+
+    def carrying(self, **changes: object) -> "Task":
+        assert self.carried
+        return self.but(carried=self.carried.but(**changes))
 
 
 class Plan(Data):

@@ -10,6 +10,7 @@ from pilot.schema.checks import Check, Linter, ReadmeTrial, Result, Stack, Suspe
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 from pilot.schema.pages import Flaw, Page
 from pilot.schema.plan import Decision, Plan, Reopened, Task
+from pilot.schema.revision import Revision
 from pilot.schema.spec import Answered, Requirement, Spec, SpecChange, Unclear
 
 
@@ -256,6 +257,10 @@ class Work(Data):
     message: CommitMessage = CommitMessage()
     stays_uncommitted: bool = False
     stuck: str = ""
+    carried: tuple[Proposed, ...] = ()
+    """What a revision has brought along of an approved task. Only what differs from it is reviewed."""
+    left_out: tuple[Proposed, ...] = ()
+    """What did not fit."""
 
 
 class Chat(Data):
@@ -305,6 +310,10 @@ class State(Data):
     spec_file: Entry | None = None
     """SPEC.md as Pilot last wrote it, so that the user's edits to it can be told apart."""
     reopened: Reopened | None = None
+    revision: Revision | None = None
+    """One that is being worked out, and has changed nothing yet."""
+    postponed: tuple[str, ...] = ()
+    """What the user asked for on a line of history that they left. It is offered again when the work ends."""
     tasks: tuple[Task, ...] = ()
     requests: tuple[UserRequest, ...] = ()
     work: Work = Work()
@@ -346,6 +355,11 @@ class State(Data):
         return all(task.id == self.work.task for task in self.todo)
 
     @property
+    def commits_task(self) -> bool:
+        """What was not in git before a revision is not committed by it."""
+        return self.job.commits and (self.task.carried is None or self.task.carried.commits)
+
+    @property
     def lasting_stack(self) -> Stack:
         """A command that a flag gave outlasts its job only once finished work rests on it."""
         is_relied_on = any(task.status == "done" for task in self.tasks)
@@ -376,6 +390,11 @@ class State(Data):
     def next_requirement_id(self) -> str:
         return f"R{self._highest('R', self.spec.requirements) + 1}"
 
+    @property
+    def last_ids(self) -> tuple[str, str]:
+        """The highest that a check and a requirement have had."""
+        return f"C{self._highest('C', self.checks)}", f"R{self._highest('R', self.spec.requirements)}"
+
     def _highest(self, letter: str, present: Sequence[Check | Requirement]) -> int:
         ids = (
             *self.retired,
@@ -397,6 +416,19 @@ class State(Data):
         marked = [each.but(withdrawn="obsolete") if each.id in change.obsolete else each for each in checks]
         return self.but(spec=spec, checks=marked, spec_change=None)
 
+    def with_plan(self, plan: Plan) -> "State":
+        topics = {each.topic for each in plan.decisions}
+        return self.but(
+            plan=None,
+            amendments=(),
+            stack=plan.stack,
+            ignore=plan.ignore,
+            programs=plan.programs,
+            decisions=(*(each for each in self.decisions if each.topic not in topics), *plan.decisions),
+            tasks=(*self.begun, *plan.tasks),
+            checks=[each.but(task=plan.assigned.get(each.id, each.task)) for each in self.checks],
+        )
+
     def with_words(self, *messages: str) -> "State":
         """A message counts again if the user has said something else in between."""
         words = filter(None, [*(self.words or [self.description]), *messages])
@@ -404,6 +436,11 @@ class State(Data):
 
     def with_answer(self, answered: Answered) -> "State":
         return self.but(answers=(*(each for each in self.answers if each != answered), answered))
+
+    def having_decided(self, question: str, answer: str) -> "State":
+        """It replaces any earlier answer to that question."""
+        others = (each for each in self.answers if each.question != question)
+        return self.but(answers=(*others, Answered(question=question, answer=answer)))
 
     def working(self, **changes: object) -> "State":
         return self.but(work=self.work.but(**changes))

@@ -13,15 +13,17 @@ class Trait(StrEnum):
     ADMITS = "admits"  # It lets a proposal into the files.
     APPLIES = "applies"  # It writes edits that the user has brought.
     COMMITS = "commits"
+    REVISES = "revises"  # It belongs to a revision, which `undo` takes back whole.
 
 
 # No agent takes these steps. Pilot adds them to note what has happened to the folder.
 HAND_EDIT, GIT_CHANGE, INTERRUPTED, RETURN = "hand_edit", "git_change", "interrupted", "return"
-MOVES = REWIND, SWITCH, UNDO = "rewind", "switch", "undo"
+MOVES = REWIND, SWITCH, UNDO, REVISION = "rewind", "switch", "undo", "revision"
 NOTICE_TRAITS: dict[str, tuple[Trait, ...]] = {
     HAND_EDIT: (Trait.PASSIVE,),
     GIT_CHANGE: (Trait.PASSIVE,),
     INTERRUPTED: (Trait.PASSIVE, Trait.ROUTINE),
     RETURN: (Trait.PASSIVE, Trait.ROUTINE),
     UNDO: (Trait.PASSIVE,),
+    REVISION: (Trait.REVISES,),
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, TypeVar
 
 from sqlalchemy import func, select, text
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from pilot.base.data import Data
 from pilot.base.errors import UsageError
 from pilot.schema.plan import Decision
-from pilot.schema.steps import NOTICE_TRAITS, Trait
+from pilot.schema.steps import NOTICE_TRAITS, REVISION, Trait
 from pilot.store.database import damaged
 from pilot.store.effects import Effects
 from pilot.store.tables import Branch, Effect, FactRow, JobRow, MarkerRow, Move, Step, Table
@@ -149,6 +149,9 @@ class History:
     def last_move(self, **where: object) -> Move | None:
         return self._session.scalar(select(Move).filter_by(**where).order_by(Move.id.desc()).limit(1))
 
+    def moves(self, **where: object) -> Sequence[Move]:
+        return self._session.scalars(select(Move).filter_by(**where).order_by(Move.id)).all()
+
     def pending_question(self) -> Effect | None:
         return self._effects.open_question(self.branch.open_id) if self.branch.open_id else None
 
@@ -179,6 +182,17 @@ class History:
     def markers(self, first: int = 0, last: int = 2**62) -> Sequence[MarkerRow]:
         among = select(MarkerRow).where(MarkerRow.step_id.between(first, last))
         return self._session.scalars(among.order_by(MarkerRow.step_id, MarkerRow.name)).all()
+
+    def decisions(self, step: Step) -> list[MarkerRow]:
+        """The answers and choices on the way to a step, and those that revisions brought along. Oldest first."""
+        behind: set[int] = set()
+        ends = [step]
+        while ends:
+            for each in takewhile(lambda each: each.id not in behind, self.line(ends.pop())):
+                behind.add(each.id)
+                if each.name == REVISION and (move := self.last_move(to_id=each.id)):
+                    ends.append(self.step(move.from_id))
+        return [each for each in self.markers() if each.step_id in behind and each.kind in ("answer", "choice")]
 
     def newest_markers(self, most: int, skipped: int = 0) -> Sequence[MarkerRow]:
         newest_first = select(MarkerRow).order_by(MarkerRow.step_id.desc(), MarkerRow.name)

@@ -226,7 +226,7 @@ class EventRow(Table):
 
 
 class Move(Table):
-    """A rewind, switch or undo. It is stored before any file changes, so that it can be finished after a crash."""
+    """A rewind, switch, undo or revision. It is stored before any file changes, to be finished after a crash."""
 
     __tablename__ = "moves"
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -41,9 +41,17 @@ def parent_of(record: Record, step: Step) -> Step | None:
 
 
 def moved_from(record: Record, step: Step) -> Step | None:
-    """Where a rewind, switch or undo set out. Its parent is where it arrived."""
+    """Where a move set out. Its parent is where it arrived."""
     move = record.history.last_move(to_id=step.id) if step.name in MOVES else None
     return record.history.step(move.from_id) if move and move.from_id < step.id else None
+
+
+def carried_from(record: Record, step: Step) -> Step | None:
+    """Where the task stood that a revision has laid on in this step."""
+    if not (step.has(Trait.REVISES) and step.has(Trait.STARTS_UNIT) and step.status == "done"):
+        return None
+    carried = record.content.state(step.state).task.carried
+    return record.history.step(carried.steps.last) if carried and carried.steps.last < step.id else None
 
 
 def own_change(record: Record, step: Step) -> OwnChange:

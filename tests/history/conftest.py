@@ -4,6 +4,7 @@ import pytest
 
 from tests.cli.conftest import model, pilot
 from tests.support import calculator as calc
+from tests.support import notes
 
 __all__ = ["model", "pilot"]
 
@@ -20,6 +21,11 @@ def built(pilot, model, tmp_path_factory):
         pilot.new("--yes")
         _built.append(shutil.copytree(pilot.root, tmp_path_factory.mktemp("built") / "app", symlinks=True))
     return pilot
+
+
+@pytest.fixture
+def six(pilot, tmp_path_factory):
+    return notes.six_tasks(pilot, tmp_path_factory)
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ from functools import partial
 
 import pytest
 
+from pilot.schema.steps import MOVES
 from tests.history.crashing import KILLED, Crashes
 from tests.support import calculator as calc
+from tests.support import notes
 from tests.support import replies as say
 from tests.support.driver import Pilot
 from tests.support.scripted import Reply
@@ -23,6 +25,7 @@ EFFECTS = {
 }
 EFFECTS |= {"check": ("check begun",), "try_fix": ("check", "note"), "backtrack": ("model", "question", "note")}
 EFFECTS |= {"approve_plan": ("question begun", "question", "grant"), "approve_task": ("question",)}
+EFFECTS |= {"approve_revision": ("question",), "carry": ("write begun", "write")}
 GIT_WRITES = ("init", "commit-tree", "update-ref", "update-index")
 
 
@@ -32,7 +35,7 @@ def some_points(step, kind, detail, place):
         recurs = detail in ("rev-parse", "config", "command begun") or (kind, detail) == ("program", "command")
         return step, kind, detail, "" if recurs else place
     is_chosen = {
-        "record": detail in ("open", *EFFECTS.get(step, ())) or step in ("new", "rewind", "undo", "switch"),
+        "record": detail in ("open", *EFFECTS.get(step, ())) or step in ("new", "revise", *MOVES),
         "git": detail in GIT_WRITES,
         "reply": step in ("plan", "develop"),
     }
@@ -51,7 +54,7 @@ def winding_script():
     failing = [say.develops(wrong), say.develops(), say.hunks(1)]
     dead_end = [say.diagnosis("It is not signed.", "Add"), say.fix("calc.py", "b - a", "b + a")]
     cure = [say.diagnosis("It is backwards.", "Swap"), say.fix("calc.py", "b - a", "a - b"), say.hunks(1), say.review()]
-    trial = say.developer(say.write("calc.py", calc.CALC), say.call("run_command", command="echo made > made.txt"))
+    trial = say.developer(say.call("run_command", command="echo made > made.txt"))
     dispute = say.call("dispute_check", check="C3", why="It looks odd.")
     ruling = say.decision("Task Reviewer", verdict="stands", reason="It is right.", quote="")
     return [
@@ -60,9 +63,8 @@ def winding_script():
         *failing,
         *dead_end,
         say.wrong_turn("language", "JavaScript"),
-        planned[-1],
-        *[trial, say.develops(), say.hunks(2), say.review()],
-        *failing,
+        notes.consequences(("T1", "Note how it was made.")),
+        *[trial, say.develops(), say.hunks(1), say.review()],
         *dead_end,
         say.wrong_turn(),
         *cure,
@@ -140,7 +142,12 @@ def test_a_build_killed_at_every_kind_of_step_ends_as_an_unbroken_one(model, tmp
     points = {point[:3] for point in crashes.points}
     assert len(points) >= 50
     assert {step for step, _, _ in points} >= {name for name, _ in expected["steps"]}
-    assert points >= {("rewind", "file", "calc.py"), ("rewind", "git", "update-ref"), ("commit", "git", "update-ref")}
+    assert points >= {
+        ("revision", "file", "calc.py"),
+        ("revision", "git", "update-ref"),
+        ("carry", "file", "calc.py"),
+        ("commit", "git", "update-ref"),
+    }
     assert points >= {("develop", "program", "command"), ("develop", "program", "check")}
     cut_short = [each for each in crashes.points if each[1:3] in (("record", "command begun"), ("program", "command"))]
     assert crashes.asked.count(INTERRUPTED) == len(cut_short)
@@ -157,12 +164,13 @@ def further_jobs(pilot, name_of):
         (["change", "Divide."], [say.requests("change: Divide."), *say.built(divide)]),
         (["fix", "--check", "false", "--yes"], in_vain),
         (["apply", reply], []),
+        (["revise", "--drop", "Divide", "--yes"], []),
     ]
     for number, (words, script) in enumerate(jobs, 2):
         first, resume = [*words, "-C", pilot.root], ["resume", "-C", pilot.root, *words[3:]]
         begun = partial(pilot.query, "SELECT 1 FROM jobs WHERE id = ?", number)
         to_the_end(pilot, crashes, script, first, lambda: resume if begun() else first)  # noqa: B023
-    for number, words in enumerate([("rewind", "task-2"), ("undo",), ("rewind", "task-3"), ("switch", "main-2")], 1):
+    for number, words in enumerate([("rewind", "task-2"), ("undo",), ("rewind", "task-3"), ("switch", "main-3")], 2):
         while not pilot.query("SELECT 1 FROM moves WHERE id = ? AND finished", number):
             assert crashes.run(*words, "-C", pilot.root, "--yes") in (0, KILLED)
     return crashes
@@ -170,7 +178,7 @@ def further_jobs(pilot, name_of):
 
 def test_other_jobs_and_moves_survive_kills_too(built, model, tmp_path, monkeypatch):
     def later_points(**point):
-        is_new = point["step"] in ("baseline", "reproduce", "give_up", "apply_edits", "rewind", "undo", "switch")
+        is_new = point["step"] in ("baseline", "reproduce", "give_up", "apply_edits", "revise", "return", *MOVES)
         return (is_new or EVERYWHERE) and some_points(**point)
 
     monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")

@@ -1,4 +1,4 @@
-"""Commands that move through history, or send it for review. None needs a model."""
+"""Commands that move through history, or send it for review. Only `revise` needs a model."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,9 +30,23 @@ def rewind(
     _report(call, call.open().rewind(target, keep_mine=keep_mine))
 
 
+@command(asks=True, models=True)
+def revise(
+    call: Invocation,
+    marker: Annotated[str | None, typer.Argument(metavar="MARKER", help="An answer, a choice or a fix.")] = None,
+    to: Annotated[str, typer.Option(metavar="TEXT", help="What to take instead.", show_default=False)] = "",
+    drop: Annotated[
+        str,
+        typer.Option(metavar="TASK", help="Take this task out: its marker, or part of its title.", show_default=False),
+    ] = "",
+) -> None:
+    """Change an old decision, and keep all the work since."""
+    call.open().revise(marker, to.strip(), drop=drop.strip())
+
+
 @command(asks=True)
 def undo(call: Invocation) -> None:
-    """Reverse the last task, chat turn, rewind or switch."""
+    """Reverse the last task, chat turn, revision or move."""
     _report(call, call.open().undo())
 
 

@@ -18,6 +18,7 @@ from pilot.schema.state import Verdict
 _MARKS = {"passed": Text("✓", "green"), "failed": Text("✗", "red"), "not_run": Text("–", "yellow")}
 _OUTCOMES = {"cured": "green", "better": "green", "worse": "red"}
 _ACTIONS = {"create": "green", "delete": "red", "change": "yellow"}
+_FATES = {"keep": "green", "redo": "yellow", "drop": "red", "build": "cyan"}
 _MOST_FILES = 30
 _MOST_RESTORED = 20
 _LONGEST_ALIGNED_PATH = 30
@@ -72,6 +73,8 @@ def screen(event: events.Event) -> RenderableType | None:
             return indented(Group(*testing.report(event)))
         case events.PlanProposed():
             return Group(*_plan(event))
+        case events.RevisionProposed():
+            return Group(*_revision(event))
         case events.RequestsSplit():
             rows = ((f"{each.id}.", each.kind, each.text) for each in event.requests)
             return Group(heading("Your requests"), columns(rows, "dim", "cyan", ""))
@@ -163,6 +166,20 @@ def _plan(event: events.PlanProposed) -> Iterator[RenderableType]:
     yield columns([("Model", event.model), ("Estimate", estimate), ("Cap", event.cap)], "cyan", "")
 
 
+def _revision(event: events.RevisionProposed) -> Iterator[RenderableType]:
+    yield heading(f"Revision: {event.title}")
+    tasks = (
+        (
+            Text(each.fate, _FATES[each.fate]),
+            Text.assemble(each.title, (f"\n{one_line(each.why, 220)}".rstrip(), "dim")),
+        )
+        for each in event.tasks
+    )
+    yield columns(tasks, "", "")
+    yield Text()
+    yield columns(event.facts, "cyan", "")
+
+
 def _runners_up(others: Sequence[str]) -> str:
     return f" (Or: {'; '.join(others)})" if others else ""
 
@@ -227,6 +244,7 @@ def _preview(preview: events.MovePreview) -> RenderableType:
     lists = {
         "Your edits come along": preview.kept,
         f"Your edits stay behind, on record{hint}": preview.left_behind,
+        "Your later requests will be offered again": preview.requests,
         "Not restored (ignored, secret or too large)": preview.not_restored,
     }
     return Group(

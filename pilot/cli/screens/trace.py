@@ -41,6 +41,15 @@ def _reasons(found: Explanation, pilot: Phrase) -> Iterator[tuple[str, Renderabl
         how = ["" if answer.by == "human" else "taken by default", "" if cited else "no requirement quotes it"]
         note = f"\n[{answer.marker}] {'; '.join(filter(None, how))}".rstrip()
         yield "Answer", Text.assemble(f"{answer.question} → {answer.answer}", (note, "dim"))
+    for decision in found.decisions:
+        yield (
+            "Decision",
+            Text.assemble(one_line(f"{decision.topic}: {decision.chosen}", 300), (f"\n{decision.why}".rstrip(), "dim")),
+        )
+    if found.adapted:
+        yield "Adapted", found.adapted
+    for title in found.carried:
+        yield "Carried", f"through the revision {title}"
     for words in found.feedback:
         yield "At review", one_line(words, 300)
     if found.request:

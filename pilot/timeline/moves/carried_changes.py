@@ -1,8 +1,9 @@
 """What a move brings along to its target, and what it does to git."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from pilot.base.errors import PilotError
 from pilot.base.text import well_formed
@@ -11,7 +12,7 @@ from pilot.files.merge import Conflict, merge
 from pilot.project.project import Project
 from pilot.schema.events import HandEdited
 from pilot.schema.state import Proposed
-from pilot.schema.steps import GIT_CHANGE
+from pilot.schema.steps import GIT_CHANGE, REVISION
 from pilot.store.history import Trees
 from pilot.store.tables import Step
 from pilot.timeline.snapshot import changed_in_git
@@ -35,10 +36,13 @@ class Carried(NamedTuple):
     left_behind: list[str]
 
 
-def carry(project: Project, target: Step, leaving: Set[int], mine: Set[int], *, strict: bool) -> Carried:
+def carry(project: Project, target: Step, mine: Set[int], *, strict: bool) -> Carried:
     """The target's files, with all that has come through git since, and with the hand edits of the steps in `mine`."""
     content, worktree = project.record.content, project.worktree
-    edits = project.record.effects.hand_edits(leaving)
+    history = project.record.history
+    leaving, arriving = history.apart(history.head.id, target.id)
+    # What a revision brought from the target's own line is there already.
+    edits = [each for each in project.record.effects.hand_edits(leaving) if each[1].carried_from not in arriving]
     carried = {
         (step, change): _CarriedChange(step, change, is_edit=True, is_in_git=False)
         for step, edit in edits
@@ -140,15 +144,20 @@ def _without_detours(carried: Iterable[_CarriedChange]) -> list[_CarriedChange]:
 
 def approved_work(project: Project, leaving: Set[int], arriving: Set[int]) -> list[Change]:
     """What to take out of git, and then what to put back, in order."""
-    taken_out = [change.reversed() for change in reversed(_committed(project, leaving))]
-    return [*taken_out, *_committed(project, arriving)]
+    # A revision also takes other people's commits out, and makes them again. So does a move across one.
+    revisions = project.record.history.moves(kind=REVISION)
+    is_across = any(move.to_id in leaving or move.to_id in arriving for move in revisions)
+    others = [(step, change) for move in revisions if is_across for step, change in move.plan["others"]]
+    taken_out = [change.reversed() for change in reversed(_committed(project, leaving, others))]
+    return [*taken_out, *_committed(project, arriving, others)]
 
 
-def _committed(project: Project, steps: Set[int]) -> list[Change]:
+def _committed(project: Project, steps: Set[int], others: Sequence[tuple[int, dict[str, Any]]]) -> list[Change]:
     made = (each for each in project.record.effects.finished("commit") if "commit" in (each.result or {}))
+    changes = [*((effect.step_id, each) for effect in made for each in effect.request), *others]
     joined: list[dict[str, object]] = []
     latest: dict[str, dict[str, object]] = {}
-    for change in (dict(each) for effect in made if effect.step_id in steps for each in effect.request):
+    for change in (dict(each) for step, each in sorted(changes, key=itemgetter(0)) if step in steps):
         earlier = latest.get(change["path"])
         if earlier and earlier["after"] == change["before"]:
             earlier["after"] = change["after"]

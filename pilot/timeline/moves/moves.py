@@ -1,4 +1,4 @@
-"""Rewinds, switches and undoes. History only grows: each move adds a step, and the old line stays."""
+"""Rewinds, switches, undoes and revises. History only grows: each move adds a step, and the old line stays."""
 
 from pilot.base.errors import PilotError, UsageError
 from pilot.base.text import well_formed
@@ -9,6 +9,7 @@ from pilot.project.project import checkout_at, checkout_in_words
 from pilot.schema.events import HandEdited, Note
 from pilot.schema.plan import Decision
 from pilot.schema.state import Proposed
+from pilot.schema.steps import REVISION
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import MarkerRow, Move
 from pilot.timeline import snapshot
@@ -16,7 +17,8 @@ from pilot.timeline.moves import commits
 from pilot.timeline.moves.backups import back_up_data
 from pilot.timeline.moves.carried_changes import MoveRefused
 from pilot.timeline.moves.ignored_files import keep_ignored
-from pilot.timeline.moves.plan import MovePlan, to_target
+from pilot.timeline.moves.plan import MovePlan, require_git_at_rest, to_target
+from pilot.timeline.moves.revision import to_revision
 
 
 def settle(session: Session) -> None:
@@ -50,8 +52,23 @@ def plan_backtrack(session: Session, marker: str, instead: str, reopening: str) 
     return begin(session, plan, reopening)
 
 
-def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
-    """Put the move on record. No project file changes until `finish`. `reopening` is the step that decides anew."""
+def plan_revision(session: Session, rebuilding: str) -> Move | None:
+    """The move for the revision that the last step has settled on. None, with a note, where it is barred."""
+    project = session.project
+    snapshot.record_present(project, session.frontend)
+    state = project.record.present_state
+    try:
+        require_git_at_rest(project)
+    except MoveRefused as reason:
+        session.frontend.show(Note(text=str(reason), warning=True))
+        return None
+    if state.job.rules.revises:
+        snapshot.return_to_interrupted(project, state)
+    return begin(session, to_revision(project, state), rebuilding)
+
+
+def begin(session: Session, plan: MovePlan, deciding: str) -> Move:
+    """Put the move on record. No project file changes until `finish`. `deciding` is the step that decides anew."""
     project = session.project
     record, history = project.record, project.record.history
     snapshot.abandon_open_step(project)
@@ -64,25 +81,29 @@ def begin(session: Session, plan: MovePlan, reopening: str) -> Move:
         step.title, step.git_branch, step.git_head = plan.title, origin.git_branch, origin.git_head
         step.git_operation = None
         plan.trees.store_in(step)
-        if plan.reopened:
-            state = record.content.state(step.state).but(reopened=plan.reopened)
-            step.state, step.next = record.content.put_state(state), reopening
+        if plan.state:
+            step.state, step.job_id = record.content.put_state(plan.state), plan.state.job.id
+        if plan.decides:
+            step.next = deciding
         if plan.kept:
-            paths = tuple(map(well_formed, plan.kept))
-            record.effects.add_event(step, HandEdited(paths=paths, before=plan.target.tree, after=step.tree))
+            edited = HandEdited(paths=tuple(map(well_formed, plan.kept)), before=plan.target.tree, after=step.tree)
+            record.effects.add_event(step, edited.but(carried_from=origin.id if plan.kind == REVISION else None))
         branch = next((each for each in history.branches() if each.name == plan.branch), None)
         branch = branch or history.add_branch(origin_branch.name.rstrip("0123456789").removesuffix("-"), step)
         branch.step_id = step.id
         history.set_fact("branch", branch.name)
         work = {"files": project.worktree.stored(plan.changes), "commits": project.worktree.stored(plan.commits)}
         stored = {name: [each.model_dump() for each in changes] for name, changes in work.items()}
+        others = [
+            (at, *(each.model_dump() for each in project.worktree.stored([change]))) for at, change in plan.others
+        ]
         move = Move(
             kind=plan.kind,
             from_branch=origin_branch.name,
             from_id=origin.id,
             to_branch=branch.name,
             to_id=step.id,
-            plan={**stored, "replaces": old.model_dump() if (old := plan.in_git.replaces) else None},
+            plan={**stored, "replaces": old.model_dump() if (old := plan.in_git.replaces) else None, "others": others},
         )
         return record.add(move)
 

@@ -1,6 +1,6 @@
 """Which commits belong in a pull request. Git's history says what there is, and the record what each commit was for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pilot.base.errors import PilotError, Refused, UsageError
@@ -12,7 +12,7 @@ from pilot.git.replaying import Pick
 from pilot.git.repository import Repository
 from pilot.schema.steps import MOVES
 from pilot.store.record import Record
-from pilot.store.tables import Move, Step
+from pilot.store.tables import Step
 from pilot.timeline.moves.commits import reverting, set_out_from, task_commits
 from pilot.timeline.step_contents import committed_subject
 
@@ -103,13 +103,8 @@ def _standing(record: Record, committing: Sequence[Step]) -> set[int]:
 
 def _taken_off_the_files(record: Record) -> set[int]:
     history = record.history
-    left = (history.apart(move.from_id, history.head.id)[0] for move in _moves(record) if "refused" in move.plan)
+    left = (history.apart(move.from_id, history.head.id)[0] for move in history.moves() if "refused" in move.plan)
     return set().union(*left)
-
-
-def _moves(record: Record) -> Iterator[Move]:
-    steps = (step for kind in MOVES for step in record.history.steps(name=kind))
-    return filter(None, (record.history.last_move(to_id=step.id) for step in steps))
 
 
 def _reverted(repository: Repository, commit: Commit) -> Pick:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pilot.base.text import well_formed
 from pilot.files.hunks import line_origins
-from pilot.schema.steps import HAND_EDIT, INTERRUPTED
+from pilot.schema.steps import HAND_EDIT, INTERRUPTED, Trait
 from pilot.store.record import Record
 from pilot.store.tables import Step
-from pilot.timeline.step_contents import moved_from
+from pilot.timeline.step_contents import carried_from, moved_from
 
 _MOST_RENAMES_TRIED = 50
 
@@ -19,19 +19,34 @@ class Place(NamedTuple):
     """From 1."""
 
 
-def first_written(record: Record, step: Step, place: Place) -> tuple[Step, Place]:
-    ancestors = islice(record.history.line(step), 1, None)
+class Trail(NamedTuple):
+    writer: Step
+    place: Place
+    end: Step
+    """The last step on the writer's own line of history that the trail passes."""
+    carried_in: list[Step]
+    """Steps in which a revision brought the line along, newest first."""
+
+
+def first_written(record: Record, step: Step, place: Place) -> Trail:
+    ancestors, end, carried_in = islice(record.history.line(step), 1, None), step, []
     while True:
         parent = next(ancestors, None)
-        # What a move carried along, such as a hand edit, was written on the line of history that it left.
-        for earlier in filter(None, [parent, moved_from(record, step)]):
+        # What a move or a revision carried along was written on the line of history that it left.
+        for earlier in filter(None, [parent, moved_from(record, step), carried_from(record, step)]):
             if found := _place_in(record, earlier.tree, step.tree, place):
-                step, place = earlier, found
                 if earlier is not parent:
-                    ancestors = islice(record.history.line(step), 1, None)
+                    carried_in += [step] * step.has(Trait.REVISES)
+                    ancestors, end = islice(record.history.line(earlier), 1, None), _with_commit(record, earlier)
+                step, place = earlier, found
                 break
         else:
-            return step, place
+            return Trail(step, place, end, carried_in)
+
+
+def _with_commit(record: Record, step: Step) -> Step:
+    """A carried task is named by its last step before the commit."""
+    return next((each for each in record.history.steps(parent_id=step.id) if each.has(Trait.COMMITS)), step)
 
 
 def is_hand_edit(record: Record, step: Step, place: Place) -> bool:

@@ -18,7 +18,7 @@ from pilot.schema.events import Replied
 from pilot.schema.plan import Decision, Task
 from pilot.schema.spec import Requirement
 from pilot.schema.state import State, Verdict
-from pilot.schema.steps import GIT_CHANGE, MOVES, Trait
+from pilot.schema.steps import GIT_CHANGE, MOVES, REVISION, Trait
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.step_contents import events_of, parent_of, verdicts_of
@@ -59,6 +59,12 @@ class Explanation(Data):
     answers: tuple[GivenAnswer, ...] = ()
     feedback: tuple[str, ...] = ()
     """What the human had asked for at the task's review."""
+    decisions: tuple[Decision, ...] = ()
+    """Those that the task's code spells out."""
+    adapted: str = ""
+    """If it was written to adapt the task to a revision: what the user had decided anew."""
+    carried: tuple[str, ...] = ()
+    """The revisions that have brought it along since."""
     request: str = ""
     commit: str | None = None
     """The task's commit, or git's HEAD when the line arrived."""
@@ -67,7 +73,7 @@ class Explanation(Data):
 def explain(record: Record, step: Step, path: str, line: int) -> Explanation:
     """Why line `line`, counted from 1, of `path` stands as it does after `step`."""
     text = _line_of(recorded_file(record, step, path), path, line)
-    writer, place = first_written(record, step, Place(path, line))
+    writer, place, end, carried_in = first_written(record, step, Place(path, line))
     origin = _origin(record, writer, place)
     found = Explanation(
         path=well_formed(path),
@@ -77,12 +83,13 @@ def explain(record: Record, step: Step, path: str, line: int) -> Explanation:
         step_name=writer.name,
         origin=origin,
         written_as=f"{well_formed(place.path)}:{place.line}",
+        carried=tuple(_revision_of(record, each).title for each in reversed(carried_in)),
     )
     if origin in ("git", "adopted"):
         return found.but(commit=writer.git_head)
     if origin == "hand":
         return found.but(author="You")
-    later = _rest_of_task(record, writer, step)
+    later = _rest_of_task(record, writer, end)
     verdicts = _verdicts(record, writer, later, place, text)
     state = record.content.state(writer.state)
     found = found.but(
@@ -123,6 +130,10 @@ def _origin(record: Record, writer: Step, place: Place) -> Origin:
     if writer.name in (GIT_CHANGE, *MOVES):
         return "git"
     return "applied" if writer.has(Trait.APPLIES) else "pilot"
+
+
+def _revision_of(record: Record, step: Step) -> Step:
+    return next((each for each in record.history.line(step) if each.name == REVISION), step)
 
 
 def _rest_of_task(record: Record, writer: Step, last: Step) -> list[Step]:
@@ -182,17 +193,22 @@ def _purpose(record: Record, writer: Step, state: State) -> dict[str, object]:
         return {}
     requirements = [each for each in state.spec.requirements if each.id in task.requirements]
     answers = _answers(record, writer, requirements)
-    return {"task": task, "requirements": requirements, "answers": answers, "feedback": state.work.asked}
+    return {
+        "task": task,
+        "requirements": requirements,
+        "answers": answers,
+        "decisions": [each for each in state.decisions if task.rests_on(each.topic)],
+        "adapted": task.carried.revision if task.carried else "",
+        "feedback": state.work.asked,
+    }
 
 
 def _answers(record: Record, writer: Step, requirements: Sequence[Requirement]) -> list[GivenAnswer]:
-    line = {each.id: each for each in record.history.line(writer)}
     sources = [_words(each.source) for each in requirements]
     answers = []
-    for marker in record.history.markers():
-        if marker.kind != "answer" or marker.step_id not in line:
-            continue
-        replies = [event for event in events_of(record, line[marker.step_id]) if isinstance(event, Replied)]
+    for marker in {each.topic: each for each in record.history.decisions(writer) if each.kind == "answer"}.values():
+        step = record.history.step(marker.step_id)
+        replies = [event for event in events_of(record, step) if isinstance(event, Replied)]
         # A bare "Yes" stands in too many sentences to count as quoted.
         quotable = [words for words in map(_words, (marker.topic, marker.chosen)) if len(words.strip()) > 3]
         answers.append(
@@ -201,7 +217,7 @@ def _answers(record: Record, writer: Step, requirements: Sequence[Requirement]) 
                 answer=marker.chosen,
                 step=marker.step_id,
                 marker=marker.name,
-                by=replies[-1].by if replies else "default",
+                by=replies[-1].by if replies else "human" if step.has(Trait.REVISES) else "default",
                 cited=any(words in source for words in quotable for source in sources),
             )
         )

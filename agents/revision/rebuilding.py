@@ -1,0 +1,70 @@
+"""The first step on the new line of history: the present's spec, with all the work since as tasks still to do."""
+
+from collections.abc import Sequence
+from itertools import dropwhile
+
+from pilot.context.context import Context
+from pilot.engine.steps import Next
+from pilot.schema.checks import Check, ShellCheck, Stack
+from pilot.schema.plan import Decision, Plan, Task
+from pilot.schema.revision import Revision
+from pilot.schema.state import State, Work
+
+from ..own_files import spec_text
+from ..routine.agenda import onward
+from .opening import as_revised
+
+
+def rebuild(state: State, context: Context) -> Next:
+    assert state.revision
+    revision, before = state.revision, state.but(revision=None, spec_change=None)
+    if state.reopened:
+        return Next("reconsider", state.but(revision=None))
+    plan = _with_decision(revision, context)
+    state = as_revised(before, revision).with_spec_change()
+    again = {each.id for each in (*plan.tasks, *state.todo)}
+    earlier = [each for each in state.tasks if each.id not in again]
+    state = state.but(tasks=earlier, work=Work(), tested_tree="", retired=state.last_ids).with_plan(plan)
+    rewrites = _in_own_files(state) != _in_own_files(before)
+    tasks = [_prepared(each, revision, before.stack, context, rewrites=rewrites) for each in plan.tasks]
+    if last := next((each for each in reversed(tasks) if each.carried), None):
+        tasks[tasks.index(last)] = last.carrying(stack=plan.stack)
+    checks, then = [_due(each, tasks) for each in state.checks], context.past.state(revision.fork)
+    passed = [name for name in then.passed if all(each.task == 0 for each in checks if each.id == name)]
+    state = state.but(tasks=(*earlier, *tasks), checks=checks, passed=passed, spec_file=then.spec_file)
+    return onward(state, revision.title)
+
+
+def _with_decision(revision: Revision, context: Context) -> Plan:
+    was, plan = revision.decision, revision.plan
+    if revision.is_same or revision.kind not in ("answer", "choice"):
+        return plan
+    others = tuple(each for each in (was.chosen, *was.others) if each != revision.instead)
+    now = Decision(topic=was.topic, chosen=revision.instead, why="It was revised.", others=others)
+    context.mark(revision.marker, revision.kind, now, by="You")
+    for each in plan.decisions:
+        context.mark(each.topic.casefold(), "choice", each, by="Architect")
+    return plan.but(decisions=(now, *plan.decisions)) if revision.kind == "choice" else plan
+
+
+def _in_own_files(state: State) -> object:
+    return spec_text(state), state.stack.language, state.stack.data_paths, state.ignore
+
+
+def _due(check: Check, tasks: Sequence[Task]) -> Check:
+    """One that outlasts its dropped task falls to the next. A command of the user's must pass only in the end."""
+    from_its_own = list(dropwhile(lambda each: each.id != check.task, tasks))
+    if not from_its_own:
+        return check
+    heir = next((each for each in from_its_own if each.fate != "drop"), tasks[-1])
+    return check.but(task=None if isinstance(check.how, ShellCheck) else heir.id)
+
+
+def _prepared(task: Task, revision: Revision, was: Stack, context: Context, *, rewrites: bool) -> Task:
+    """Each is run with the commands of its own time, except where the revision has changed them."""
+    if (carried := task.carried) is None:
+        return task
+    then = carried.stack if carried.revision else context.past.state(carried.steps.last).stack
+    stack = then.but(**{name: value for name, value in revision.plan.stack if value != getattr(was, name)})
+    reason = " ".join(filter(None, [carried.revision, revision.sentence]))
+    return task.carrying(stack=stack, revision=reason, rewrites_own_files=rewrites or carried.rewrites_own_files)
