@@ -18,6 +18,12 @@ def form_of(check: Check, state: State) -> object:
     return check.how, [each for each in state.spec.setups if each.name in used], state.spec.sign_in
 
 
+def _standing(state: State) -> list[Check]:
+    """A command of the user's is run with every task, even while it need not pass yet."""
+    passed = {*state.passed, *(each.check for each in state.work.results if each.status == "passed")}
+    return [each for each in checks_due(state) if each.id in passed or not isinstance(each.how, ShellCheck)]
+
+
 def placed(state: State, revision: Revision, context: Context) -> dict[str, int]:
     """0 for one that has stood since the fork. One that has never been due is left out, and keeps its task."""
     finished = [(each.id, each.carried) for each in revision.plan.tasks if each.carried and not each.carried.revision]
@@ -25,7 +31,7 @@ def placed(state: State, revision: Revision, context: Context) -> dict[str, int]
     due = []
     for task, step in moments:
         then = context.past.state(step)
-        due.append((task, {check.id: form_of(check, then) for check in checks_due(then)}))
+        due.append((task, {check.id: form_of(check, then) for check in _standing(then)}))
     assigned = {}
     for check in state.live_checks:
         form = form_of(check, state)

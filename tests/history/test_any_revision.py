@@ -1,6 +1,6 @@
 """Any sequence of revisions, drops, rewinds, undos and hand edits loses nothing.
 
-SEQUENCES=50 tries that many.
+SEQUENCES=50 tries that many, and ROUNDS=3 makes each three times as long.
 """
 
 import os
@@ -12,6 +12,7 @@ from tests.support import notes
 from tests.support import replies as say
 
 SEQUENCES = int(os.environ.get("SEQUENCES", "2"))
+ROUNDS = int(os.environ.get("ROUNDS", "1"))
 STORES = {"JSON": notes.STORE, "SQLite": notes.SQLITE}
 DROPPABLE = {"do_list.py": "List notes", "do_clear.py": "Clear notes", "do_last.py": "Show the last"}
 
@@ -82,7 +83,7 @@ def test_nothing_is_lost(six, seed):
         reviser.rewind,
         *[reviser.edit, reviser.undo] * 2,
     ]
-    for action in reviser.dice.sample(actions, len(actions)) * int(os.environ.get("ROUNDS", "1")):
+    for action in reviser.dice.sample(actions, len(actions)) * ROUNDS:
         action()
         reviser.record()
     for step, files in reviser.recorded.items():

@@ -182,8 +182,8 @@ def test_other_jobs_and_moves_survive_kills_too(built, model, tmp_path, monkeypa
         return (is_new or EVERYWHERE) and some_points(**point)
 
     monkeypatch.setenv("PILOT_FIX_ATTEMPTS", "1")
-    broken = Pilot(shutil.copytree(built.root, tmp_path / "broken"), model)
-    expected = outcome(built, further_jobs(built, never))
+    unbroken, broken = (Pilot(shutil.copytree(built.root, tmp_path / name), model) for name in ("unbroken", "broken"))
+    expected = outcome(unbroken, further_jobs(unbroken, never))
     assert expected["commits"][3:] == ["Divide", "Revert 3 commits"]
     crashes = further_jobs(broken, later_points)
     assert outcome(broken, crashes) == expected
@@ -194,6 +194,7 @@ def test_other_jobs_and_moves_survive_kills_too(built, model, tmp_path, monkeypa
         "reproduce",
         "give_up",
         "apply_edits",
+        "revision",
         "undo",
         "switch",
     }
