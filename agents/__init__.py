@@ -80,7 +80,7 @@ STEPS = {
     "stuck": StepKind("You", "deciding what to do", stuck.stuck, f"try_fix split give_up {ONWARD}", ()),
     "give_up": StepKind("Pilot", "putting the files back", endings.give_up, "", ()),
     # When an old decision is taken differently.
-    "reopen": StepKind("You", "deciding again", opening.reopen, REVISING, PASSIVE),
+    "reopen": StepKind("You", "deciding again", opening.reopen, REVISING, (Trait.ROUTINE, *PASSIVE)),
     "revise_spec": StepKind("Spec Writer", "revising the spec", opening.revise_spec, "revise_plan", PASSIVE),
     "revise_plan": StepKind("Architect", "seeing what follows", replanning.revise_plan, "approve_revision", PASSIVE),
     "approve_revision": StepKind(

@@ -27,6 +27,7 @@ from pilot.shell.sandbox.sandbox import Sandbox
 MINI_VERSION = "2.4.6"
 # Someone may be writing each reply while the agent waits.
 _SECONDS_FOR_A_REPLY = 7200
+PATIENCE = {f"PILOT_{name}_TIMEOUT": str(_SECONDS_FOR_A_REPLY) for name in ("FIRST_TOKEN", "IDLE")}
 # LiteLLM would otherwise fetch these lists.
 _BUNDLED_LISTS = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 
@@ -48,8 +49,7 @@ class Pilot:
 
     def attempt(self, text: str, root: Path, *, is_first: bool) -> Attempt:
         arguments = ["new", text, "--dir", str(root)] if is_first else ["change", text, "-C", str(root)]
-        patience = {f"PILOT_{name}_TIMEOUT": str(_SECONDS_FOR_A_REPLY) for name in ("FIRST_TOKEN", "IDLE")}
-        run = run_pilot(arguments, root, self._options, patience)
+        run = run_pilot(arguments, root, self._options, PATIENCE)
         note = "" if run.status == 0 else f"exit {run.status}; see stderr.txt"
         return Attempt(finished=run.status == 0, spent=run.spent, note=note)
 

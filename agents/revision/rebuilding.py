@@ -5,7 +5,7 @@ from itertools import dropwhile
 
 from pilot.context.context import Context
 from pilot.engine.steps import Next
-from pilot.schema.checks import Check, ShellCheck, Stack
+from pilot.schema.checks import Check, Stack
 from pilot.schema.plan import Decision, Plan, Task
 from pilot.schema.revision import Revision
 from pilot.schema.state import State, Work
@@ -52,12 +52,12 @@ def _in_own_files(state: State) -> object:
 
 
 def _due(check: Check, tasks: Sequence[Task]) -> Check:
-    """One that outlasts its dropped task falls to the next. A command of the user's must pass only in the end."""
+    """One that outlasts its dropped task falls to the next."""
     from_its_own = list(dropwhile(lambda each: each.id != check.task, tasks))
     if not from_its_own:
         return check
     heir = next((each for each in from_its_own if each.fate != "drop"), tasks[-1])
-    return check.but(task=None if isinstance(check.how, ShellCheck) else heir.id)
+    return check.but(task=heir.id)
 
 
 def _prepared(task: Task, revision: Revision, was: Stack, context: Context, *, rewrites: bool) -> Task:

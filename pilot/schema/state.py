@@ -344,7 +344,7 @@ class State(Data):
     @property
     def begun(self) -> list[Task]:
         """The tasks that a new plan leaves in place."""
-        return [task for task in self.tasks if task.status != "todo" or task.id == self.work.task]
+        return [task for task in self.tasks if task.status != "todo" or task.id == self.work.task or task.carried]
 
     @property
     def todo(self) -> tuple[Task, ...]:

@@ -151,7 +151,7 @@ def return_to_interrupted(project: Project, ended: State) -> None:
     paused = history.step(ended.job.interrupts)
     before = next(step for step in history.line(history.head) if step.job_id == paused.job_id)
     trees, paths = project.worktree.with_hand_edits(Trees.of(before), history.head.tree)
-    step = append(project, RETURN, "Pilot", "back to the unfinished build" if before.next else "as it was", trees)
+    step = append(project, RETURN, "Pilot", "back to the unfinished build" if before.next else "the app as it was before", trees)
     if paths:
         project.record.effects.add_event(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
     step.job_id, step.state, step.next = before.job_id, before.state, before.next

@@ -25,7 +25,7 @@ def suite_of(state: State) -> list[Check]:
 
 def checks_due(state: State) -> list[Check]:
     built = {0, state.work.task, *(task.id for task in state.tasks if task.status == "done")}
-    due = [check for check in state.live_checks if check.task in built or isinstance(check.how, ShellCheck)]
+    due = [check for check in state.live_checks if check.task in built or is_named_failure(check)]
     if state.job.rules.repairs and any(map(is_named_failure, due)):
         # The user's command is the failure, and what passed at the last commit must go on passing.
         guards = set(state.passed) - set(state.work.failed_before)
