@@ -8,7 +8,8 @@ from pilot.files.edits.edits import Write, apply_edits
 from pilot.files.file import Change, File
 from pilot.files.hunks import hunks_of
 from pilot.files.text import readable
-from pilot.schema.state import Proposed, State
+from pilot.schema.plan import Proposed
+from pilot.schema.state import State
 
 from .verdicts import verdict_on
 

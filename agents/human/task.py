@@ -102,7 +102,7 @@ def _question(state: State) -> Question:
         suggestions="Pick from the Tester's suggestions" if state.suggestions else "",
         edit="Edit it myself",
         message=message.EDIT if subject else "",
-        skip="Skip this task",
+        skip="Do without this task altogether" if state.task.carried else "Skip this task",
         back="Go back",
         stop="Stop for now",
         takes_text=state.job.rules.takes_requests,

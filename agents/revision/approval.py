@@ -3,6 +3,7 @@
 from pilot.context.context import Context
 from pilot.engine.steps import End, Next, Revise
 from pilot.schema.events import RevisionProposed, TaskFate
+from pilot.schema.plan import Task
 from pilot.schema.questions import any_of, choose
 from pilot.schema.revision import Revision
 from pilot.schema.state import State
@@ -10,6 +11,7 @@ from pilot.schema.state import State
 from ..human.consent import keeping_test_command, sparing_users_checks
 from ..human.plan import allow_commands, missing_programs, show_spec_change
 from ..human.spec import what_to_change
+from .forecast import clashes, no_longer_fitting
 from .wishes import doing_without, entries_of, wishes_in
 
 
@@ -55,18 +57,25 @@ def _with_moot_settled(state: State, revision: Revision, context: Context) -> Re
 
 def _preview(state: State, revision: Revision, context: Context) -> RevisionProposed:
     plan, before = revision.plan, dict(state.stack)
-    work = [each.carried for each in plan.tasks if each.carried and each.carried.by == "pilot"]
-    work = [each for each in work if not each.is_dropped]
+    fates = {each.id: TaskFate(title=each.title, fate=each.fate, why=_why(each)) for each in plan.tasks}
+    for task, clash in clashes(plan, context).items():
+        fates[task] = fates[task].but(fate="redo", why=fates[task].why or no_longer_fitting(clash.paths))
+    work = {each.id: each.carried for each in plan.tasks if each.carried and each.fate != "drop"}
+    spans = {task: carried.original for task, carried in work.items() if carried.by == "pilot"}
     changed = {name: value for name, value in plan.stack if value != before[name]}
     return RevisionProposed(
         title=revision.title,
         decisions=plan.decisions,
         stack={name: ", ".join(value) if isinstance(value, tuple) else str(value) for name, value in changed.items()},
-        tasks=tuple(TaskFate(title=t.title, fate=t.fate, why=t.carried.redo if t.carried else "") for t in plan.tasks),
-        estimate=context.past.cost_of([each.original for each in work if each.redo]),
-        afresh=context.past.cost_of([each.original for each in work]),
+        tasks=tuple(fates.values()),
+        estimate=context.past.cost_of([span for task, span in spans.items() if fates[task].fate == "redo"]),
+        afresh=context.past.cost_of(list(spans.values())),
         data=() if revision.is_same else tuple(context.past.stored_data(state)),
     )
+
+
+def _why(task: Task) -> str:
+    return task.carried.redo if task.carried and task.fate == "redo" else ""
 
 
 def _with_consents(state: State, revision: Revision, context: Context) -> Revision:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pilot.base.paths import SPEC
-from pilot.base.text import one_line, well_formed
+from pilot.base.text import well_formed
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.files.file import Change
@@ -11,13 +11,14 @@ from pilot.files.fitting import Fit, fitted
 from pilot.schema.checks import LINT, Result
 from pilot.schema.events import HandEdited, TaskStarted
 from pilot.schema.plan import Carried
-from pilot.schema.state import CommitMessage, State, Work
+from pilot.schema.state import State, Work
 from pilot.tools.draft import Draft
 from pilot.tools.verification import TESTS, checks_due, failed_tests, failures, verify
 
 from ..own_files import KEPT_BY_PILOT, write_own_files
 from ..routine.checks import checked, tally
 from .examples import form_of
+from .forecast import no_longer_fitting
 
 _DIFFERS = "You approved this task before the revision, so only what differs is shown."
 
@@ -28,10 +29,11 @@ def carry(state: State, context: Context) -> Next:
     carried, then = task.carried, context.past.state(task.carried.steps.last)
     context.emit(TaskStarted(number=state.tasks.index(task) + 1, tasks=len(state.tasks), title=task.title))
     files.notice()
-    state = _with_upgrades_from_here(state, then, context)
+    state = _with_upgrades_from_here(state, then, carried, context)
     work = _taken_over(then.work, carried).but(task=task.id, spec_before=state.spec_file)
     state = state.but(stack=carried.stack, baseline=then.baseline, work=work)
-    state, left_out = _laid_on(state, then, carried, context)
+    state = _laid_on(state, then, carried, context)
+    left_out = [each.path for each in state.work.left_out[len(work.left_out) :]]
     if not carried.is_finished:
         return _unfinished(state, carried, left_out, context)
     # Until the next task has been laid on, the app may lack what it needs to run at all.
@@ -46,11 +48,13 @@ def carry(state: State, context: Context) -> Next:
     return Next("commit", state.working(reviewed=True, approved=files.fingerprint(files.pending())), task.title)
 
 
-def _with_upgrades_from_here(state: State, then: State, context: Context) -> State:
-    """An example that spans an upgrade begins on the version before its job, which has just been built anew."""
-    own = [each for each in state.checks if each.previous == then.job.tree and each.task != 0]
-    for check in own:
-        state = state.with_check(check.but(previous=context.files.tree))
+def _with_upgrades_from_here(state: State, then: State, carried: Carried, context: Context) -> State:
+    """An example that spans an upgrade begins on the version before its change, which has just been built anew."""
+    began_on, old = context.past.tree_before(carried.steps.first), {each.id: each.previous for each in then.checks}
+    for check in (each for each in state.checks if each.previous and each.task != 0):
+        is_overdue = check.task == state.todo[0].id and check.previous == old.get(check.id)
+        if check.previous == began_on or is_overdue:
+            state = state.with_check(check.but(previous=context.files.tree))
     return state
 
 
@@ -64,37 +68,43 @@ def _taken_over(old: Work, carried: Carried) -> Work:
     return Work(asked=asked, verdicts=[each for each in old.verdicts if each.verdict == "apply"], **kept)
 
 
-def _laid_on(state: State, then: State, carried: Carried, context: Context) -> tuple[State, list[Change]]:
-    """With the changes that do not fit."""
+def _laid_on(state: State, then: State, carried: Carried, context: Context) -> State:
     files, began = context.files, context.files.tree
     changes = [] if carried.is_dropped else files.between(carried.before, carried.after)
     if state.description and carried.by == "pilot" and carried.rewrites_own_files:
         changes = [each for each in changes if each.path != SPEC]
-    fit = fitted(changes, files.read)
-    while clashes := files.apply(fit.applied):
-        refused = [each for each in changes if each.path in clashes]
-        applied, left_out = ([each for each in part if each.path not in clashes] for part in fit)
-        fit = Fit(applied, [*left_out, *refused])
-    if any(each.path == SPEC for each in fit.applied) and carried.by == "pilot":
-        state = state.but(spec_file=then.spec_file)
-    if carried.by == "user" and fit.applied:
-        paths = tuple(well_formed(each.path) for each in fit.applied)
+    fit = _written(changes, context)
+    if carried.by == "pilot":
+        state = _with_own_files(state, then, carried, fit, context)
+    elif paths := tuple(well_formed(each.path) for each in fit.applied):
         context.emit(HandEdited(paths=paths, before=began, after=files.tree, carried_from=carried.steps.last))
     left_out = [each for each in fit.left_out if each.path not in KEPT_BY_PILOT]
-    if carried.by == "pilot" and (carried.rewrites_own_files or left_out != fit.left_out):
-        state = write_own_files(state, context)
-    elif left_out != fit.left_out:
-        context.note(f"Your edits to {SPEC} or .gitignore do not fit, and stay on the old branch.", warning=True)
-    if carried.is_dropped:
-        subject = context.git.convention().fitted(one_line(f"Take out “{state.task.title}”", 100), "revert")
-        state = state.working(message=CommitMessage(text=subject))
-    approved = files.stored(files.pending()) if carried.is_finished else state.work.carried
-    task = state.task.but(files=[each.path for each in changes if each.path not in KEPT_BY_PILOT] or state.task.files)
-    left = (*state.work.left_out, *files.stored(left_out))
-    return state.with_task(task).working(carried=approved, left_out=left, began=files.tree), left_out
+    if carried.by == "user" and left_out != fit.left_out:
+        state = state.with_remark(f"Your edits to {SPEC} no longer fit, and stay on the old branch.")
+    touched = [each.path for each in changes if each.path not in KEPT_BY_PILOT]
+    return state.with_task(state.task.but(files=touched or state.task.files)).working(
+        carried=files.stored(files.pending()) if carried.is_finished else state.work.carried,
+        left_out=(*state.work.left_out, *files.stored(left_out)),
+        began=files.tree,
+    )
 
 
-def _unfinished(state: State, carried: Carried, left_out: Sequence[Change], context: Context) -> Next:
+def _written(changes: Sequence[Change], context: Context) -> Fit:
+    fit = fitted(changes, context.files.read)
+    while clashes := context.files.apply(fit.applied):
+        applied, left_out = ([each for each in part if each.path not in clashes] for part in fit)
+        fit = Fit(applied, [*left_out, *(each for each in changes if each.path in clashes)])
+    return fit
+
+
+def _with_own_files(state: State, then: State, carried: Carried, fit: Fit, context: Context) -> State:
+    """They come along like any file, unless the spec is no longer what it was."""
+    if carried.rewrites_own_files or any(each.path == SPEC for each in fit.left_out):
+        return write_own_files(state, context)
+    return state.but(spec_file=then.spec_file) if any(each.path == SPEC for each in fit.applied) else state
+
+
+def _unfinished(state: State, carried: Carried, left_out: Sequence[str], context: Context) -> Next:
     """The task that was under way goes on from where it stood."""
     title, waiting_at = state.task.title, context.past.step_after(carried.steps.last)
     if why := carried.redo or _obstacle(left_out, ()):
@@ -104,9 +114,9 @@ def _unfinished(state: State, carried: Carried, left_out: Sequence[Change], cont
     return Next("review_hunks", state, title) if state.work.proposal else Next("check", state, title)
 
 
-def _obstacle(left_out: Sequence[Change], results: Sequence[Result]) -> str:
+def _obstacle(left_out: Sequence[str], results: Sequence[Result]) -> str:
     if left_out:
-        return one_line(f"Its changes to {well_formed(', '.join(each.path for each in left_out))} no longer fit.", 300)
+        return no_longer_fitting(left_out)
     failed = failures(results)
     return f"“{failed[0].title}” fails." if failed else ""
 

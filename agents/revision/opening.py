@@ -3,12 +3,13 @@
 from pilot.context.context import Context
 from pilot.engine.steps import Next, Revise
 from pilot.schema.plan import Reopened
-from pilot.schema.revision import Revision
+from pilot.schema.revision import Moot, Revision
 from pilot.schema.state import State, Work
 
 from ..human.markers import chosen_instead
 from ..spec_writer import written
 from .examples import placed
+from .forecast import clashes
 from .removal import without_dropped
 
 
@@ -50,7 +51,10 @@ def _as_far_as_known(state: State, revision: Revision, context: Context) -> Revi
         first = next(each for each in plan.tasks if each.carried and each.carried.by == "pilot")
         redo = f"Mend its failure by “{revision.instead}”, in place of “{revision.decision.chosen}”."
         plan = plan.but(tasks=[each.carrying(redo=redo) if each is first else each for each in plan.tasks])
-    revision = revision.but(plan=plan)
+    stranded = {task for task, clash in clashes(plan, context).items() if clash.is_total}
+    why = "It changes only what the dropped task built."
+    moot = [Moot(id=f"T{place}", why=why) for place, each in enumerate(plan.tasks, 1) if each.id in stranded]
+    revision = revision.but(plan=plan, moot=moot)
     return without_dropped(state, revision, context) if revision.kind == "drop" else revision
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import dropwhile
 
+from pilot.base.text import one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import Check, Stack
@@ -25,7 +26,7 @@ def rebuild(state: State, context: Context) -> Next:
     again = {each.id for each in (*plan.tasks, *state.todo)}
     earlier = [each for each in state.tasks if each.id not in again]
     state = state.but(tasks=earlier, work=Work(), tested_tree="", retired=state.last_ids).with_plan(plan)
-    rewrites = _in_own_files(state) != _in_own_files(before)
+    rewrites = _in_own_files(state) != _in_own_files(before) or any(each.fate == "drop" for each in plan.tasks)
     tasks = [_prepared(each, revision, before.stack, context, rewrites=rewrites) for each in plan.tasks]
     if last := next((each for each in reversed(tasks) if each.carried), None):
         tasks[tasks.index(last)] = last.carrying(stack=plan.stack)
@@ -66,5 +67,7 @@ def _prepared(task: Task, revision: Revision, was: Stack, context: Context, *, r
         return task
     then = carried.stack if carried.revision else context.past.state(carried.steps.last).stack
     stack = then.but(**{name: value for name, value in revision.plan.stack if value != getattr(was, name)})
+    if carried.is_dropped and not carried.revision:
+        task = Task(id=task.id, title=one_line(f"Take out “{task.title}”", 70), carried=carried.but(committed=()))
     reason = " ".join(filter(None, [carried.revision, revision.sentence]))
     return task.carrying(stack=stack, revision=reason, rewrites_own_files=rewrites or carried.rewrites_own_files)

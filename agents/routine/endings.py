@@ -43,7 +43,7 @@ def commit(state: State, context: Context) -> Next:
     message = work.message.text or made_up(state, files.pending(), Convention())
     commits = state.commits_task and not work.stays_uncommitted
     try:
-        made = context.git.commit(message, hook_may_rewrite=may_rewrite) if commits else None
+        made = _committed(state, context, message, may_rewrite=may_rewrite) if commits else None
     except MessageRefused as refusal:
         return _message_refused(state, context, message, str(refusal))
     except Rewritten as news:
@@ -69,6 +69,15 @@ def commit(state: State, context: Context) -> Next:
         work=Work(), passed=tuple(dict.fromkeys([*state.passed, *passed])), remarks=(*state.remarks, *overruled)
     )
     return onward(state, made[:7] if made else "kept, uncommitted")
+
+
+def _committed(state: State, context: Context, message: str, *, may_rewrite: bool) -> str | None:
+    """Of the user's own edits, a revision commits only what they had committed, and what was written to adapt it."""
+    files, carried = context.files, state.task.carried
+    changes = files.pending()
+    if carried and carried.by == "user":
+        changes = [*files.loaded(carried.committed), *files.unapproved(state.work)]
+    return context.git.commit(message, changes, whole=carried.whole if carried else (), hook_may_rewrite=may_rewrite)
 
 
 def _without_commit(state: State, entangled: list[str]) -> State:

@@ -23,7 +23,8 @@ from pilot.context.linting import Linting
 from pilot.schema.checks import Check, Result, ShellCheck, SuiteCheck, Suspect
 from pilot.schema.events import Note
 from pilot.schema.pages import Seen
-from pilot.schema.state import Proposed, State
+from pilot.schema.plan import Proposed
+from pilot.schema.state import State
 from pilot.store.tables import Effect
 
 D = TypeVar("D", Result, Seen)

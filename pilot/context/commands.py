@@ -15,8 +15,8 @@ from pilot.copies.copy import Copy
 from pilot.copies.install_commands import installs_packages
 from pilot.schema.checks import Stack
 from pilot.schema.events import CommandRan, Note
+from pilot.schema.plan import Proposed
 from pilot.schema.questions import Question, choose
-from pilot.schema.state import Proposed
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.shell.runner import Outcome, Shell
 from pilot.shell.sandbox.grants import load_grants, save_grants

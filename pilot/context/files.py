@@ -17,7 +17,8 @@ from pilot.files.paths import locate
 from pilot.files.review import beyond
 from pilot.files.rules import with_rule
 from pilot.schema.events import HandEdited
-from pilot.schema.state import Proposed, Work
+from pilot.schema.plan import Proposed
+from pilot.schema.state import Work
 from pilot.store.content import Tree
 
 

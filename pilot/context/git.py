@@ -84,18 +84,23 @@ class Git:
             return None
         return None if repository.is_ancestor(last, step.git_head) else last
 
-    def commit(self, message: str, *, hook_may_rewrite: bool = True) -> str | None:
-        """Raises Refused when a secret, a broken file or a hook stands in the way; or Rewritten, or MessageRefused."""
+    def commit(
+        self, message: str, changes: Sequence[Change], *, whole: Sequence[str] = (), hook_may_rewrite: bool = True
+    ) -> str | None:
+        """The files in `whole` may be committed with the user's work in them, without asking.
+
+        Raises Refused when a secret, a broken file or a hook stands in the way; or Rewritten, or MessageRefused.
+        """
         repository = self._project.repository
         if repository is None:
             return None
-        journal, changes = self._journal, self._files.pending()
+        journal = self._journal
         leaks = journal.once("read", "leaks", lambda: self._leaks(changes), list[str])
         if leaks:
             raise Refused("The commit is blocked, because it would add a secret:\n" + "\n".join(leaks))
         refuse_unparsable(changes)  # A command, or a dropped hunk, can break what every edit left whole.
         entangled = journal.once("read", "entangled", lambda: on_head(repository, changes)[1], list[str])
-        if entangled and not self._may_include(entangled):
+        if set(entangled) - set(whole) and not self._may_include(entangled):
             # A part of a task might not even run.
             text = f"Left uncommitted, since your own uncommitted work is in the same lines: {', '.join(entangled)}"
             journal.emit(Note(text=text, warning=True))
@@ -112,7 +117,12 @@ class Git:
                 journal.require_same_checkout(own_commit_counts=True)
                 files = on_head(repository, changes)[0] | {path: self._files.read(path) for path in entangled}
                 # A rewind takes exactly these changes out of git again.
-                journal.intend(effect, self._files.stored([change for change in changes if change.path in files]))
+                made_whole = [path for path in entangled if path in whole]
+                own = [change for change in changes if change.path in files and change.path not in made_whole]
+                own += [
+                    Change(path, repository.file_at(journal.step.git_head, path), files[path]) for path in made_whole
+                ]
+                journal.intend(effect, self._files.stored(own))
                 with journal.performing(effect):
                     journal.finish(effect, self._commit(repository, files, message, hook_may_rewrite))
         if "refused" in effect.result:

@@ -31,6 +31,10 @@ class Past:
         """The name of the one that was to follow it."""
         return self._record.history.step(step).next or ""
 
+    def tree_before(self, step: int) -> str:
+        history = self._record.history
+        return history.step(history.step(step).parent_id or step).tree
+
     def job_as_begun(self, step: int) -> State:
         """The state with which a step's job began."""
         history = self._record.history
@@ -71,48 +75,52 @@ class Past:
 def revision_of(project: Project, head: Step, marker: MarkerRow, instead: str) -> Revision:
     """A marker stands for its topic, however often that has been decided since, and on whichever branch."""
     record = project.record
-    pieces = [each for each in pieces_of(record, head) if each.is_pilots]
+    tasks = [each for each in pieces_of(record, head) if each.state]
     if marker.kind == "fix":
-        later = [each for each in pieces if _holds(each, marker.step_id)]
-        alike = [marker] * bool(later)
+        later = [each for each in tasks if _holds(each, marker.step_id)]
+        markers = [marker] if later else []
     else:
-        alike = [each for each in record.history.decisions(head) if each.topic == marker.topic]
-        if record.content.state(head.state).plan:
-            # A plan marks its decisions before it is approved.
-            alike = [each for each in alike if each.chosen != instead] or alike
+        markers = _on_its_topic(record, head, marker, instead)
         # A revision has rebuilt all that followed the decision which it replaced.
-        taken = [each for each in alike if not record.history.step(each.step_id).has(Trait.REVISES)] or alike
-        later = [each for each in pieces if taken and each.work.original.last > taken[-1].step_id]
-    if not alike:
+        since = [each.step_id for each in markers if not record.history.step(each.step_id).has(Trait.REVISES)]
+        later = [each for each in tasks if each.original.last > max(since, default=0)]
+    if not markers:
         raise UsageError(f"{marker.name} is on another branch, and nothing here rests on it.")
     fork, plan = _from(project, head, later[0] if later else None)
-    decision = Decision.model_validate(alike[-1], from_attributes=True)
-    fields = {"kind": marker.kind, "marker": alike[0].name, "decision": decision, "instead": instead}
+    decision = Decision.model_validate(markers[-1], from_attributes=True)
+    fields = {"kind": marker.kind, "marker": markers[0].name, "decision": decision, "instead": instead}
     return Revision.model_validate({**fields, "fork": fork, "plan": plan})
+
+
+def _on_its_topic(record: Record, head: Step, marker: MarkerRow, instead: str) -> list[MarkerRow]:
+    """A plan marks its decisions before it is approved, so the new choice may be among them already."""
+    markers = [each for each in record.history.decisions(head) if each.topic == marker.topic]
+    is_proposed = record.content.state(head.state).plan is not None
+    return [each for each in markers if not (is_proposed and each.chosen == instead)] or markers
 
 
 def dropping(project: Project, head: Step, name: str) -> Revision:
     piece = _task_named(project.record, head, name)
     fork, plan = _from(project, head, piece)
     tasks = [
-        each.carrying(is_dropped=True) if each.carried and each.carried.steps == piece.work.steps else each
+        each.carrying(is_dropped=True) if each.carried and each.carried.steps == piece.steps else each
         for each in plan.tasks
     ]
-    decision = Decision(topic=piece.task.title, chosen="")
+    decision = Decision(topic=piece.title, chosen="")
     return Revision(kind="drop", decision=decision, fork=fork, plan=plan.but(tasks=tasks))
 
 
 def _task_named(record: Record, head: Step, name: str) -> Piece:
-    pieces = [each for each in pieces_of(record, head) if each.is_pilots and each.work.is_finished]
+    pieces = [each for each in pieces_of(record, head) if each.state and each.is_finished]
     marker = record.history.named(f"task-{name}" if name.isdigit() else name)
     if isinstance(marker, MarkerRow) and marker.kind == "task":
         found = [each for each in pieces if _holds(each, marker.step_id)]
     else:
-        found = [each for each in pieces if name.casefold() == each.task.title.casefold()]
-        found = found or [each for each in pieces if name.casefold() in each.task.title.casefold()]
+        found = [each for each in pieces if name.casefold() == each.title.casefold()]
+        found = found or [each for each in pieces if name.casefold() in each.title.casefold()]
     if len(found) == 1:
         return found[0]
-    titles = "".join(f"\n  {one_line(each.task.title)}" for each in (found or pieces)[-_MOST_LISTED:])
+    titles = "".join(f"\n  {one_line(each.title)}" for each in (found or pieces)[-_MOST_LISTED:])
     if found:
         raise UsageError(
             f"{name!r} fits several tasks. Give more of the title, or the marker from `pilot log`:{titles}"
@@ -121,13 +129,14 @@ def _task_named(record: Record, head: Step, name: str) -> Piece:
 
 
 def _holds(piece: Piece, step: int) -> bool:
-    return any(first <= step <= last for first, last in (piece.work.steps, piece.work.original))
+    return any(first <= step <= last for first, last in (piece.steps, piece.original))
 
 
 def _from(project: Project, head: Step, first: Piece | None) -> tuple[int, Plan]:
     history, state = project.record.history, project.record.content.state(head.state)
-    start = history.step(first.work.steps.first) if first else None
+    start = history.step(first.steps.first) if first else None
     fork = history.step(start.parent_id or start.id) if start else head
-    unbegun = [each for each in state.todo if each.id != state.work.task and head.next]
+    is_building = head.next and state.job.rules.takes_requests
+    unbegun = [each for each in state.todo if each.id != state.work.task and is_building]
     tasks = (*work_since(project, fork, head).tasks, *unbegun)
     return fork.id, Plan(stack=state.stack, programs=state.programs, ignore=state.ignore, tasks=tasks)

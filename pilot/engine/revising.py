@@ -32,14 +32,24 @@ def begin(
         raise UsageError("With --yes nobody can be asked what to take instead. Say it with --to.")
     moves.settle(session)
     require_git_at_rest(project)
+    present = record.present_state
+    if (
+        record.history.head.next
+        and present.work.task
+        and present.job.rules.on_the_side
+        and not present.job.rules.revises
+    ):
+        raise UsageError(
+            f"`pilot {present.job.kind}` is unfinished here. End it with `pilot resume`, or `pilot undo` it."
+        )
     found = None if drop else _marker(record.history, marker or _picked(user, record.history))
 
     def wanted() -> Revision:
         return _of_marker(project, found, to) if found else dropping(project, record.history.head, drop)
 
     def prepare(fresh: State) -> State:
-        """By now a chat or a fix that was left unfinished has been given up."""
-        waiting = record.history.head.next or ""
+        """By now a chat, or another revision that was not agreed, has been given up."""
+        waiting = (record.history.head.next or "") if record.present_state.job.rules.takes_requests else ""
         state = record.present_state.but(job=fresh.job) if waiting else fresh
         revision = wanted()
         return state.but(revision=revision.but(plan=revision.plan.but(stack=state.stack), came_from=waiting))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pilot.files.file import Change, File, Reader
@@ -23,11 +24,23 @@ def fitted(changes: Sequence[Change], read: Reader) -> Fit:
         try:
             merged = merge(change.before, present, change.after)
         except Conflict:
-            merged, fitting = _what_fits(change, present)
-            fit.left_out.append(Change(change.path, keep(change, fitting).after, change.after))
+            if present and change.after and PurePosixPath(change.path).name == ".gitignore":
+                merged = _with_rules_changed(present, change.before or File(b""), change.after)
+            else:
+                merged, fitting = _what_fits(change, present)
+                fit.left_out.append(Change(change.path, keep(change, fitting).after, change.after))
         if merged != present:
             fit.applied.append(Change(change.path, present, merged))
     return fit
+
+
+def _with_rules_changed(present: File, before: File, after: File) -> File:
+    """Everyone adds to the end of this file, and a rule means the same there whoever came first."""
+    old, new, rules = (file.data.splitlines() for file in (before, after, present))
+    rules = [rule for rule in rules if rule in new or rule not in old]
+    rules += [rule for rule in new if rule not in old and rule not in rules]
+    end = b"\r\n" if b"\r\n" in present.data else b"\n"
+    return File(b"".join(rule + end for rule in rules), present.mode)
 
 
 def _what_fits(change: Change, present: File | None) -> tuple[File | None, list[Hunk]]:

@@ -1,7 +1,6 @@
 """Separates Pilot's changes from the user's uncommitted work in the same files."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from pilot.files.file import Change, File
 from pilot.files.merge import Conflict, merge
@@ -21,20 +20,6 @@ def on_head(repository: Repository, changes: Sequence[Change]) -> tuple[dict[str
         except Conflict:
             entangled[path] = None
     return {path: file for path, file in files.items() if path not in entangled}, list(entangled)
-
-
-def held_in_head(repository: Repository, changes: Sequence[Change]) -> list[bool]:
-    """For successive changes to the user's files: whether each has been committed, by anyone."""
-    head = repository.position().head
-    files: dict[str, File | None] = {}
-    held = []
-    for change in reversed(changes):
-        path = change.path
-        files[path] = committed = files[path] if path in files else _as_git_sees(repository.file_at(head, path))
-        with suppress(Conflict):
-            files[path] = _applied(repository, head, change.reversed(), committed)
-        held.append(files[path] != committed)
-    return held[::-1]
 
 
 def _applied(repository: Repository, head: str | None, change: Change, committed: File | None) -> File | None:

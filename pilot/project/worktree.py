@@ -16,7 +16,7 @@ from pilot.files.merge import Conflict, merge
 from pilot.files.paths import locate
 from pilot.files.scan import Scan, Scanner
 from pilot.project.left_out import left_out_at, note_left_out
-from pilot.schema.state import Proposed
+from pilot.schema.plan import Proposed
 from pilot.store.history import Trees
 from pilot.store.record import Record
 

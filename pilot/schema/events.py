@@ -214,7 +214,7 @@ class RevisionProposed(Data):
     def facts(self) -> list[tuple[str, str]]:
         rows = [(each.topic, each.chosen) for each in self.decisions]
         rows += [(name.replace("_", " ").capitalize(), value or "none") for name, value in self.stack.items()]
-        estimate = f"About {self.estimate.in_words}, which is what the tasks to redo cost at first." if self.estimate.calls else ""
+        estimate = f"About {self.estimate.in_words}, as the tasks to redo cost at first." if self.estimate.calls else ""
         estimate = estimate or "No model call for what is kept."
         rows.append(("Estimate", f"{estimate} A kept task is redone too if it conflicts or its checks fail."))
         if self.afresh.calls:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from pilot.base.data import Data
+from pilot.base.data import Data, Entry
 from pilot.schema.checks import Stack
 
 Fate: TypeAlias = Literal["keep", "redo", "drop", "build"]
@@ -25,6 +25,14 @@ class Reopened(Data):
     instead: str = ""
 
 
+class Proposed(Data):
+    """A change to one file that no reviewer has seen yet."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
 class Span(NamedTuple):
     """The first and the last step of a piece of work."""
 
@@ -44,6 +52,10 @@ class Carried(Data):
     by: Literal["pilot", "user"] = "pilot"
     is_finished: bool = True
     commits: bool = True
+    committed: tuple[Proposed, ...] = ()
+    """What the user's own commits changed meanwhile. It may hold less than their edits, or earlier ones."""
+    whole: tuple[str, ...] = ()
+    """Files that git then held just as they were."""
     revision: str = ""
     """What has been decided anew, as a sentence."""
     redo: str = ""

@@ -9,7 +9,7 @@ from pilot.schema.attachments import Attachment
 from pilot.schema.checks import Check, Linter, ReadmeTrial, Result, Stack, Suspect
 from pilot.schema.jobs import JOB_KINDS, JobKind, JobName
 from pilot.schema.pages import Flaw, Page
-from pilot.schema.plan import Decision, Plan, Reopened, Task
+from pilot.schema.plan import Decision, Plan, Proposed, Reopened, Task
 from pilot.schema.revision import Revision
 from pilot.schema.spec import Answered, Requirement, Spec, SpecChange, Unclear
 
@@ -65,14 +65,6 @@ class UserRequest(Data):
     @property
     def changes_spec(self) -> bool:
         return self.kind == "feature" or (self.kind == "change" and self.replans)
-
-
-class Proposed(Data):
-    """A change to one file that no reviewer has seen yet."""
-
-    path: str
-    before: Entry | None
-    after: Entry | None
 
 
 class Verdict(Data):

@@ -5,7 +5,8 @@ from pilot.files.disk import read_file
 from pilot.project.project import Project
 from pilot.schema.events import HandEdited
 from pilot.schema.frontend import Frontend
-from pilot.schema.state import Proposed, State
+from pilot.schema.plan import Proposed
+from pilot.schema.state import State
 from pilot.schema.steps import GIT_CHANGE, HAND_EDIT, INTERRUPTED, RETURN
 from pilot.store.history import Trees
 from pilot.store.tables import Effect, Step
@@ -151,7 +152,9 @@ def return_to_interrupted(project: Project, ended: State) -> None:
     paused = history.step(ended.job.interrupts)
     before = next(step for step in history.line(history.head) if step.job_id == paused.job_id)
     trees, paths = project.worktree.with_hand_edits(Trees.of(before), history.head.tree)
-    step = append(project, RETURN, "Pilot", "back to the unfinished build" if before.next else "the app as it was before", trees)
+    step = append(
+        project, RETURN, "Pilot", "back to the unfinished build" if before.next else "the app as it was before", trees
+    )
     if paths:
         project.record.effects.add_event(step, HandEdited(paths=tuple(paths), before=before.tree, after=trees.disk))
     step.job_id, step.state, step.next = before.job_id, before.state, before.next

@@ -48,7 +48,7 @@ def test_one_task_is_adapted_and_five_are_carried_without_a_model(six, model, tm
     assert "“SQLite”, in place of “JSON”" in model.prompts("Developer")[-1]
     six("change", "More.", status=2)
 
-    rest = six.answer("approve", status=0)
+    rest = six("resume", "--answer", "approve", "--yes")
     assert callers(rest) == []
     assert rest.event("done")["summary"] == "Revised: 5 carried over, 1 adapted."
     assert {path for path, text in six.files().items() if text != before.get(path)} == {

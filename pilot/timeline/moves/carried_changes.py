@@ -11,7 +11,7 @@ from pilot.files.file import Change, File
 from pilot.files.merge import Conflict, merge
 from pilot.project.project import Project
 from pilot.schema.events import HandEdited
-from pilot.schema.state import Proposed
+from pilot.schema.plan import Proposed
 from pilot.schema.steps import GIT_CHANGE, REVISION
 from pilot.store.history import Trees
 from pilot.store.tables import Step
@@ -30,13 +30,13 @@ class _CarriedChange:
     is_in_git: bool
 
 
-class Carried(NamedTuple):
+class Brought(NamedTuple):
     trees: Trees
     kept: list[str]
     left_behind: list[str]
 
 
-def carry(project: Project, target: Step, mine: Set[int], *, strict: bool) -> Carried:
+def carry(project: Project, target: Step, mine: Set[int], *, strict: bool) -> Brought:
     """The target's files, with all that has come through git since, and with the hand edits of the steps in `mine`."""
     content, worktree = project.record.content, project.worktree
     history = project.record.history
@@ -72,7 +72,7 @@ def carry(project: Project, target: Step, mine: Set[int], *, strict: bool) -> Ca
         disk = content.put_changed(target.tree, files)
         trees = worktree.set_aside(Trees.of(target), disk, [each.change for each in fitted])
     kept = [each.change.path for each in fitted if each.is_edit]
-    return Carried(trees, list(dict.fromkeys(kept)), list(dict.fromkeys(left_behind)))
+    return Brought(trees, list(dict.fromkeys(kept)), list(dict.fromkeys(left_behind)))
 
 
 def _give_up(carried: _CarriedChange, *, strict: bool) -> None:

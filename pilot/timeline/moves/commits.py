@@ -14,7 +14,7 @@ from pilot.git.repository import Repository
 from pilot.git.rewrites import taken_back
 from pilot.project.project import Project
 from pilot.schema.events import Committed, Note
-from pilot.schema.state import Proposed
+from pilot.schema.plan import Proposed
 from pilot.schema.steps import MOVES
 from pilot.store.record import Record
 from pilot.store.tables import Move, Step

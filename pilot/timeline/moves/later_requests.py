@@ -1,5 +1,6 @@
 """What the user asked for after the step that a rewind goes back to."""
 
+from pilot.schema.steps import REVISION
 from pilot.store.record import Record
 from pilot.store.tables import Step
 
@@ -8,6 +9,9 @@ def requests_since(record: Record, target: Step) -> tuple[str, ...]:
     """In their order, with any that were still to be offered. Questions are left out: they were answered."""
     history, content = record.history, record.content
     then, leaving = content.state(target.state), history.apart(history.head.id, target.id)[0]
+    for move in reversed(history.moves(kind=REVISION)):
+        if move.to_id in leaving:
+            leaving |= history.apart(move.from_id, target.id)[0]
     # A job's last step knows all its requests.
     ends = {step.job_id: step for step in map(history.step, sorted(leaving))}
     is_unsorted = not (then.requests or then.job.rules.founds)

@@ -7,8 +7,7 @@ from pilot.context.session import Session
 from pilot.git.repository import HookFailed
 from pilot.project.project import checkout_at, checkout_in_words
 from pilot.schema.events import HandEdited, Note
-from pilot.schema.plan import Decision
-from pilot.schema.state import Proposed
+from pilot.schema.plan import Decision, Proposed
 from pilot.schema.steps import REVISION
 from pilot.store.history import Trees, is_name
 from pilot.store.tables import MarkerRow, Move
@@ -94,9 +93,7 @@ def begin(session: Session, plan: MovePlan, deciding: str) -> Move:
         history.set_fact("branch", branch.name)
         work = {"files": project.worktree.stored(plan.changes), "commits": project.worktree.stored(plan.commits)}
         stored = {name: [each.model_dump() for each in changes] for name, changes in work.items()}
-        others = [
-            (at, *(each.model_dump() for each in project.worktree.stored([change]))) for at, change in plan.others
-        ]
+        others = [(at, change.model_dump()) for at, change in plan.others]
         move = Move(
             kind=plan.kind,
             from_branch=origin_branch.name,

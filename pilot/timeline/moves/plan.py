@@ -7,7 +7,7 @@ from itertools import takewhile
 from pilot.base.errors import UsageError
 from pilot.files.file import Change
 from pilot.project.project import Project, checkout_at
-from pilot.schema.plan import Decision, Reopened
+from pilot.schema.plan import Decision, Proposed, Reopened
 from pilot.schema.state import State
 from pilot.schema.steps import RETURN, REVISION, REWIND, SWITCH, UNDO, Trait
 from pilot.store.history import History, Trees
@@ -34,7 +34,7 @@ class MovePlan:
     changes: list[Change] = field(default_factory=list)
     commits: list[Change] = field(default_factory=list)
     """Approved work to take out of git, or put back, in order."""
-    others: list[tuple[int, Change]] = field(default_factory=list)
+    others: list[tuple[int, Proposed]] = field(default_factory=list)
     """Of those, what someone other than Pilot committed, each with the step at which it came."""
     in_git: Forecast = field(default_factory=Forecast)
     kept: list[str] = field(default_factory=list)

@@ -19,9 +19,9 @@ def to_revision(project: Project, state: State) -> MovePlan:
     plan = MovePlan(REVISION, fork, revision.title, decides=True, kept=work.kept)
     plan.trees = Trees(disk=work.tree, base=work.tree)
     choose_files(project, plan, content.changes(head.tree, work.tree))
-    plan.commits = [change.reversed() for _, change in reversed(work.in_git)]
-    by_pilot = {history.step(each.step_id).parent_id for each in project.record.effects.finished("commit")}
-    plan.others = [(each.work.steps.last, c) for each, c in work.in_git if each.work.steps.last not in by_pilot]
+    plan.commits = [change.reversed() for change in work.in_git]
+    carried = [each.carried for each in work.tasks if each.carried]
+    plan.others = [(each.steps.last, change) for each in carried for change in each.committed]
     plan.in_git = forecast(project, plan.commits)
     # From here on it is a build like the one that it interrupted, or else a change.
     kind = left.job.kind if head.next and left.job.rules.takes_requests else "change"
@@ -41,7 +41,8 @@ def _up_to_date(planned: tuple[Task, ...], found: list[Task]) -> list[Task]:
         same = next((each for each in left if each.carried and each.carried.steps.first == now.steps.first), None)
         if same:
             left.remove(same)
-            tasks.append(same.carrying(before=now.before, after=now.after, steps=now.steps, commits=now.commits))
+            decided = {name: getattr(same.carried, name) for name in ("redo", "is_dropped", "moot")}
+            tasks.append(same.but(carried=now.but(**decided)))
         else:
             tasks.append(task.but(id=next_id + len(tasks)))
     # Those that an unfinished revision had yet to carry are on no line of history, and neither are those to build.
