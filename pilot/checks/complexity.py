@@ -44,8 +44,8 @@ def worsened(changes: Sequence[Change]) -> list[str]:
 
     Only the changed files are compared. Code that merely moved has not got worse.
     """
-    old = {change.path: _text(change.before) for change in changes}
-    new = {change.path: _text(change.after) for change in changes}
+    old = {change.path: text_of(change.before) for change in changes}
+    new = {change.path: text_of(change.after) for change in changes}
     before, after = _measured(old), _measured(new)
     found = [_excess(function, earlier) for function, earlier in _paired(before.functions, after.functions)]
     known = Counter(line for text in old.values() for line in map(str.strip, text.split("\n")))
@@ -63,6 +63,11 @@ def debt(texts: Mapping[str, str]) -> list[str]:
     """The same for these files as they are, worst first."""
     measures = _measured(texts)
     return _worst_first([*(_excess(each, None) for each in measures.functions), *map(_repeat, measures.repeats)])
+
+
+def complexities(texts: Mapping[str, str]) -> list[int]:
+    """Of each function in these files, apart from tests."""
+    return [function.paths for function in _measured(texts, with_repeats=False).functions]
 
 
 def _worst_first(found: Sequence[tuple[float, str]]) -> list[str]:
@@ -119,16 +124,19 @@ def _lines_at(place: _Place, texts: Mapping[str, str]) -> list[str]:
     return list(filter(None, map(str.strip, texts[place.path].split("\n")[place.first - 1 : place.last])))
 
 
-def _text(file: File | None) -> str:
+def text_of(file: File | None) -> str:
     return file.data.decode(errors="replace") if file and file.mode != "link" else ""
 
 
+def is_written_text(path: str, text: str) -> bool:
+    return 0 < len(text) <= _LARGEST_FILE and "\0" not in text and not is_generated(path, text)
+
+
 def _is_source(path: str, text: str) -> bool:
-    is_text = 0 < len(text) <= _LARGEST_FILE and "\0" not in text
-    return is_text and not is_test_file(path) and not is_generated(path, text)
+    return not is_test_file(path) and is_written_text(path, text)
 
 
-def _measured(texts: Mapping[str, str]) -> _Measures:
+def _measured(texts: Mapping[str, str], *, with_repeats: bool = True) -> _Measures:
     sources = {path: text for path, text in sorted(texts.items()) if _is_source(path, text)}
     if not sources:
         return _Measures()
@@ -136,7 +144,7 @@ def _measured(texts: Mapping[str, str]) -> _Measures:
     from lizard_ext.lizardduplicate import LizardExtension
 
     finder = LizardExtension()
-    analyzer = lizard.FileAnalyzer(lizard.get_extensions([finder]))
+    analyzer = lizard.FileAnalyzer(lizard.get_extensions([finder] if with_repeats else []))
     files = []
     for path in filter(lizard.get_reader_for, sources):
         # Its readers are heuristics, which odd source can trip in any way. Such a file is left out.

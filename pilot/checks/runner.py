@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
@@ -82,7 +82,9 @@ class Checker:
         """An example that ran out of time gets a second run, in a fresh copy, before anyone hears of it."""
         return (self._run_once(check) if verdict.timed_out else verdict).kept(self._keep_image)
 
-    def run_all(self, checks: Sequence[Check], only: Sequence[str] = (), *, workers: int = 0) -> Iterator[Result]:
+    def run_all(
+        self, checks: Sequence[Check], only: Sequence[str] = (), *, workers: int = 0
+    ) -> Generator[Result, None, None]:
         """Yields the results in order. Closing the iterator, or an interrupt, stops whatever still runs.
 
         Examples run side by side, one for each core. A suite or a command may count on a port, so it runs alone.

@@ -8,7 +8,7 @@ _GROUPS = {
     "Start here": "new ui change run resume",
     "More ways to work": "init fix test chat ask apply pr acp",
     "While a build runs": "status answer say stop",
-    "Look back": "log show diff why bisect serve replay list",
+    "Look back": "log show diff compare why bisect serve replay list",
     "Go back": "undo rewind mark branches switch",
     "Set-up and upkeep": "doctor grant accept backups export lab",
 }

@@ -14,11 +14,25 @@ from typer.models import CommandInfo
 
 from pilot.base.errors import Terminated
 from pilot.base.paths import record_file
-from pilot.cli.commands import acp, backups, build, history, inbox, inspect, look, replay, run, trace, ui
+from pilot.cli.commands import acp, backups, build, compare, history, inbox, inspect, look, replay, run, trace, ui
 from pilot.cli.options import app
 from pilot.cli.output import prepare_streams, report_error
 
-__all__ = ["acp", "backups", "build", "history", "inbox", "inspect", "look", "main", "replay", "run", "trace", "ui"]
+__all__ = [
+    "acp",
+    "backups",
+    "build",
+    "compare",
+    "history",
+    "inbox",
+    "inspect",
+    "look",
+    "main",
+    "replay",
+    "run",
+    "trace",
+    "ui",
+]
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _BEGIN = """Pilot builds an app from a description, one reviewed and checked task at a time.

@@ -12,6 +12,8 @@ from pilot.checks.reloaders import reloads_itself
 from pilot.checks.server import HOST, STARTUP_SECONDS, Server, free_port, is_cut_off, serving
 from pilot.context.restarts import run_restarting
 from pilot.context.session import Session
+from pilot.copies.copies import Copies
+from pilot.copies.source import Source
 from pilot.files.disk import read_file
 from pilot.schema.checks import Stack
 from pilot.schema.events import Note
@@ -48,9 +50,9 @@ def try_app(session: Session, stack: Stack, command: str) -> str:
 
 
 @contextmanager
-def previewing(session: Session, stack: Stack, tree: str) -> Iterator[Server]:
+def previewing(session: Session, stack: Stack, copies: Copies, source: Source) -> Iterator[Server]:
     """Serve a snapshot as an example would find it: from a working copy, on empty data. It needs no lock."""
-    with session.copies.lease(session.source(tree), without=stack.data_paths) as copy, copy.shell.scratch() as scratch:
+    with copies.lease(source, without=stack.data_paths) as copy, copy.shell.scratch() as scratch:
         env = CheckEnv(copy.shell, stack, STARTUP_SECONDS, scratch, session.app_variables(stack.secrets))
         with serving(copy.shell, stack, variables=env.variables) as server:
             yield server

@@ -1,6 +1,7 @@
 """Runs a command on any step's files, in a working copy."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from pilot.base.data import Entry, digest
 from pilot.checks.server import free_port
@@ -10,7 +11,7 @@ from pilot.copies.ignored import folders_above
 from pilot.copies.source import Source
 from pilot.files.disk import read_file
 from pilot.files.file import File
-from pilot.files.scan import Scanner
+from pilot.files.scan import Scan, Scanner
 from pilot.files.secrets.redactor import variables as variables_in
 from pilot.project.project import Project
 from pilot.schema.checks import Stack
@@ -18,6 +19,13 @@ from pilot.schema.settings import Settings
 from pilot.shell.runner import Outcome, Shell
 from pilot.shell.sandbox.grants import load_grants
 from pilot.shell.sandbox.sandbox import Sandbox
+
+
+def unstored_scan(root: Path, inherited_rules: bytes) -> Scan:
+    """For whoever has the record open only for reading."""
+    scanner = Scanner(root, keep=lambda file: Entry(file.mode, ""))
+    scanner.inherited_rules = inherited_rules
+    return scanner.scan()
 
 
 class Scratch:
@@ -28,10 +36,7 @@ class Scratch:
         self._content, self._timeout = project.record.content, settings.command_timeout
         self._kept = {path: Entry(file.mode, digest(file.data)) for path, file in kept.items()}
         self._kept_files = {self._kept[path]: file for path, file in kept.items()}
-        # The record is open only for reading, so this scan stores nothing.
-        scanner = Scanner(root, keep=lambda file: Entry(file.mode, ""))
-        scanner.inherited_rules = project.worktree.inherited_rules
-        scan = scanner.scan()
+        scan = unstored_scan(root, project.worktree.inherited_rules)
         self._beside = [*scan.left_out, *scan.secret]
         self._secrets = secrets_of(root, scan, settings)
         self.copies = Copies(Shell(root, Sandbox.choose(root, settings, load_grants(root))))

@@ -37,7 +37,7 @@ def swept(state: State, context: Context, draft: Draft) -> State:
     changed = (each.path for each in (*context.files.pending(), *draft.changes))
     if not has_pages(state, draft.hashes() if rules.inspects else changed):
         return state
-    seen = context.checks.look(state, _tour(state, checks_due(state)), on=draft)
+    seen = context.checks.look(state, tour_of(state, checks_due(state)), on=draft)
     older = _older_flaws(state, context) if seen.flaws and not rules.inspects else set()
     flaws = tuple(flaw for flaw in seen.flaws if flaw.key not in older)
     if seen.pages or seen.flaws or seen.gaps:
@@ -48,11 +48,11 @@ def swept(state: State, context: Context, draft: Draft) -> State:
 def _older_flaws(state: State, context: Context) -> set[str]:
     if state.description and not state.passed:
         return set()
-    tour = _tour(state, [check for check in state.live_checks if check.id in state.passed])
+    tour = tour_of(state, [check for check in state.live_checks if check.id in state.passed])
     return {flaw.key for flaw in context.checks.look_at(state, tour, state.work.began or state.job.tree).flaws}
 
 
-def _tour(state: State, checks: Sequence[Check]) -> Tour:
+def tour_of(state: State, checks: Sequence[Check]) -> Tour:
     """A first visit, and the examples that do most: the task's own first, and one for each way to sign in."""
     ranked = sorted(checks, key=lambda check: (check.task != state.work.task, -_actions_in(check)))
     examples = [check.how for check in ranked if isinstance(check.how, BrowserExample) and not has_upgrade(check.how)]

@@ -8,9 +8,11 @@ from typing import Any
 
 from pilot.api import Pilot
 from pilot.base.paths import record_file
-from pilot.context.redaction import mask_for
+from pilot.context.redaction import Redactor, mask_for, secrets_of, survey
+from pilot.project.config import load_settings
 from pilot.project.project import Project, reading
 from pilot.schema.questions import Question, Review
+from pilot.schema.settings import Settings
 from pilot.store.lock import Busy
 from pilot.store.watch import Watch
 from pilot.ui.jobs import Job, Work
@@ -40,6 +42,12 @@ class App:
     def place(self) -> str:
         """Its folder, as seen from where `pilot ui` was started."""
         return str(self.root.relative_to(self._folder) if self._folder in self.root.parents else self.root)
+
+    def settings(self) -> Settings:
+        return load_settings(self.root, self.flags)
+
+    def redactor(self) -> Redactor:
+        return Redactor(secrets_of(self.root, survey(self.root), self.settings()))
 
     def kept(self, make: Callable[["App"], Any]) -> Any:
         """What `make` gives for this app. It is called once."""

@@ -11,7 +11,7 @@ from pilot.web.server import new_token
 
 _PROOF = "/proof/"
 # The app under review runs in a frame, on another port.
-_POLICY = f"{HEADERS['Content-Security-Policy']}; frame-src http://127.0.0.1:* http://localhost:*"
+_POLICY = f"{HEADERS['Content-Security-Policy']}; frame-src http://127.0.0.1:* http://localhost:* http://*.localhost:*"
 
 
 class ActionGuard(Guard):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
+from pilot.comparison.sides import branch_left
 from pilot.context.inbox import Inbox
 from pilot.context.reviews import REVIEW_STEPS
 from pilot.project.project import Project
@@ -42,6 +43,7 @@ class OnRecord:
     spent: Spending
     caps: Settings
     newest_step: int
+    branch_left: str | None
 
 
 def on_record(project: Project, settings: Settings, earlier: OnRecord | None) -> OnRecord:
@@ -59,6 +61,7 @@ def on_record(project: Project, settings: Settings, earlier: OnRecord | None) ->
         spent=record.calls.spent(job_id=head.job_id),
         caps=settings.model_copy(update=history.job(head.job_id).caps),
         newest_step=history.newest_id,
+        branch_left=branch_left(history),
     )
 
 

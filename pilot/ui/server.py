@@ -6,6 +6,7 @@ from starlette.staticfiles import StaticFiles
 
 from pilot.ui import actions, routes, start
 from pilot.ui.address import claim_address
+from pilot.ui.compare import routes as compare
 from pilot.ui.guard import ActionGuard
 from pilot.ui.review import routes as review
 from pilot.ui.templates import PAGES
@@ -19,7 +20,7 @@ class Server(GuardedServer):
         app = Starlette(
             routes=[
                 *start.ROUTES,
-                Mount("/apps/{app}", routes=[*routes.ROUTES, *actions.ROUTES, *review.ROUTES]),
+                Mount("/apps/{app}", routes=[*routes.ROUTES, *actions.ROUTES, *review.ROUTES, *compare.ROUTES]),
                 Mount("/static", StaticFiles(packages=[("pilot.ui", "static"), ("pilot.web", "static")])),
             ],
             exception_handlers=dict.fromkeys(FAILURES, failure),

@@ -18,6 +18,7 @@ from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.targets import resolve
 from pilot.timeline.views.why import explain, recorded_file
+from pilot.web.comparison import ComparisonPage
 from pilot.web.costs import Costs
 from pilot.web.graph import Graph, bottom_of_newest_page
 from pilot.web.search import LONGEST_QUERY, search
@@ -88,6 +89,15 @@ def spending(request: Request) -> Response:
         return render(costs=Costs(record, standing.lines))
 
 
+def compare(request: Request) -> Response:
+    """What the record alone can tell. Inside `pilot ui`, its own page also runs both sides."""
+    site = site_of(request)
+    if site.build_page:
+        return RedirectResponse(f"{site.build_page}/compare?{request.url.query}")
+    with site.reading() as record:
+        return site.page(request, "compare", page=ComparisonPage(record, text_in(request, "a"), text_in(request, "b")))
+
+
 def step(request: Request) -> Response:
     with _live(request, "step") as (record, standing, render):
         return render(page=StepPage(record, standing, request.path_params["step"]), query=_query(request))
@@ -155,6 +165,7 @@ def _file(record: Record, at: Step, path: str, line: int | None) -> dict[str, An
 ROUTES = [
     Route("/", history),
     Route("/decisions", decisions),
+    Route("/compare", compare),
     Route("/costs", spending),
     Route("/steps/{step:int}", step),
     Route("/go", go),

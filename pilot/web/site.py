@@ -23,11 +23,11 @@ _MOVE_BUTTON = Markup(
 
 
 class Pages:
-    """The templates of one package. Whatever they are given stays text."""
+    """The templates of one package, and behind them the inspector's. Whatever they are given stays text."""
 
     def __init__(self, package: str) -> None:
         self.templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(package, "pages"),
+            loader=jinja2.ChoiceLoader([jinja2.PackageLoader(each, "pages") for each in (package, "pilot.web")]),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             finalize=formats.visible,

@@ -11,7 +11,7 @@ from pilot.ui.workspace import Workspace, key_of
 from tests.cli.conftest import model, pilot
 
 __all__ = ["model", "pilot"]
-_LOOPBACK = ("http://127.0.0.1:", "http://localhost:")
+_LOOPBACK = ("http://127.0.0.1:", "http://localhost:", "http://a.localhost:", "http://b.localhost:")
 _EXPECTED = ("status of 400", "net::ERR_CONNECTION", "net::ERR_EMPTY_RESPONSE", "net::ERR_INCOMPLETE_CHUNKED_ENCODING")
 
 

@@ -1,19 +1,15 @@
 """An app's one preview, however many tabs show it: whether it may start, how it stands, and what it has seen."""
 
 import threading
-import time
 from base64 import b64encode
 
 from pilot.base.data import Data
 from pilot.base.errors import PilotError, UsageError
 from pilot.context.commands import grant_commands
 from pilot.context.journal import Journal
-from pilot.context.redaction import Redactor, secrets_of, survey
 from pilot.context.reviews import under_review
 from pilot.context.session import Session
-from pilot.project.config import load_settings
 from pilot.project.project import reading
-from pilot.schema.settings import Settings
 from pilot.shell.destructive.analysis import why_destructive
 from pilot.ui.app import App
 from pilot.ui.review.preview import Preview, Unattended
@@ -21,9 +17,6 @@ from pilot.ui.review.report import Element
 from pilot.ui.review.screenshot import screenshot_of
 from pilot.ui.review.shown import Shown, shown_in
 from pilot.web.formats import visible
-
-_LOG_CHARACTERS = 6000
-_UNCONFINED = "It runs on a copy, but with no sandbox: its server can do all that you can, even answer for you."
 
 
 class Consent(Data):
@@ -57,46 +50,32 @@ class Previewer:
                 return {"phase": "stopped", "problem": "The app appears here once its first task is built."}
             if not (shown.state.stack.serves and shown.state.stack.run):
                 return {"phase": "stopped", "problem": "Only a web app that Pilot can start is shown here."}
-            session, stack = Session(project, self._settings(), Unattended()), shown.state.stack
+            session, stack = Session(project, self._app.settings(), Unattended()), shown.state.stack
             if not self._may_run(session, shown, wish.consent):
-                command, caution = visible(self.redactor().text(stack.run)), why_destructive(stack.run, project.root)
-                return {"phase": "consent", "command": command, "caution": caution}
+                command = visible(self._app.redactor().text(stack.run))
+                return {"phase": "consent", "command": command, "caution": why_destructive(stack.run, project.root)}
             preview, tree = self._preview, shown.tree
             if not preview or wish.afresh or not preview.stands_for(stack, tree):
                 self._stop()
                 preview = self._preview = Preview(project.root, session.settings, stack, tree, page_origin)
-        if preview.page_origin != page_origin:
-            return {"phase": "unavailable", "problem": f"The app is being shown in a tab at {preview.page_origin}."}
-        preview.watched_at, phase = time.monotonic(), preview.phase
-        return {
-            "phase": phase,
-            "origin": preview.proxy.origin if preview.proxy else "",
-            "problem": preview.problem,
-            "log": self._log() if wish.with_log or phase == "failed" else None,
-            "sign_in": visible(shown.state.sign_in),
-            "warning": "" if preview.is_confined else _UNCONFINED,
-        }
+        return preview.standing(page_origin, shown.state.sign_in, self._log, with_log=wish.with_log)
 
     def evidence(self, element: Element, document: str, *, is_dark: bool) -> dict[str, object]:
         """What a report would carry, for the user to see before they send it."""
-        redact, log = self.redactor().text, self._log()
+        redact, log = self._app.redactor().text, self._log()
         proxy = self._preview.proxy if self._preview else None
         element, picture, gap = element.redacted(redact), b"", ""
         try:
             if not proxy or not document:
                 raise UsageError("The page is too large to copy." if proxy else "The app is not running.")
-            picture = screenshot_of(redact(document), element, proxy, self._settings(), is_dark=is_dark)
+            picture = screenshot_of(redact(document), element, proxy, self._app.settings(), is_dark=is_dark)
         except PilotError as error:
             gap = f"There is no screenshot. {error}"
         return {"element": element.model_dump(), "screenshot": b64encode(picture).decode(), "log": log, "gap": gap}
 
-    def redactor(self) -> Redactor:
-        root = self._app.root
-        return Redactor(secrets_of(root, survey(root), self._settings()))
-
     def _may_run(self, session: Session, shown: Shown, consent: Consent | None) -> bool:
         command, job = shown.state.stack.run, shown.step.job_id
-        if consent and consent.command == visible(self.redactor().text(command)):
+        if consent and consent.command == visible(self._app.redactor().text(command)):
             self._allowed = job, command
             grant_commands(session, [command] if consent.always else [])
         if self._allowed == (job, command) or session.allows(command):
@@ -104,12 +83,7 @@ class Previewer:
         return Journal(session, shown.step).is_granted_for_job(command)
 
     def _log(self) -> str:
-        """Its end. It is redacted first, since half a secret would not be recognised."""
-        whole = self._preview.log() if self._preview else ""
-        return self.redactor().text(whole)[-_LOG_CHARACTERS:]
-
-    def _settings(self) -> Settings:
-        return load_settings(self._app.root, self._app.flags)
+        return self._preview.end_of_log(self._app.redactor()) if self._preview else ""
 
     def _stop(self) -> None:
         if self._preview:

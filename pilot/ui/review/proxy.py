@@ -30,10 +30,10 @@ class Proxy(ThreadingTCPServer):
     block_on_close = False
     request_queue_size = 128
 
-    def __init__(self, app: tuple[str, int], page_origin: str) -> None:
+    def __init__(self, app: tuple[str, int], page_origin: str, name: str = "") -> None:
         super().__init__((HOST, 0), _Handler)
         # Another name for this machine, and so another site: it shares no cookie and no process with Pilot's page.
-        name = HOST if urlsplit(page_origin).hostname == "localhost" else "localhost"
+        name = name or (HOST if urlsplit(page_origin).hostname == "localhost" else "localhost")
         self.host = f"{name}:{self.server_address[1]}"
         self.origin = f"http://{self.host}"
         self.app = app

@@ -75,7 +75,7 @@ def evidence(request: Request, picked: Picked) -> object:
 def report(request: Request, form: Report) -> None:
     if not form.words.strip():
         raise UsageError("Say what is wrong, or what should change.")
-    redact = _previewer(request).redactor().text
+    redact = app_of(request).redactor().text
     message = message_of(form.words, form.element.redacted(redact), form.screenshot, redact(form.log))
     if form.fingerprint:
         marks(request, Marks(fingerprint=form.fingerprint, marks=form.marks, words=message))

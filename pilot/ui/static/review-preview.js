@@ -9,9 +9,10 @@ const LEAST_DESKTOP = 1024;
 const PHONE = 390;
 
 export class Preview {
-  constructor(change, { store, send, signal }) {
-    Object.assign(this, { store, send, signal });
-    this.report = new Report(change, { store, send });
+  // Without a change there is nothing to report on, and the app is only shown.
+  constructor(change, { store, send, signal, title }) {
+    Object.assign(this, { store, send, signal, title });
+    this.report = change && new Report(change, { store, send });
     this.view = { width: "desktop", isLarge: false, ...store.get("view") };
     this.widths = Object.entries({ desktop: "Desktop", phone: "Phone" }).map(([width, label]) =>
       button(label, () => this.arrange({ width }), { "data-width": width }));
@@ -24,16 +25,16 @@ export class Preview {
     this.tools = el("form.rv-address", { hidden: true, onsubmit: event => { event.preventDefault(); this.visit(); } },
       button("←", () => this.tell({ type: "back" }), { class: "rv-plain", "aria-label": "Back", title: "Back" }),
       button("↻", () => this.visit(), { class: "rv-plain", "aria-label": "Reload", title: "Reload" }),
-      this.address, this.picker);
+      this.address, change && this.picker);
     this.hint = el("p.rv-hint", { role: "status" });
     this.stage = el("div.rv-stage");
     this.log = el("pre", { tabindex: 0, role: "group", "aria-label": "The server's log" });
     this.logs = el("details.rv-log", { ontoggle: () => this.logs.open && this.ask() }, el("summary", {}, "Server log"), this.log,
       button("Restart on empty data", () => this.ask({ afresh: true })));
-    this.element = el("section.rv-preview", { "aria-label": "The running app" },
-      el("header.rv-bar", {}, el("h3", {}, "The app"), this.enlarger,
+    this.element = el("section.rv-preview", { "aria-label": title ?? "The running app" },
+      el("header.rv-bar", {}, el("h3", {}, title ?? "The app"), this.enlarger,
         el("div.rv-switch", { role: "group", "aria-label": "Width" }, this.widths)),
-      this.tools, this.report.element, this.stage, this.hint, this.logs);
+      this.tools, this.report?.element, this.stage, this.hint, this.logs);
 
     addEventListener("message", event => this.hear(event), { signal });
     addEventListener("keydown", ({ key }) => key === "Escape" && this.isPicking && this.pick(false), { signal });
@@ -95,7 +96,7 @@ export class Preview {
   visit() {
     const path = this.address.value.trim().replace(/^[/\\]*/, "/");
     this.frame = el("iframe", {
-      title: "The app under review", sandbox: SANDBOX, referrerpolicy: "no-referrer", allow: "", src: this.status.origin + path,
+      title: this.title ?? "The app under review", sandbox: SANDBOX, referrerpolicy: "no-referrer", allow: "", src: this.status.origin + path,
     });
     this.stage.replaceChildren(this.frame);
     this.fit();

@@ -1,0 +1,64 @@
+"""The Compare page and "what if", in a real Chromium."""
+
+import shutil
+
+import pytest
+
+from pilot.base.paths import settings_folder
+from tests.support import replies as say
+from tests.ui.looking import expect, inspect
+from tests.ui.reviewing import GUESTBOOK, RUN, app_processes
+
+pytestmark = pytest.mark.browser
+CREAM = GUESTBOOK.replace('"gzip")', '"identity")').replace("gzip.compress(text.encode())", "text.encode()")
+
+
+@pytest.fixture
+def page(browser):
+    """The apps' own consoles may say what they like."""
+    errors = []
+    with browser.new_context(viewport={"width": 1280, "height": 860}) as context:
+        context.set_default_timeout(60_000)
+        context.on("weberror", lambda raised: errors.append(raised.error))
+        yield context.new_page()
+    assert errors == []
+
+
+def test_both_apps_run_next_to_each_other_with_the_evidence(pilot, model, page, app_url):
+    spec = say.spec(["It is cream."], say.scripted("R1", "GET /style.css -> 200 contains #fdf8ef", "It is cream"))
+    plan = say.plan(say.task("Show the page"), decisions=[say.LOOK], run=RUN, serves=True)
+    model.say(say.questions(), spec, plan, say.built(say.write("app.py", CREAM)))
+    pilot.new("--yes", description="A guestbook.")
+    # Where no example opens a browser, such a file shows that there are pages to picture.
+    pilot.put({"about.html": "Hi"})
+    pilot("mark", "cream")
+    pilot.put({"app.py": CREAM.replace("#fdf8ef", "#e3f6e8").replace("<h1>Guestbook", "<h1>Visitors")})
+    pilot("mark", "green")
+    before = pilot.files()
+    shutil.rmtree(settings_folder() / "grants")
+
+    page.goto(f"{app_url}history/compare?a=cream")
+    expect(page.locator(".consent")).to_contain_text(RUN)
+    assert app_processes() == []
+    page.get_by_role("button", name="Run the ticked ones once").click()
+    row = page.locator("#checks .differs")
+    expect(row).to_contain_text("It is cream")
+    assert [each.get_attribute("aria-label") for each in row.locator(".mark").all()] == ["passed", "failed"]
+    first, second = (page.frame_locator(f"iframe[title^={letter}]") for letter in "AB")
+    # Playwright misplaces a click in a frame that is scaled.
+    first.get_by_role("button", name="Sign in").press("Enter")
+    expect(first.get_by_label("Note")).to_be_visible()
+    page.get_by_role("button", name="Reload").last.click()
+    expect(second.locator("h1")).to_have_text("Visitors")
+    expect(second.get_by_role("button", name="Sign in")).to_be_visible()
+    pictures = page.locator("#pages img")
+    expect(pictures.first).to_be_visible()
+    assert page.request.get(f"{app_url}{pictures.last.get_attribute('src')}").body().startswith(b"\x89PNG")
+    inspect(page, "compare")
+
+    page.get_by_role("link", name="Playback").click()
+    for _ in range(300):
+        if not app_processes():
+            break
+        page.wait_for_timeout(100)
+    assert (app_processes(), pilot.files()) == ([], before)
