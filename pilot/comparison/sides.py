@@ -44,8 +44,6 @@ def branch_left(history: History) -> str | None:
 
 
 def side_at(record: Record, target: str) -> Side:
-    step, name = resolve(record.history, target), target
-    if target.isdigit():
-        tips = (each.name for each in record.history.branches() if each.step_id == step.id)
-        name = next(tips, f"step {step.id}")
+    step = resolve(record.history, target)
+    name = f"step {step.id}" if target.isdigit() else target
     return Side(name, step.id, files_of(step), record.content.state(step.state))

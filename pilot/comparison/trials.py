@@ -15,6 +15,7 @@ from pilot.comparison.probes import Owner, Probe, probes_of
 from pilot.comparison.sides import Both, Side
 from pilot.context.redaction import Redactor, secrets_of
 from pilot.context.session import Session
+from pilot.copies.copies import Copies
 from pilot.schema.checks import Result
 from pilot.schema.pages import Seen
 from pilot.timeline.scratch import unstored_scan
@@ -84,9 +85,9 @@ class Trials:
                 self._on(side, with_pages=with_pages and self.has_pages(side)) for side in self._sides
             )
         rows = sorted(map(_row, self._probes, on_a, on_b), key=lambda row: (not row.differs, row.passes_on_both))
-        sandbox = self._session.shell.sandbox
-        is_weak = sandbox.kind != "bubblewrap" and any(each.status != "not_run" for each in (*on_a, *on_b))
-        found = Evidence(checks=tuple(rows), a=seen_a, b=seen_b, sandbox=sandbox.describe() if is_weak else "")
+        shell = self._session.shell
+        is_weak = shell.sandbox.kind != "bubblewrap" and any(each.status != "not_run" for each in (*on_a, *on_b))
+        found = Evidence(checks=tuple(rows), a=seen_a, b=seen_b, sandbox=Copies(shell).describe() if is_weak else "")
         return Evidence.model_validate(self.redactor.data(found.model_dump(mode="json")))
 
     def _on(self, side: Side, *, with_pages: bool) -> tuple[list[Result], Seen]:

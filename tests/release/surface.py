@@ -27,6 +27,7 @@ _USES = [
     "branches",
     "show 3",
     "diff 1 main",
+    "compare 3 main --yes",
     "why calc.py:4",
     "lab 1",
     "lab 1 --print",

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from pilot.base.paths import settings_folder
 from tests.support import replies as say
@@ -29,11 +30,14 @@ def test_both_apps_run_next_to_each_other_with_the_evidence(pilot, model, page, 
     plan = say.plan(say.task("Show the page"), decisions=[say.LOOK], run=RUN, serves=True)
     model.say(say.questions(), spec, plan, say.built(say.write("app.py", CREAM)))
     pilot.new("--yes", description="A guestbook.")
-    # Where no example opens a browser, such a file shows that there are pages to picture.
-    pilot.put({"about.html": "Hi"})
     pilot("mark", "cream")
     pilot.put({"app.py": CREAM.replace("#fdf8ef", "#e3f6e8").replace("<h1>Guestbook", "<h1>Visitors")})
+    # Where no example opens a browser, such a file shows that there are pages to picture.
+    pilot.put({"about.html": "Hi"})
     pilot("mark", "green")
+    [found] = pilot("compare", "cream", "--screenshots", "pictures").events()
+    assert found["saved"] == ["pictures/home-1-desktop-b.png", "pictures/home-1-phone-b.png"]
+    assert Image.open(found["saved"][0]).convert("RGB").getpixel((5, 5)) == (0xE3, 0xF6, 0xE8)
     before = pilot.files()
     shutil.rmtree(settings_folder() / "grants")
 

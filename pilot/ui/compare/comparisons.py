@@ -1,10 +1,13 @@
 """An app's comparisons, however many tabs show them: what each may run, its evidence, and its two apps."""
 
 import threading
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from pydantic import NonNegativeInt
+
 from pilot.base.data import Data, digest
-from pilot.comparison.sides import Both, Side, sides_of
+from pilot.comparison.sides import Both, side_at
 from pilot.comparison.trials import Trials
 from pilot.context.commands import grant_commands
 from pilot.context.session import Session
@@ -28,6 +31,13 @@ class Consent(Data):
     always: bool = False
 
 
+class Pin(Data):
+    """A side as the page drew it. It goes by its step, since a branch moves on while a build runs."""
+
+    step: NonNegativeInt
+    name: str
+
+
 class _Command(NamedTuple):
     name: str
     """Its hash, since what is shown may have a secret taken out."""
@@ -37,10 +47,10 @@ class _Command(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, app: App, a: int, b: int) -> None:
+    def __init__(self, app: App, a: Pin, b: Pin) -> None:
         self._app = app
         with reading(app.root) as project:
-            self._sides: Both[Side] = sides_of(project.record, str(a), str(b))
+            self._sides = Both(*(replace(side_at(project.record, str(pin.step)), name=pin.name) for pin in (a, b)))
         self._allowed: set[str] = set()
         self._unanswered = self._commands_to_allow()
         self._run: Run | None = None
@@ -125,15 +135,15 @@ class Comparison:
 
 
 class Comparisons:
-    """The latest few, by the steps of their sides."""
+    """The latest few, by their sides."""
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._kept: dict[tuple[int, int], Comparison] = {}
+        self._kept: dict[tuple[Pin, Pin], Comparison] = {}
         self._lock = threading.Lock()
         app.on_close.callback(self._stop)
 
-    def of(self, a: int, b: int) -> Comparison:
+    def of(self, a: Pin, b: Pin) -> Comparison:
         with self._lock:
             found = self._kept.pop((a, b)) if (a, b) in self._kept else Comparison(self._app, a, b)
             self._kept[a, b] = found

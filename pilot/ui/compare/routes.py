@@ -1,32 +1,29 @@
 """The Compare page's routes. They are mounted under each app's address."""
 
-from pydantic import NonNegativeInt
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from pilot.base.data import Data
 from pilot.base.errors import UsageError
-from pilot.ui.compare.comparisons import Comparisons, Consent, Letter
+from pilot.ui.compare.comparisons import Comparisons, Consent, Letter, Pin
 from pilot.ui.requests import action, address_of, app_of
 from pilot.ui.templates import PAGES
 from pilot.web.comparison import ComparisonPage
 from pilot.web.routes import text_in
 
 
-class Steps(Data):
-    """The page names its sides by their steps, since a branch moves on while a build runs."""
-
-    a: NonNegativeInt
-    b: NonNegativeInt
+class Pins(Data):
+    a: Pin
+    b: Pin
 
 
-class EvidenceWish(Steps):
+class EvidenceWish(Pins):
     afresh: bool = False
     consent: Consent | None = None
 
 
-class PreviewWish(Steps):
+class PreviewWish(Pins):
     side: Letter
     afresh: bool = False
     with_log: bool = False
@@ -50,8 +47,8 @@ def preview(request: Request, wish: PreviewWish) -> object:
     return comparison.preview(wish.side, origin, afresh=wish.afresh, with_log=wish.with_log)
 
 
-def leave(request: Request, steps: Steps) -> None:
-    _comparisons(request).of(steps.a, steps.b).stop()
+def leave(request: Request, pins: Pins) -> None:
+    _comparisons(request).of(pins.a, pins.b).stop()
 
 
 def picture(request: Request) -> Response:
@@ -69,6 +66,6 @@ ROUTES = [
     Route("/compare", page),
     Route("/compare/evidence", action(EvidenceWish, evidence), methods=["POST"]),
     Route("/compare/preview", action(PreviewWish, preview), methods=["POST"]),
-    Route("/compare/leave", action(Steps, leave), methods=["POST"]),
+    Route("/compare/leave", action(Pins, leave), methods=["POST"]),
     Route("/compare/pictures/{hash}", picture),
 ]

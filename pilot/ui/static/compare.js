@@ -8,13 +8,13 @@ const POLL_MILLISECONDS = 500;
 const TRUSTED_MILLISECONDS = 3000;
 const base = document.body.dataset.app;
 const evidence = one("#evidence");
-const steps = { a: Number(evidence.dataset.a), b: Number(evidence.dataset.b) };
+const sides = { a: JSON.parse(evidence.dataset.a), b: JSON.parse(evidence.dataset.b) };
 const leaving = new AbortController();
 let drawn, timer;
 let answeredAt = 0;
 
 async function send(name, body) {
-  const reply = await post(`${base}/compare/${name}`, { ...body, ...steps });
+  const reply = await post(`${base}/compare/${name}`, { ...body, ...sides });
   answeredAt = Date.now();
   return reply;
 }
@@ -47,7 +47,7 @@ addEventListener("pagehide", () => {
   clearTimeout(timer);
   leaving.abort();
   if (Date.now() - answeredAt > TRUSTED_MILLISECONDS) return;
-  fetch(`${base}/compare/leave`, { method: "POST", body: JSON.stringify(steps), keepalive: true });
+  fetch(`${base}/compare/leave`, { method: "POST", body: JSON.stringify(sides), keepalive: true });
 });
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
