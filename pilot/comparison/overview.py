@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pilot.base.data import Data
 from pilot.checks.complexity import MOST_PATHS
+from pilot.comparison.costs import Cost, costs
 from pilot.comparison.differences import Difference, differences
 from pilot.comparison.sides import Both, Side
 from pilot.comparison.size import Size, sizes
@@ -63,14 +64,7 @@ class Overview(Data):
 def overview_of(record: Record, sides: Both[Side]) -> Overview:
     content, lines = record.content, Lines(record)
     shared = lines.ancestry(sides.a.step) & lines.ancestry(sides.b.step)
-    spent, before = record.calls.spent_by("step_id"), _with_lost_runs(record, shared)
-
-    def figures(side: Side, size: Size) -> Figures:
-        steps = _with_lost_runs(record, lines.ancestry(side.step)) & spent.keys()
-        since, in_all = (Spending.total([spent[step] for step in each]) for each in (steps - before, steps))
-        return Figures(name=side.name, step=side.step, size=size, spent_since=since, spent=in_all)
-
-    a, b = map(figures, sides, sizes(content, sides.a.tree, sides.b.tree))
+    a, b = map(_figures, sides, sizes(content, sides.a.tree, sides.b.tree), costs(record, lines, sides))
     changes = content.changes(sides.a.tree, sides.b.tree)
     return Overview(
         a=a,
@@ -82,8 +76,5 @@ def overview_of(record: Record, sides: Both[Side]) -> Overview:
     )
 
 
-def _with_lost_runs(record: Record, line: set[int]) -> set[int]:
-    """A run that was abandoned on the way to one of these steps was paid for too."""
-    parents = dict(record.history.columns("id", "parent_id"))
-    passed = {parents[step] for step in line}
-    return line | {run.id for run in record.history.steps(status="abandoned") if run.parent_id in passed}
+def _figures(side: Side, size: Size, cost: Cost) -> Figures:
+    return Figures(name=side.name, step=side.step, size=size, spent_since=cost.since, spent=cost.in_all)

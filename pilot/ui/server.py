@@ -4,7 +4,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from pilot.ui import actions, routes, start
+from pilot.ui import actions, routes, start, what_if
 from pilot.ui.address import claim_address
 from pilot.ui.compare import routes as compare
 from pilot.ui.guard import ActionGuard
@@ -20,7 +20,10 @@ class Server(GuardedServer):
         app = Starlette(
             routes=[
                 *start.ROUTES,
-                Mount("/apps/{app}", routes=[*routes.ROUTES, *actions.ROUTES, *review.ROUTES, *compare.ROUTES]),
+                Mount(
+                    "/apps/{app}",
+                    routes=[*routes.ROUTES, *actions.ROUTES, *review.ROUTES, *compare.ROUTES, *what_if.ROUTES],
+                ),
                 Mount("/static", StaticFiles(packages=[("pilot.ui", "static"), ("pilot.web", "static")])),
             ],
             exception_handlers=dict.fromkeys(FAILURES, failure),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from pilot.schema.events import Checked, Event, Note, Said, StepStarted, Swept, TaskReview
-from pilot.schema.steps import MOVES
+from pilot.schema.steps import MOVES, REVISION
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.step_contents import events_of, parent_of
@@ -20,7 +20,10 @@ class Passage:
     started: StepStarted | None
     title: str
     is_open: bool
+    is_revision: bool
     events: list[Event]
+    answered: list[str]
+    """The questions whose answers it has marked, and which a revision can take up."""
 
     @property
     def routine(self) -> list[Event]:
@@ -59,12 +62,16 @@ def passage_of(record: Record, step: Step) -> Passage:
         started=next((each for each in events if isinstance(each, StepStarted)), None),
         title=step.title,
         is_open=step.status == "open",
+        is_revision=step.name == REVISION,
         events=[each for each in events if each.type not in _UNTOLD],
+        answered=[each.topic for each in record.history.markers(step.id, step.id) if each.kind == "answer"],
     )
 
 
 def _opening(record: Record, step: Step) -> list[Event]:
     """A job's first step and a move have left no events."""
+    if step.name == REVISION:
+        return []
     if step.name in MOVES:
         return [Note(text=f"{step.name.capitalize()} {step.title}.")]
     job, parent = record.history.job(step.job_id), parent_of(record, step)

@@ -7,7 +7,7 @@ from pilot.files.mentions import without_uploads
 from pilot.ui.choices import SUGGESTED_MODELS
 from pilot.ui.questions import offered, reworded, words_label
 from pilot.web.formats import visible
-from pilot.web.site import Pages
+from pilot.web.site import Pages, what_if_link
 
 # A link's text can lie about where it leads, so an address stays as it was written.
 _MARKDOWN = (
@@ -37,4 +37,4 @@ PAGES.templates.auto_reload = False
 PAGES.templates.filters.update(
     markdown=markdown, offered=offered, reworded=reworded, words_label=words_label, without_uploads=without_uploads
 )
-PAGES.templates.globals.update(suggested_models=SUGGESTED_MODELS)
+PAGES.templates.globals.update(suggested_models=SUGGESTED_MODELS, what_if=what_if_link)

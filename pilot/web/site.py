@@ -20,6 +20,12 @@ from pilot.web import formats
 _MOVE_BUTTON = Markup(
     '<form class="go-back" method="post" action="{address}"><button aria-label="{name}">{label}…</button></form>'
 )
+_WHAT_IF = Markup('<a class="what-if" href="{address}" aria-label="What if: {topic}">What if…</a>')
+
+
+def what_if_link(topic: str, build_page: str = ".") -> Markup:
+    address = f"{build_page}/what-if?{urlencode({'topic': topic}, errors='replace')}"
+    return _WHAT_IF.format(address=address, topic=formats.visible(topic))
 
 
 class Pages:
@@ -75,6 +81,10 @@ class Site(Pages):
         address = f"{self.build_page}/moves/{kind}?{urlencode({'to': target})}"
         name = f"{label} to {target}" if kind != "undo" else label
         return _MOVE_BUTTON.format(address=address, name=name, label=label)
+
+    def what_if(self, topic: str) -> Markup:
+        """Nothing, where the pages are read-only."""
+        return what_if_link(topic, self.build_page) if self.build_page else Markup()
 
     def rewind_command(self, target: int | str) -> str:
         return shlex.join(["pilot", "rewind", str(target), "-C", str(self.root)])

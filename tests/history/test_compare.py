@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from pilot.base.paths import cache_folder, settings_folder
+from pilot.project.project import writing
 from tests.support import calculator as calc
 from tests.support import replies as say
 from tests.support import shop
@@ -36,7 +37,9 @@ def test_each_branchs_checks_run_on_both_and_nothing_changes(pilot, model):
             pilot("resume", "--answer", answer, "--yes")
     before = pilot.files(), pilot.git("log", "--all"), pilot.git("status", "--porcelain"), pilot("log").out
 
-    [found] = pilot("compare", "--yes").events()
+    # A running build holds this lock.
+    with writing(pilot.root):
+        [found] = pilot("compare", "--yes").events()
     assert (found["a"]["name"], found["b"]["name"]) == ("main", "main-2")
     assert [(each["topic"], each["a"], each["b"]) for each in found["differences"]] == [
         ("Fractions?", "Round down", "Keep"),

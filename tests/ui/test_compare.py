@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 from pilot.base.paths import settings_folder
+from tests.support import notes
 from tests.support import replies as say
-from tests.ui.looking import expect, inspect
+from tests.ui.looking import expect, inspect, phase
 from tests.ui.reviewing import GUESTBOOK, RUN, app_processes
 
 pytestmark = pytest.mark.browser
@@ -66,3 +67,42 @@ def test_both_apps_run_next_to_each_other_with_the_evidence(pilot, model, page, 
             break
         page.wait_for_timeout(100)
     assert (app_processes(), pilot.files()) == ([], before)
+
+
+def test_what_if_revises_a_decision_and_leads_to_the_comparison(pilot, model, page, app_url):
+    spec = say.spec(["It adds."], say.scripted("R1", '$ add milk -> "Added."', "Adds"), name="Notes")
+    plan = say.plan(
+        say.task("Add notes", "R1", "C1"), decisions=[say.choice("Storage", "JSON", "SQLite")], **notes.STACK
+    )
+    model.say(say.questions(("In what order?", "As added", "Sorted")), spec, plan, notes.first_tasks()[0])
+    pilot.new("--yes", description=notes.DESCRIPTION)
+
+    page.goto(f"{app_url}history/decisions")
+    expect(page.locator(".what-if")).to_have_count(2)
+    page.goto(app_url)
+    expect(page.get_by_label("What if: In what order?")).to_be_visible()
+    page.get_by_label("What if: Storage").click()
+    page.wait_for_url("**/what-if?*")
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_role("alert")).to_have_text("Say what it should be instead.")
+    model.say(notes.to_sqlite())
+    page.get_by_role("button", name="SQLite").click()
+    expect(page.locator(".sheet").last).to_contain_text("Storage → SQLite")
+    assert pilot.read("store.py") == notes.STORE
+    page.locator("#question [value=approve]").click()
+    page.locator("#question .verdict [value=approve]").click()
+    phase(page, "Done")
+    assert pilot.read("store.py") == notes.SQLITE
+
+    page.get_by_role("link", name="Compare with main").click()
+    expect(page.locator("#differences tbody td")).to_have_text(["JSON", "SQLite"])
+    expect(page.locator("#checks .total td")).to_have_text(["passes 1 of 1"] * 2)
+    [found] = pilot("compare", "--no-run").events()
+    assert [found[side]["spent_since"]["calls"] for side in "ab"] == [3, 4]
+    page.get_by_label("What if: Storage").click()
+    page.wait_for_url("**/what-if?*")
+    expect(page.locator(".options button")).to_have_text(["Try: JSON"])
+    model.say(notes.consequences())
+    page.get_by_label("Your own choice").fill("A text file")
+    page.keyboard.press("Enter")
+    expect(page.locator(".sheet").last).to_contain_text("Storage → A text file")

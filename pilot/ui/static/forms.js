@@ -82,7 +82,7 @@ addEventListener("storage", ({ key, newValue }) => {
 
 document.addEventListener("keydown", (event) => {
   const box = event.target;
-  if (event.key !== "Enter" || event.isComposing || !box.dataset?.draft) return;
+  if (event.key !== "Enter" || event.isComposing || !box.matches?.("[data-draft], [data-enter-sends]")) return;
   const isPlain = "enterSends" in box.dataset && !event.shiftKey && !event.altKey;
   if (!isPlain && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
