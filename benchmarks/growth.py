@@ -78,6 +78,7 @@ class Run:
         else:
             copy_app(self._app(number - 1), work / "app")
         text = self._project.requests[number - 1].text.strip()
+        text += f"\n\n{self._options.also}" if number == 1 and self._options.also else ""
         try:
             attempt = agent.attempt(text, work / "app", is_first=number == 1)
         except NoTrial as reason:
@@ -158,6 +159,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", nargs="+", default=[], metavar="PROJECT", help="names, or: service, tool")
     add("--agent", nargs="+", choices=AGENTS, default=list(AGENTS), help="default: both")
     add("--out", type=Path, metavar="DIR", help="default: ~/.cache/pilot-benchmarks/growth/MODEL")
+    add("--also", default="", metavar="TEXT", help="a wish to add to the first request")
     add("--until", **request_number, help="stop after request N")
     add("--again", **request_number, help="delete what is kept of request N and later ones, and do them again")
     add("--regrade", action="store_true", help="run the hidden tests again on the kept apps")
