@@ -30,7 +30,6 @@ from .verdicts import Assessment
 
 # Where `agenda.onward` may lead.
 ONWARD = "start_task carry finish approve_task stuck chat_turn answer_question check clarify interview develop"
-REVISING = "revise_spec revise_plan approve_revision"
 PASSIVE = (Trait.PASSIVE,)
 ADMITS = (Trait.ROUTINE, Trait.ADMITS)
 DRAFTS = (Trait.ROUTINE, Trait.DRAFTS)
@@ -80,11 +79,17 @@ STEPS = {
     "stuck": StepKind("You", "deciding what to do", stuck.stuck, f"try_fix split give_up {ONWARD}", ()),
     "give_up": StepKind("Pilot", "putting the files back", endings.give_up, "", ()),
     # When an old decision is taken differently.
-    "reopen": StepKind("You", "deciding again", opening.reopen, REVISING, (Trait.ROUTINE, *PASSIVE)),
+    "reopen": StepKind(
+        "You", "deciding again", opening.reopen, "revise_spec revise_plan approve_revision", (Trait.ROUTINE, *PASSIVE)
+    ),
     "revise_spec": StepKind("Spec Writer", "revising the spec", opening.revise_spec, "revise_plan", PASSIVE),
     "revise_plan": StepKind("Architect", "seeing what follows", replanning.revise_plan, "approve_revision", PASSIVE),
     "approve_revision": StepKind(
-        "You", "reviewing the revision", approval.approve_revision, f"approve_plan stuck {REVISING}", PASSIVE
+        "You",
+        "reviewing the revision",
+        approval.approve_revision,
+        "approve_revision reopen approve_plan stuck",
+        PASSIVE,
     ),
     "rebuild": StepKind("Pilot", "setting out again", rebuilding.rebuild, f"reconsider {ONWARD}", (Trait.REVISES,)),
     "carry": StepKind(

@@ -110,7 +110,7 @@ def develop(state: State, context: Context) -> Next:
 def implement(state: State, context: Context, draft: Draft, failed_before: str = "") -> State:
     task = state.task
     touched = [each.path for each in state.work.proposal]
-    touched += [each.path for each in context.files.pending() if each.path not in KEPT_BY_PILOT]
+    touched += [each.path for each in context.files.unapproved(state.work) if each.path not in KEPT_BY_PILOT]
     shown = as_rework(state, context, draft.tree) or {"project": project_for(state, context, draft, touched)}
     left_out = [each for each in context.files.loaded(state.work.left_out) if is_worth_reading(each)]
     asking = team_prompt(
@@ -122,7 +122,7 @@ def implement(state: State, context: Context, draft: Draft, failed_before: str =
         lessons=context.memory.lessons(),
         failed_before=failed_before,
         left_out=Fitted(lambda budget: clipped(unified(left_out), budget // 2)),
-        failing=evidence(failures(state.work.results)),
+        failing=evidence([] if left_out else failures(state.work.results)),
         has_pages=has_pages(state, [*draft.hashes(), *task.files]),
     )
     agent = ToolContext(context, state, draft)

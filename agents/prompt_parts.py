@@ -47,7 +47,10 @@ def team_prompt(template: str, state: State, project: Fitted[Briefing], **values
 
     def examples(budget: int) -> list[Check]:
         """The Tester's come later in a prompt, or they would void the cache of all that follows."""
-        return _if_they_fit([check for check in state.live_checks if check.task != 0 and not check.finding], budget)
+        checks = [check for check in state.live_checks if check.task != 0 and not check.finding]
+        if state.work.task and state.task.is_being_adapted:
+            checks = [check for check in checks if check.task == state.work.task]
+        return _if_they_fit(checks, budget)
 
     def earlier_examples(budget: int) -> list[Check]:
         """Those of earlier jobs pass already, so only the Spec Writer needs them."""
@@ -70,7 +73,8 @@ def project_for(state: State, context: Context, draft: Draft, touched: Sequence[
         return briefing(context, draft, state.wish)
     task, readme = state.task, ["README.md"] * bool(state.description)
     sources = [each.source for each in state.spec.requirements if each.id in task.requirements]
-    return briefing(context, draft, "\n".join([task.title, task.details, *sources]), [*touched, *task.files, *readme])
+    query, named = "\n".join([task.title, task.details, *sources]), [*touched, *task.files, *readme]
+    return briefing(context, draft, query, named, may_show_all=not (task.is_being_adapted and task.files))
 
 
 def hunk_portions(context: Context, hunks: Sequence[Hunk]) -> list[list[tuple[Hunk, str]]]:

@@ -37,8 +37,7 @@ def approve_revision(state: State, context: Context) -> Next | Revise | End:
     wish = reply.text or (what_to_change(context) if reply.choice == "change" else "")
     if not (wish and is_planned):
         return Next("approve_revision", state.but(revision=revision))
-    state = state.but(revision=revision.but(amendments=(*revision.amendments, wish)))
-    return Next("revise_spec", state, wish) if revision.kind == "answer" else Next("revise_plan", state, wish)
+    return Next("reopen", state.but(revision=revision.but(amendments=(*revision.amendments, wish))), wish)
 
 
 def _with_moot_settled(state: State, revision: Revision, context: Context) -> Revision:
@@ -69,7 +68,7 @@ def _preview(state: State, revision: Revision, context: Context) -> RevisionProp
         stack={name: ", ".join(value) if isinstance(value, tuple) else str(value) for name, value in changed.items()},
         tasks=tuple(fates.values()),
         estimate=context.past.cost_of([span for task, span in spans.items() if fates[task].fate == "redo"]),
-        afresh=context.past.cost_of(list(spans.values())),
+        afresh=context.past.cost_of(set(spans.values())),
         data=() if revision.is_same else tuple(context.past.stored_data(state)),
     )
 

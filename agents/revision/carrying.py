@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pilot.base.paths import SPEC
-from pilot.base.text import well_formed
+from pilot.base.text import one_line, well_formed
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.files.file import Change
@@ -41,9 +41,10 @@ def carry(state: State, context: Context) -> Next:
     state, results = _with_old_failures_excused(state, then, ran, context)
     state = checked(state, context, results)
     if why := ("" if carried.is_dropped else carried.redo) or _obstacle(left_out, results):
-        context.note(f"To be adapted: {why}")
+        context.note(f"To be adapted: {one_line(why, 300)}")
         state = state.with_task(state.task.carrying(redo=why))
-        return Next("develop", state.working(assessment="", objections=(), tested="", notes=(_DIFFERS,)), task.title)
+        notes = () if carried.is_new else (_DIFFERS,)
+        return Next("develop", state.working(assessment="", objections=(), tested="", notes=notes), task.title)
     context.note("Dropped." if carried.is_dropped else f"Carried over as it was: {tally(results)}.")
     return Next("commit", state.working(reviewed=True, approved=files.fingerprint(files.pending())), task.title)
 
@@ -59,7 +60,7 @@ def _with_upgrades_from_here(state: State, then: State, carried: Carried, contex
 
 
 def _taken_over(old: Work, carried: Carried) -> Work:
-    if carried.by == "user" or carried.is_dropped:
+    if carried.by == "user" or carried.is_dropped or carried.is_new:
         return Work()
     asked = [text for text in old.asked if text not in carried.moot]
     if not carried.is_finished:
@@ -81,8 +82,9 @@ def _laid_on(state: State, then: State, carried: Carried, context: Context) -> S
     left_out = [each for each in fit.left_out if each.path not in KEPT_BY_PILOT]
     if carried.by == "user" and left_out != fit.left_out:
         state = state.with_remark(f"Your edits to {SPEC} no longer fit, and stay on the old branch.")
-    touched = [each.path for each in changes if each.path not in KEPT_BY_PILOT]
-    return state.with_task(state.task.but(files=touched or state.task.files)).working(
+    named = [*state.task.files, *(each.path for each in left_out)]
+    named = named or [each.path for each in changes if each.path not in KEPT_BY_PILOT]
+    return state.with_task(state.task.but(files=tuple(dict.fromkeys(named)))).working(
         carried=files.stored(files.pending()) if carried.is_finished else state.work.carried,
         left_out=(*state.work.left_out, *files.stored(left_out)),
         began=files.tree,

@@ -1,8 +1,10 @@
 """The first steps of a revision: what is wanted instead, and what that means for the spec."""
 
+from collections.abc import Iterator, Sequence
+
 from pilot.context.context import Context
 from pilot.engine.steps import Next, Revise
-from pilot.schema.plan import Reopened
+from pilot.schema.plan import Reopened, Task
 from pilot.schema.revision import Moot, Revision
 from pilot.schema.state import State, Work
 
@@ -23,11 +25,11 @@ def reopen(state: State, context: Context) -> Next | Revise:
         reopened = Reopened(decision=revision.decision, kind=revision.kind, instead=revision.instead)
         return Revise(state.but(revision=revision, reopened=reopened), "nothing is built yet")
     if state.job.rules.revises:
-        state = _without_half_made_plan(state, revision.came_from)
+        state, revision = _without_half_made_plan(state, revision.came_from), revision.but(came_from="")
     state = state.but(revision=_as_far_as_known(state, revision, context))
     if revision.is_same or revision.kind in ("drop", "fix"):
         return Next("approve_revision", state, revision.title)
-    needs_spec = revision.kind == "answer" and not revision.spec_change
+    needs_spec = revision.kind == "answer" and (revision.amendments or not revision.spec_change)
     return Next("revise_spec" if needs_spec else "revise_plan", state, revision.title)
 
 
@@ -46,6 +48,7 @@ def _without_half_made_plan(state: State, waiting_at: str) -> State:
 
 def _as_far_as_known(state: State, revision: Revision, context: Context) -> Revision:
     """Without asking a model."""
+    revision = revision.but(plan=revision.plan.but(tasks=list(_as_found(revision.plan.tasks, state))))
     plan = revision.plan.but(assigned=placed(state, revision, context))
     if revision.kind == "fix" and not revision.is_same:
         first = next(each for each in plan.tasks if each.carried and each.carried.by == "pilot")
@@ -56,6 +59,15 @@ def _as_far_as_known(state: State, revision: Revision, context: Context) -> Revi
     moot = [Moot(id=f"T{place}", why=why) for place, each in enumerate(plan.tasks, 1) if each.id in stranded]
     revision = revision.but(plan=plan, moot=moot)
     return without_dropped(state, revision, context) if revision.kind == "drop" else revision
+
+
+def _as_found(tasks: Sequence[Task], state: State) -> Iterator[Task]:
+    """Without what the Architect made of them, if the user has asked for another answer."""
+    for task in tasks:
+        if task.carried is None or task.carried.revision:
+            yield from (each for each in state.todo if each.id == task.id)
+        elif not task.carried.is_new:
+            yield task.carrying(redo="").but(files=()) if task.carried.is_finished else task.carrying(redo="")
 
 
 def revise_spec(state: State, context: Context) -> Next:

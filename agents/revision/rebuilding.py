@@ -1,12 +1,12 @@
 """The first step on the new line of history: the present's spec, with all the work since as tasks still to do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 
 from pilot.base.text import one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
-from pilot.schema.checks import Check, Stack
+from pilot.schema.checks import Check
 from pilot.schema.plan import Decision, Plan, Task
 from pilot.schema.revision import Revision
 from pilot.schema.state import State, Work
@@ -27,7 +27,12 @@ def rebuild(state: State, context: Context) -> Next:
     earlier = [each for each in state.tasks if each.id not in again]
     state = state.but(tasks=earlier, work=Work(), tested_tree="", retired=state.last_ids).with_plan(plan)
     rewrites = _in_own_files(state) != _in_own_files(before) or any(each.fate == "drop" for each in plan.tasks)
-    tasks = [_prepared(each, revision, before.stack, context, rewrites=rewrites) for each in plan.tasks]
+    changed = {name: value for name, value in plan.stack if value != getattr(before.stack, name)}
+    first = next((place for place, each in enumerate(plan.tasks) if each.fate == "redo"), 0)
+    tasks = [
+        _prepared(each, revision, changed if place >= first else {}, context, rewrites=rewrites)
+        for place, each in enumerate(plan.tasks)
+    ]
     if last := next((each for each in reversed(tasks) if each.carried), None):
         tasks[tasks.index(last)] = last.carrying(stack=plan.stack)
     checks, then = [_due(each, tasks) for each in state.checks], context.past.state(revision.fork)
@@ -61,12 +66,14 @@ def _due(check: Check, tasks: Sequence[Task]) -> Check:
     return check.but(task=heir.id)
 
 
-def _prepared(task: Task, revision: Revision, was: Stack, context: Context, *, rewrites: bool) -> Task:
-    """Each is run with the commands of its own time, except where the revision has changed them."""
+def _prepared(
+    task: Task, revision: Revision, changed: Mapping[str, object], context: Context, *, rewrites: bool
+) -> Task:
+    """Each is run with the commands of its own time, but for what has `changed` in them by then."""
     if (carried := task.carried) is None:
         return task
     then = carried.stack if carried.revision else context.past.state(carried.steps.last).stack
-    stack = then.but(**{name: value for name, value in revision.plan.stack if value != getattr(was, name)})
+    stack = then.but(**changed)
     if carried.is_dropped and not carried.revision:
         task = Task(id=task.id, title=one_line(f"Take out “{task.title}”", 70), carried=carried.but(committed=()))
     reason = " ".join(filter(None, [carried.revision, revision.sentence]))

@@ -1,5 +1,7 @@
 """The Architect says which old tasks a revised decision reaches, how each must change, and what it makes moot."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from pilot.base.data import Data
@@ -8,7 +10,7 @@ from pilot.base.text import counted, one_line
 from pilot.context.context import Context
 from pilot.engine.steps import Next
 from pilot.schema.checks import Stack
-from pilot.schema.plan import Decision, Task
+from pilot.schema.plan import Carried, Decision, Plan, Task
 from pilot.schema.revision import Moot, Revision
 from pilot.schema.state import State, Work
 
@@ -21,8 +23,10 @@ from .wishes import Entry, entries_of, wishes_in
 
 class Affected(Data):
     task: str = Field(default="", description='Such as "T2". Empty for a new one, which needs a title.')
+    after: str = Field(default="", description="For a new one that adapts several: the last of those.")
     title: str = ""
     details: str
+    files: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
 
@@ -41,7 +45,8 @@ class Consequences(Data):
 def revise_plan(state: State, context: Context) -> Next:
     assert state.revision
     revision = state.revision
-    revised = as_revised(state, revision).with_spec_change().but(work=Work())
+    standing = [each for each in state.decisions if each.topic != revision.decision.topic]
+    revised = as_revised(state, revision).with_spec_change().but(work=Work(), decisions=standing)
     revision = revision.but(plan=revision.plan.but(tasks=[_by_provenance(t, revision) for t in revision.plan.tasks]))
     found = _consequences(revised, revision, entries_of(revision, context), context)
     revision = _with(found, revision, revised)
@@ -73,11 +78,14 @@ def _unplaced(revision: Revision) -> tuple[list[str], list[str]]:
 def _consequences(state: State, revision: Revision, entries: list[Entry], context: Context) -> Consequences:
     requirements, examples = _unplaced(revision)
     labels, wishes = {each.label for each in entries}, wishes_in(entries, state)
+    finished = [each.label for each in entries if each.task.carried and each.task.carried.is_finished]
 
     def vet(found: Consequences) -> None:
         vet_stack((found.stack or state.stack).overruled(state.job.commands), state)
         if not all(each.task in labels if each.task else each.title.strip() for each in found.tasks):
             raise Refused(f"`task` must be one of T1 to T{len(labels)}, or be empty for a new task with a `title`.")
+        if any(each.after not in finished for each in found.tasks if each.after and not each.task):
+            raise Refused(f"`after` must be empty, or a finished task: {', '.join(finished) or 'there is none'}.")
         if unknown := [each.id for each in found.moot if each.id not in wishes]:
             raise Refused(f"`moot` takes ids from above, and there is no {', '.join(unknown)}.")
         named = {name for each in found.tasks for name in (*each.requirements, *each.examples)}
@@ -99,25 +107,46 @@ def _consequences(state: State, revision: Revision, entries: list[Entry], contex
 
 
 def _with(found: Consequences, revision: Revision, state: State) -> Revision:
-    plan = revision.plan
-    tasks, assigned = {f"T{place}": task for place, task in enumerate(plan.tasks, 1)}, dict(plan.assigned)
-    for each in found.tasks:
-        next_id = max(state.next_task_id, *(task.id + 1 for task in tasks.values()))
-        task = tasks.get(each.task) or Task(id=next_id, title=one_line(each.title))
-        task = task.carrying(redo=each.details) if task.carried else task.but(details=each.details)
-        task = task.but(requirements=tuple(dict.fromkeys([*task.requirements, *each.requirements])))
-        tasks[each.task or f"T{len(tasks) + 1}"] = task
-        assigned |= dict.fromkeys(each.examples, task.id)
+    labelled = {f"T{place}": task.id for place, task in enumerate(revision.plan.tasks, 1)}
+    plan, changed = revision.plan, revision.spec_change.checks if revision.spec_change else ()
+    at_stake = [each.id for each in (*changed, *state.live_checks) if each.previous or each in changed]
+    # What the Architect says of a single task outranks its being covered by a shared one.
+    for each in sorted(found.tasks, key=lambda each: bool(each.task)):
+        new = Task(id=max(state.next_task_id, *(task.id + 1 for task in plan.tasks)), title=one_line(each.title))
+        if not each.task:
+            plan = (
+                _shared(new, labelled[each.after], plan, at_stake) if each.after else plan.but(tasks=(*plan.tasks, new))
+            )
+        plan = _told(each, labelled.get(each.task, new.id), plan)
     decisions = [each for each in found.decisions if each.topic.casefold() != revision.decision.topic.casefold()]
     plan = plan.but(
         stack=(found.stack or plan.stack).overruled(state.job.commands),
         decisions=decisions or plan.decisions,
         programs=found.programs or plan.programs,
         ignore=tuple(dict.fromkeys([*plan.ignore, *found.ignore])),
-        tasks=list(tasks.values()),
-        assigned=assigned,
     )
     return _with_a_home(revision.but(plan=plan, moot=found.moot))
+
+
+def _shared(new: Task, after: int, plan: Plan, examples: Sequence[str]) -> Plan:
+    """One task adapts all those up to `after`, which are carried as they were. It answers for the `examples`."""
+    place = next(place for place, each in enumerate(plan.tasks, 1) if each.id == after)
+    covered, anchor = plan.tasks[:place], plan.tasks[place - 1].carried
+    assert anchor
+    # Its cost is reckoned as that of the first task that it adapts.
+    like = next((each.carried for each in covered if each.carried and each.carried.redo), anchor)
+    work = Carried(before=anchor.after, after=anchor.after, steps=anchor.steps, original=like.original, is_new=True)
+    kept = [t.carrying(redo="") if t.carried and not (t.carried.is_new or t.carried.revision) else t for t in covered]
+    moved = {name: new.id for task in covered for name in examples if plan.assigned.get(name) == task.id}
+    return plan.but(tasks=(*kept, new.but(carried=work), *plan.tasks[place:]), assigned=plan.assigned | moved)
+
+
+def _told(said: Affected, task_id: int, plan: Plan) -> Plan:
+    task = next(each for each in plan.tasks if each.id == task_id)
+    task = task.carrying(redo=said.details or said.title) if task.carried else task.but(details=said.details)
+    task = task.but(requirements=tuple(dict.fromkeys([*task.requirements, *said.requirements])), files=said.files)
+    tasks = [task if each.id == task_id else each for each in plan.tasks]
+    return plan.but(tasks=tasks, assigned=plan.assigned | dict.fromkeys(said.examples, task_id))
 
 
 def _with_a_home(revision: Revision) -> Revision:

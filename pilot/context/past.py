@@ -1,6 +1,6 @@
 """What a step may read of earlier ones, and where a revision sets out from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from pilot.base.errors import UsageError
 from pilot.base.text import one_line
@@ -40,7 +40,7 @@ class Past:
         history = self._record.history
         return self.state(history.steps(job_id=history.step(step).job_id)[0].id)
 
-    def cost_of(self, spans: Sequence[Span]) -> Spending:
+    def cost_of(self, spans: Iterable[Span]) -> Spending:
         calls = self._record.calls
         return Spending.total([spent for span in spans for spent in calls.spent_by("job_id", *span).values()])
 

@@ -36,7 +36,7 @@ class Piece:
     @property
     def original(self) -> Span:
         earlier = self.state.task.carried if self.state else None
-        return earlier.original if earlier and not earlier.is_dropped else self.steps
+        return earlier.original if earlier and not (earlier.is_dropped or earlier.is_new) else self.steps
 
     @property
     def title(self) -> str:

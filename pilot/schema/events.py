@@ -220,7 +220,12 @@ class RevisionProposed(Data):
         if self.afresh.calls:
             rows.append(("By rewind", f"All of it would be built again. It took {self.afresh.in_words}."))
         if self.data:
-            rows.append(("Your data", f"{', '.join(self.data)} is backed up and left in place, but not converted."))
+            rows.append(
+                (
+                    "Your data",
+                    f"{', '.join(self.data)} is backed up and left in place. Do not count on its being converted.",
+                )
+            )
         return rows
 
 

@@ -61,6 +61,8 @@ class Carried(Data):
     redo: str = ""
     """Why it cannot stay as it was."""
     is_dropped: bool = False
+    is_new: bool = False
+    """It has no old diff: it adapts the tasks before it, which cost less to carry as they were."""
     moot: tuple[str, ...] = ()
     """What the user asked for at its review, and no longer wants."""
     stack: Stack = Stack()
@@ -89,6 +91,11 @@ class Task(Data):
         if self.carried is None:
             return "build"
         return "drop" if self.carried.is_dropped else "redo" if self.carried.redo else "keep"
+
+    @property
+    def is_being_adapted(self) -> bool:
+        """Its code has been approved once, so a prompt needs only what bears on the difference."""
+        return self.carried is not None and self.carried.is_finished and bool(self.carried.redo)
 
     def rests_on(self, topic: str) -> bool:
         return topic.casefold() in (each.casefold() for each in self.decisions)

@@ -66,6 +66,7 @@ def briefing(
     *,
     read: Sequence[str] = (),
     code_room: Callable[[int], int] = lambda budget: budget,
+    may_show_all: bool = True,
 ) -> Fitted[Briefing]:
     """The rules and skills come first. Files that were `read` earlier bring their folders' rules, and are not shown."""
     book, layout = Rulebook(context, draft), context.surroundings.layout
@@ -90,7 +91,7 @@ def briefing(
             for path, blob in draft.hashes().items()
             if path in asked_for or not (is_for_agents(path) or path in context.rules_seen)
         }
-        files, overview = _code(context, draft, hashes, query, [*named, *edited], left - len(hand_diff))
+        files, overview = _code(context, draft, hashes, query, [*named, *edited], left - len(hand_diff), may_show_all)
         # A file that is merely shown may never be touched, so its folder's rules can wait unless they are short.
         shown = [file.path for file in files]
         if sum(each.size for each in book.unseen(shown)) <= min(room - taken, budget // 8):
@@ -129,7 +130,13 @@ def _skills(context: Context, room: int) -> list[tuple[str, str]]:
 
 
 def _code(
-    context: Context, draft: Draft, hashes: dict[str, str], query: str, named: Sequence[str], budget: int
+    context: Context,
+    draft: Draft,
+    hashes: dict[str, str],
+    query: str,
+    named: Sequence[str],
+    budget: int,
+    may_show_all: bool,
 ) -> tuple[list[Shown], str]:
     """A project that fits is shown whole. Of a larger one: the named files, the few that rank highest, and an outline
     of the rest.
@@ -137,7 +144,7 @@ def _code(
     code_map, wanted = context.code_map, [path for path in dict.fromkeys(named) if path in hashes]
     overview_room = min(_OVERVIEW_CHARACTERS, budget // 5)
     budget -= overview_room
-    if (everything := _all_if_they_fit(draft, hashes, budget * 3 // 4)) is not None:
+    if may_show_all and (everything := _all_if_they_fit(draft, hashes, budget * 3 // 4)) is not None:
         unshown = hashes.keys() - {file.path for file in everything} - set(_SAID_ELSEWHERE)
         return everything, clipped("\n".join(sorted(unshown)), overview_room)
     ranked = code_map.rank(hashes, draft.text, query, named=wanted)

@@ -129,6 +129,22 @@ def test_a_new_answer_changes_the_spec_and_a_later_conflict_is_adapted(six, mode
     assert (six.files(), six.state().job.kind) == (before, "change")
 
 
+def test_several_tasks_that_rest_on_it_are_adapted_in_one(six, model):
+    shared = {"after": "T4", "title": "Store notes in SQLite", "details": "Use a table.", "files": ["store.py"]}
+    stack = {"language": "Python", **notes.STACK, "data_paths": ["notes.db"]}
+    model.say(notes.consequences(("T2", "Query it.")), notes.consequences(shared, stack=stack))
+    assert fates(six("revise", "storage", "--to", "SQLite", status=3)) == ["redo", "redo", *["keep"] * 4]
+    assert fates(six.answer("Do it in one go.")) == [*["keep"] * 4, "redo", "keep", "keep"]
+    assert "Do it in one go." in model.prompts("Architect")[-1]
+    model.say(notes.built(say.write("store.py", notes.SQLITE), decisions=["Storage"]))
+    assert six("resume", "--yes").event("done")["summary"] == "Revised: 6 carried over, 1 adapted."
+    assert "Use a table." in model.prompts("Developer")[-1]
+    assert six.git("log", "-1", "--format=%s", "--", "store.py") == "Store notes in SQLite\n"
+    # To drop that task is to take the old way again.
+    assert fates(six("revise", "--drop", "in SQLite", "--yes")) == ["drop", "keep", "keep"]
+    assert six.read("store.py") == notes.STORE
+
+
 def test_what_is_moot_is_asked_about_and_only_the_user_drops_it(six, model):
     moot = [{"id": "T4", "why": "A table is never cleared."}, {"id": "T6", "why": "Rows have no order."}]
     model.say(notes.to_sqlite(moot=moot))

@@ -1,5 +1,8 @@
 """The move with which a revision begins: back to where the work is done again, with the present's spec."""
 
+from collections.abc import Iterator, Sequence
+from itertools import count
+
 from pilot.context.work_done import work_since
 from pilot.project.project import Project
 from pilot.schema.plan import Task
@@ -8,6 +11,8 @@ from pilot.schema.steps import REVISION
 from pilot.store.history import Trees
 from pilot.timeline.moves.commits import forecast
 from pilot.timeline.moves.plan import MovePlan, choose_files
+
+_DECIDED = ("redo", "is_dropped", "moot")
 
 
 def to_revision(project: Project, state: State) -> MovePlan:
@@ -26,24 +31,24 @@ def to_revision(project: Project, state: State) -> MovePlan:
     # From here on it is a build like the one that it interrupted, or else a change.
     kind = left.job.kind if head.next and left.job.rules.takes_requests else "change"
     job = state.job.but(kind=kind, interrupts=None, tree=head.tree)
-    tasks = _up_to_date(revision.plan.tasks, work.tasks)
+    tasks = list(_up_to_date(revision.plan.tasks, work.tasks))
     plan.state = state.but(job=job, revision=revision.but(plan=revision.plan.but(tasks=tasks)))
     return plan
 
 
-def _up_to_date(planned: tuple[Task, ...], found: list[Task]) -> list[Task]:
+def _up_to_date(planned: Sequence[Task], found: Sequence[Task]) -> Iterator[Task]:
     """The user may have edited files, or committed, since the revision was planned."""
-    left, tasks = list(planned), []
-    next_id = max((each.id for each in (*planned, *found)), default=0) + 1
-    for task in found:
-        assert task.carried
-        now = task.carried
-        same = next((each for each in left if each.carried and each.carried.steps.first == now.steps.first), None)
-        if same:
-            left.remove(same)
-            decided = {name: getattr(same.carried, name) for name in ("redo", "is_dropped", "moot")}
-            tasks.append(same.but(carried=now.but(**decided)))
-        else:
-            tasks.append(task.but(id=next_id + len(tasks)))
     # Those that an unfinished revision had yet to carry are on no line of history, and neither are those to build.
-    return [*tasks, *(each for each in left if not each.carried or each.carried.revision)]
+    waiting = [each for each in planned if not each.carried or each.carried.revision]
+    ids = count(max((each.id for each in (*planned, *found)), default=0) + 1)
+    for task in found:
+        now = task.carried
+        assert now
+        alike = [t for t in planned if t.carried and t.carried.steps.first == now.steps.first and t not in waiting]
+        if not alike:
+            yield task.but(id=next(ids))
+            continue
+        same, *shared = alike
+        yield same.but(carried=now.but(**{name: getattr(same.carried, name) for name in _DECIDED}))
+        yield from (each.carrying(before=now.after, after=now.after) for each in shared)
+    yield from waiting
