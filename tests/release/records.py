@@ -10,6 +10,7 @@ from pathlib import Path
 from pilot.store.tables import FORMAT
 from tests.history.crashing import LASTING, interrupt_command
 from tests.support import calculator as calc
+from tests.support import notes
 from tests.support import replies as say
 from tests.support.driver import Pilot
 from tests.support.scripted import WITHOUT_OPTIONAL_STEPS, ScriptedModel
@@ -52,6 +53,16 @@ def forked(pilot):
     pilot("rewind", "task-3", "--yes", "--keep-mine")
 
 
+def revising(pilot):
+    """It waits at the review of an adapted task, with two tasks and a hand edit still to carry."""
+    finished(pilot)
+    pilot.put({"calc.py": pilot.read("calc.py") + "# Mine\n"})
+    pilot.model.say(notes.consequences(("T1", "Say what it is.")))
+    pilot.model.say(say.built(say.edit("calc.py", "import sys", '"""A calculator."""\n\nimport sys')))
+    pilot("revise", "language", "--to", "Python 3", status=3)
+    pilot.answer("approve")
+
+
 def _anonymous(entry):
     entry.uid = entry.gid = entry.mtime = 0
     entry.uname = entry.gname = ""
@@ -72,5 +83,5 @@ def _add(build):
 
 
 if __name__ == "__main__":
-    for each in (finished, waiting, mid_command, forked):
+    for each in (finished, waiting, mid_command, forked, revising):
         _add(each)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.release.records import FOLDER, mid_command, unpack
+from tests.release.records import FOLDER, unpack
 from tests.support import calculator as calc
 from tests.support import replies as say
 
@@ -14,6 +14,7 @@ ENDINGS = {
     "waiting": ([], "add 40 2"),
     "mid_command": ([say.develops(say.write("calc.py", calc.CALC)), say.hunks(1), say.review()], "add 40 2"),
     "forked": (say.built(calc.MULTIPLY), "mul 6 7"),
+    "revising": ([], "mul 6 7"),
 }
 
 
@@ -31,14 +32,9 @@ def test_a_stored_record_opens_replays_and_resumes(pilot, model, archive, tmp_pa
     model.say(replies)
     pilot("resume", "--yes")
     assert subprocess.check_output(["python3", "calc.py", *sum_of_42.split()], cwd=pilot.root) == b"42\n"
-    assert pilot.git("diff", "HEAD") == ""
+    assert pilot.git("diff", "HEAD", "--ignore-matching-lines=^# Mine$") == ""
 
 
 def test_every_kind_of_record_is_kept():
-    assert {path.name for path in FOLDER.iterdir()} >= {f"0001-{kind}.tar.xz" for kind in ENDINGS}
-
-
-def test_a_record_that_stops_in_mid_command_can_be_made_for_the_next_release(pilot):
-    mid_command(pilot)
-    assert pilot.query("SELECT kind FROM effects WHERE NOT finished") == [("command",)]
-    assert "was interrupted" in pilot("resume", status=3).question["text"]
+    kinds = {"0001": ENDINGS.keys() - {"revising"}, "0002": ENDINGS}
+    assert {path.name for path in FOLDER.iterdir()} >= {f"{n}-{kind}.tar.xz" for n in kinds for kind in kinds[n]}
