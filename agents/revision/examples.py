@@ -1,6 +1,7 @@
 """Which carried task each of today's examples belongs to: the one since which it has stood as it is."""
 
-from itertools import takewhile
+from collections.abc import Sequence
+from itertools import pairwise
 
 from pilot.checks.script import setups_used
 from pilot.context.context import Context
@@ -25,18 +26,25 @@ def _standing(state: State) -> list[Check]:
 
 
 def placed(state: State, revision: Revision, context: Context) -> dict[str, int]:
-    """0 for one that has stood since the fork. One that has never been due is left out, and keeps its task."""
-    finished = [(each.id, each.carried) for each in revision.plan.tasks if each.carried and not each.carried.revision]
-    moments = [(0, revision.fork), *((task, work.steps.last) for task, work in finished if work.by == "pilot")]
-    due = []
-    for task, step in moments:
+    """0 for one that has stood since the fork. One whose task is still to do is left out, and keeps that."""
+    ends = {0: revision.fork}
+    for task in revision.plan.tasks:
+        if task.carried and task.carried.by == "pilot" and not task.carried.revision:
+            ends[task.id] = task.carried.steps.last
+    forms = {}
+    for task_id, step in ends.items():
         then = context.past.state(step)
-        due.append((task, {check.id: form_of(check, then) for check in _standing(then)}))
+        forms[task_id] = {check.id: form_of(check, then) for check in _standing(then)}
     assigned = {}
     for check in state.live_checks:
         form = form_of(check, state)
-        had_it = [(task, forms.get(check.id) == form) for task, forms in reversed(due)]
-        last = next((place for place, (_, is_same) in enumerate(had_it) if is_same), len(had_it))
-        if run := list(takewhile(lambda each: each[1], had_it[last:])):
-            assigned[check.id] = run[-1][0]
+        stood_after = [task_id for task_id in forms if forms[task_id].get(check.id) == form]
+        if stood_after or check.task == 0:
+            assigned[check.id] = _start_of_last_run(stood_after, list(forms))
     return assigned
+
+
+def _start_of_last_run(some: Sequence[int], tasks: Sequence[int]) -> int:
+    """An example may have been amended, and then amended back."""
+    starts = [task for before, task in pairwise([None, *tasks]) if task in some and before not in some]
+    return starts[-1] if starts else tasks[-1]
