@@ -150,7 +150,9 @@ def _environment_for_mini(root: Path, scratch: Path, settings: Settings) -> dict
     (scratch / "tmp").mkdir()
     options = ["--unshare-all", "--share-net", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     options += ["--proc", "/proc", "--dev", "/dev", "--bind", scratch / "tmp", "/tmp", "--setenv", "HOME", "/tmp"]
-    for shown in (*sandbox.access.readable, folders.programs):
+    readable = {each for path in (*sandbox.access.readable, folders.programs) for each in (path, path.resolve())}
+    # One that lies in another is shown already, and may be a link, on which nothing can be mounted.
+    for shown in sorted(path for path in readable if readable.isdisjoint(path.parents)):
         options += ["--ro-bind-try", shown, shown]
     for hidden in sandbox.access.hidden:
         if hidden.exists() and any(hidden.is_relative_to(shown) for shown in sandbox.access.readable):

@@ -46,5 +46,5 @@ def placed(state: State, revision: Revision, context: Context) -> dict[str, int]
 
 def _start_of_last_run(some: Sequence[int], tasks: Sequence[int]) -> int:
     """An example may have been amended, and then amended back."""
-    starts = [task for before, task in pairwise([None, *tasks]) if task in some and before not in some]
+    starts = [task for before, task in pairwise([-1, *tasks]) if task in some and before not in some]
     return starts[-1] if starts else tasks[-1]
