@@ -1,6 +1,6 @@
 """Makes some of a branch's commits again, without the others. It writes objects, and no branch, index or file."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from pilot.files.merge import Conflict, merge
@@ -15,6 +15,8 @@ class Pick:
     original: Commit
     message: str
     reverts: bool = False
+    without: Set[str] = frozenset()
+    """Files whose changes a later pick makes again."""
     changes: dict[str, Entry | None] = field(default_factory=dict)
     sha: str = ""
     """Empty until it is written, and for one that turns out to change nothing."""
@@ -32,7 +34,9 @@ def work_out(
     for pick in picks:
         for path, (old, new) in changed_by(git, pick.original).items():
             before, after = (new, old) if pick.reverts else (old, new)
-            if not is_left_out(path) and (merged := _merged(git, before, files.get(path), after)) != files.get(path):
+            if is_left_out(path) or path in pick.without:
+                continue
+            if (merged := _merged(git, before, files.get(path), after)) != files.get(path):
                 pick.changes[path] = merged
                 if merged:
                     files[path] = merged

@@ -69,7 +69,7 @@ def test_one_task_is_adapted_and_five_are_carried_without_a_model(six, model, tm
     adapted = six.text("why", "store.py:2").out
     assert "Storage: SQLite" in adapted
     assert "Adapted" in adapted
-    assert six.git("log", "--format=%s", six("pr").events()[-1]["branch"]).count("\n") == 6
+    assert six.git("log", "--format=%s", six("pr").event("pr")["branch"]).count("\n") == 6
 
     assert six("undo", "--yes").event("moved")["branch"] == "main"
     assert six.files() == before | {"notes.json": b"[]"}
@@ -97,6 +97,11 @@ def test_the_same_answer_gives_the_same_files_and_the_users_work_stays_theirs(si
     assert callers(six("revise", "answer-1", "--to", "As added", "--yes")) == []
     assert is_as_before()
     assert six.git("log", "--format=%s", "--", "theirs.txt") == "Mine\n"
+    sent = six("pr").event("pr")["branch"]
+    assert (
+        six.git("log", "--format=%s", sent, "--", "do_list.py")
+        == "Keep the edits to do_add.py, do_list.py\nList notes\n"
+    )
     assert six("why", "do_add.py:7").event("why")["origin"] == "hand"
     six("undo", "--yes")
     assert is_as_before()

@@ -1,5 +1,6 @@
 """Which commits belong in a pull request. Git's history says what there is, and the record what each commit was for."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from pilot.git.conventions import convention_of
 from pilot.git.refs import Trunk
 from pilot.git.replaying import Pick
 from pilot.git.repository import Repository
-from pilot.schema.steps import MOVES
+from pilot.schema.steps import MOVES, REVISION
 from pilot.store.record import Record
 from pilot.store.tables import Step
 from pilot.timeline.moves.commits import reverting, set_out_from, task_commits
@@ -56,7 +57,10 @@ def select(record: Record, repository: Repository, head: str, target: Trunk | No
     picks = [_reverted(repository, tasks[step]) for step in sorted(at_start - standing, reverse=True)]
     returned = [tasks[step] for step in sorted(standing - at_start) if tasks[step].sha not in in_span]
     kept = [each for each in span if each.sha not in steps or steps[each.sha].id in standing]
-    picks += [Pick(each, without_trailer(each.message)) for each in (*returned, *kept)]
+    remade = _remade_by_revisions(record, repository)
+    for each in (*returned, *kept):
+        without = frozenset(() if each.sha in steps else remade.get(each.sha, ()))
+        picks.append(Pick(each, without_trailer(each.message), without=without))
     return Selection(start, picks, steps, [tasks[step] for step in sorted(unsettled)])
 
 
@@ -99,6 +103,18 @@ def _standing(record: Record, committing: Sequence[Step]) -> set[int]:
         else:
             standing.add(step.id)
     return standing
+
+
+def _remade_by_revisions(record: Record, repository: Repository) -> dict[str, set[str]]:
+    """For commits that a revision on this line went back past: the files in which it made others' changes again."""
+    history, remade = record.history, defaultdict[str, set[str]](set)
+    for move in history.moves(kind=REVISION):
+        fork, left = history.step(history.step(move.to_id).parent_id or 0).git_head, history.step(move.from_id).git_head
+        is_on_line = not history.apart(move.to_id, history.head.id)[0]
+        if move.plan["others"] and is_on_line and left and repository.is_ancestor(fork, left):
+            for commit in commits(repository.git, f"{fork}..{left}" if fork else left):
+                remade[commit.sha] |= {repository.from_top(change["path"]) for _, change in move.plan["others"]}
+    return remade
 
 
 def _taken_off_the_files(record: Record) -> set[int]:
