@@ -77,6 +77,9 @@ def _add(build):
         model = ScriptedModel()
         os.environ.update(PILOT_MODEL="compatible:scripted", PILOT_BASE_URL=model.url, XDG_CONFIG_HOME=scratch)
         os.environ.update(XDG_CACHE_HOME=scratch, GIT_CONFIG_GLOBAL=os.devnull, **WITHOUT_OPTIONAL_STEPS)
+        # A job notes the path of an activated environment.
+        for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+            os.environ.pop(name, None)
         build(pilot := Pilot(Path(scratch, "app"), model))
         with tarfile.open(archive, "w:xz") as packed:
             packed.add(pilot.root, ".", filter=_anonymous)
