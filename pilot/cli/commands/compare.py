@@ -21,7 +21,7 @@ def compare(
     diff: Annotated[bool, typer.Option("--diff", help="Show the whole diff, and not only its files.")] = False,
     screenshots: Annotated[Path | None, typer.Option(metavar="DIR", help="Picture both sides' pages here.")] = None,
 ) -> None:
-    """Set two branches side by side, with each one's checks run on both."""
+    """Set two branches side by side, checks and all."""
     from pilot.cli.comparing import show_comparison
 
     if no_run and screenshots:
