@@ -92,7 +92,7 @@ def grow_record(root: Path, steps: int) -> None:
         if name == "review_hunks":
             _change_line(context, module_path(context.step % _FILES_IN_TURN))
         if name == "commit":
-            context.git.commit(f"Change a line in step {context.step}")
+            context.git.commit(f"Change a line in step {context.step}", context.files.pending())
             context.files.close_task()
             if context.step >= steps:
                 return Next("answer", state.but(unclear=_QUESTIONS))

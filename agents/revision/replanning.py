@@ -143,7 +143,8 @@ def _shared(new: Task, after: int, plan: Plan, examples: Sequence[str]) -> Plan:
 
 def _told(said: Affected, task_id: int, plan: Plan) -> Plan:
     task = next(each for each in plan.tasks if each.id == task_id)
-    task = task.carrying(redo=said.details or said.title) if task.carried else task.but(details=said.details)
+    if details := said.details.strip() or said.title:
+        task = task.carrying(redo=details) if task.carried else task.but(details=details)
     task = task.but(requirements=tuple(dict.fromkeys([*task.requirements, *said.requirements])), files=said.files)
     tasks = [task if each.id == task_id else each for each in plan.tasks]
     return plan.but(tasks=tasks, assigned=plan.assigned | dict.fromkeys(said.examples, task_id))

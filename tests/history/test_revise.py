@@ -114,7 +114,8 @@ def test_a_new_answer_changes_the_spec_and_a_later_conflict_is_adapted(six, mode
     six.put({"do_list.py": six.read("do_list.py").replace("load())", "load(), flush=True)")})
     amendment = {"of": ["C2"], "search": "b a", "replacement": "a b"}
     reworded = {"id": "R2", "text": "It lists sorted.", "source": "Sorted"}
-    model.say(say.decision("Spec Writer", requirements=[reworded], amendments=[amendment]), notes.consequences())
+    model.say(say.decision("Spec Writer", requirements=[reworded], amendments=[amendment]))
+    model.say(notes.consequences({"task": "T3", "details": "", "examples": ["C2"]}))
     model.say(notes.built(say.edit("do_list.py", "store.load()", "sorted(store.load())")))
     model.say(notes.built(say.edit("do_list.py", "load()))\n", "load()), flush=True)\n    return 0\n")))
     ran = six("revise", "answer-1", "--to", "Sorted", "--yes")
