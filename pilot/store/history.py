@@ -104,9 +104,9 @@ class History:
         among = select(Step).where(Step.id.between(first, last)).filter_by(**where)
         return self._session.scalars(among.order_by(Step.id)).all()
 
-    def columns(self, *names: str) -> Sequence[tuple[Any, ...]]:
-        """Of every step, oldest first. Whole rows would cost more than all the rest of `pilot log`."""
-        wanted = select(*(getattr(Step, name) for name in names)).order_by(Step.id)
+    def columns(self, *names: str, first: int = 0) -> Sequence[tuple[Any, ...]]:
+        """Of every step from `first` on. Whole rows would cost more than all the rest of `pilot log`."""
+        wanted = select(*(getattr(Step, name) for name in names)).where(Step.id >= first).order_by(Step.id)
         return self._session.connection().execute(wanted).all()
 
     def line(self, step: Step) -> Iterator[Step]:

@@ -13,11 +13,12 @@ def requests_since(record: Record, target: Step) -> tuple[str, ...]:
         if move.to_id in leaving:
             leaving |= history.apart(move.from_id, target.id)[0]
     # A job's last step knows all its requests.
-    ends = {step.job_id: step for step in map(history.step, sorted(leaving))}
+    steps = history.columns("id", "job_id", "state", first=min(leaving, default=history.head.id))
+    ends = {job: state for step, job, state in steps if step in leaving}
     is_unsorted = not (then.requests or then.job.rules.founds)
     asked = [
         request.text
-        for state in (content.state(step.state) for step in ends.values())
+        for state in map(content.state, ends.values())
         for request in state.requests
         # The words that began the target's job are about to be sorted again.
         if request.kind != "question" and not (is_unsorted and state.job.id == then.job.id and not request.task)
