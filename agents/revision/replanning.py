@@ -47,11 +47,18 @@ def revise_plan(state: State, context: Context) -> Next:
     revision = state.revision
     standing = [each for each in state.decisions if each.topic != revision.decision.topic]
     revised = as_revised(state, revision).with_spec_change().but(work=Work(), decisions=standing)
-    revision = revision.but(plan=revision.plan.but(tasks=[_by_provenance(t, revision) for t in revision.plan.tasks]))
+    tasks = [_by_provenance(each, revision) for each in revision.plan.tasks if not _is_needless(each, revision)]
+    revision = revision.but(plan=revision.plan.but(tasks=tasks or revision.plan.tasks))
     found = _consequences(revised, revision, entries_of(revision, context), context)
     revision = _with(found, revision, revised)
     redone = [each for each in revision.plan.tasks if each.fate == "redo"]
     return Next("approve_revision", state.but(revision=revision), f"{counted(len(redone), 'task')} to redo")
+
+
+def _is_needless(task: Task, revision: Revision) -> bool:
+    """It has not been begun, and all that it was to build is obsolete."""
+    obsolete = revision.spec_change.obsolete if revision.spec_change else ()
+    return task.carried is None and bool(task.requirements) and set(task.requirements) <= set(obsolete)
 
 
 def _by_provenance(task: Task, revision: Revision) -> Task:

@@ -173,7 +173,7 @@ def test_the_spec_and_the_plan_can_be_amended(pilot, model):
 
 
 @pytest.mark.parametrize("choice", ["approve", "rewind"])
-def test_a_change_of_mind_offers_migration_or_a_rewind(reviewing_first_of_three, model, choice):
+def test_a_change_of_mind_offers_migration_or_a_revision(reviewing_first_of_three, model, choice):
     pilot = reviewing_first_of_three
     node = [say.choice("Language", "JavaScript", "Python")]
     model.say(say.built(calc.SUBTRACT), say.requests("change!: Use JavaScript and forget multiplying"), say.questions())
@@ -183,10 +183,13 @@ def test_a_change_of_mind_offers_migration_or_a_rewind(reviewing_first_of_three,
     ran = pilot.answer("approve", "Use JavaScript and forget multiplying", "approve")
     assert ran.event("spec")["obsolete"] == ["R3 It multiplies.", "C3 mul 6 7"]
     if choice == "rewind":
-        model.say(say.plan(say.task("All in Node", "R1 R2 R3", "C1 C2 C3"), decisions=node))
-        pilot.answer(choice)
+        model.say(say.decision("Architect", tasks=[{"task": "T1", "details": "Port it."}]))
+        tasks = pilot.answer(choice).event("revision")["tasks"]
         assert "Language → JavaScript" in model.prompts("Architect")[-1]
-        assert "calc.py" not in pilot.files()
+        assert [(each["title"], each["fate"]) for each in tasks] == [
+            ("Add numbers", "redo"),
+            ("Subtract numbers", "keep"),
+        ]
     else:
         pilot.answer(choice)
         assert [task.title for task in pilot.state().todo] == ["Subtract numbers", "Port it"]
